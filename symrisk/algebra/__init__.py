@@ -1,0 +1,1 @@
+"""Mathematics without statistics: signs, integrals, sums, suprema and textbook forms."""

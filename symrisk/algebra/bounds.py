@@ -1,0 +1,159 @@
+"""Turns facts into a lower and an upper bound for each symbol, which may mention other symbols but never in a cycle."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from sympy import And, Expr, Poly, Rational, S, Symbol, ceiling, default_sort_key, floor
+from sympy.core.relational import Equality, GreaterThan, LessThan, StrictGreaterThan, StrictLessThan
+from sympy.logic.boolalg import Boolean
+
+
+class Margin(NamedTuple):
+    """The fact ``size > 0``, or ``size >= 0`` if not strict."""
+
+    size: Expr
+    strict: bool
+
+
+@dataclass(frozen=True)
+class Bounds:
+    lower: Expr = S.NegativeInfinity
+    upper: Expr = S.Infinity
+    lower_open: bool = True
+    upper_open: bool = True
+
+    @property
+    def symbols(self) -> set[Symbol]:
+        return self.lower.free_symbols | self.upper.free_symbols
+
+
+def margins(fact: Boolean) -> Iterator[Margin]:
+    """The inequalities that ``fact`` asserts. A disjunction asserts none."""
+    if isinstance(fact, And):
+        for part in fact.args:
+            yield from margins(part)
+    elif isinstance(fact, Equality) and all(isinstance(side, Expr) for side in fact.args):
+        yield Margin(fact.lhs - fact.rhs, False)
+        yield Margin(fact.rhs - fact.lhs, False)
+    elif isinstance(fact, GreaterThan | LessThan | StrictGreaterThan | StrictLessThan):
+        size, strict = fact.gts - fact.lts, isinstance(fact, StrictGreaterThan | StrictLessThan)
+        if not size.has(S.Infinity, S.NegativeInfinity):
+            yield Margin(size - 1, False) if strict and size.is_integer else Margin(size, strict)
+
+
+@lru_cache(maxsize=4096)
+def declared_bounds(symbol: Symbol) -> Bounds:
+    """What the symbol's own assumptions say."""
+    if symbol.is_nonnegative:
+        return _rounded(Bounds(lower=S.Zero, lower_open=bool(symbol.is_positive)), symbol)
+    if symbol.is_nonpositive:
+        return _rounded(Bounds(upper=S.Zero, upper_open=bool(symbol.is_negative)), symbol)
+    return Bounds()
+
+
+def numeric_bounds(facts: Iterable[Margin]) -> dict[Symbol, Bounds]:
+    """The bounds that follow from the facts about one symbol each."""
+    found: dict[Symbol, Bounds] = {}
+    curved: list[tuple[Symbol, Margin]] = []
+    for margin in facts:
+        if len(margin.size.free_symbols) != 1:
+            continue
+        (symbol,) = margin.size.free_symbols
+        if not isinstance(symbol, Symbol):
+            continue
+        line = linear_parts(margin.size, symbol)
+        if line is not None and (line[0].is_positive or line[0].is_negative):
+            current = found.get(symbol) or declared_bounds(symbol)
+            found[symbol] = _tightened(current, -line[1] / line[0], line[0].is_positive, margin.strict, symbol)
+        else:
+            curved.append((symbol, margin))
+    for symbol, margin in curved * 2:  # a later fact can rule out one of an earlier one's two intervals
+        found[symbol] = _hull(found.get(symbol) or declared_bounds(symbol), margin, symbol)
+    return found
+
+
+def linear_parts(expr: Expr, symbol: Symbol) -> tuple[Expr, Expr] | None:
+    """The slope and intercept of ``expr`` in ``symbol``, if it is written as a line."""
+    if not expr.has_free(symbol):
+        return S.Zero, expr
+    if expr == symbol:
+        return S.One, S.Zero
+    if expr.is_Add:
+        slope = intercept = S.Zero
+        for term in expr.args:
+            if (line := linear_parts(term, symbol)) is None:
+                return None
+            slope, intercept = slope + line[0], intercept + line[1]
+        return slope, intercept
+    if expr.is_Mul:
+        constant, rest = expr.as_independent(symbol, as_Add=False)
+        if not rest.is_Mul and (line := linear_parts(rest, symbol)) is not None:
+            return constant * line[0], constant * line[1]
+    return None
+
+
+def sample_points(polynomial: Poly, bounds: Bounds, *, integer: bool) -> list[Expr]:
+    """Rational points within numeric ``bounds`` at which ``polynomial`` takes each non-zero sign that it takes there.
+
+    For an integer variable they include its zeros.
+    """
+    ends = [end for end in (bounds.lower, bounds.upper) if end.is_finite]
+    marks = sorted({*polynomial.real_roots(), *ends}, key=lambda mark: mark.evalf(40)) or [S.Zero]
+    near = [mark if mark.is_Rational else Rational(mark.evalf(40)) for mark in marks]
+    if integer:
+        points = {floor(mark) + shift for mark in near for shift in (-1, 0, 1)}
+    else:
+        points = {near[0] - 1, near[-1] + 1, *((left + right) / 2 for left, right in pairwise(near))}
+    return sorted(point for point in points if contains(bounds, point))
+
+
+def contains(bounds: Bounds, point: Expr) -> bool:
+    above = point > bounds.lower if bounds.lower_open else point >= bounds.lower
+    return bool(above) and bool(point < bounds.upper if bounds.upper_open else point <= bounds.upper)
+
+
+def by_name(symbols: Iterable[Symbol]) -> list[Symbol]:
+    return sorted(symbols, key=default_sort_key)
+
+
+def _tightened(bounds: Bounds, end: Expr, is_lower: bool, strict: bool, symbol: Symbol) -> Bounds:
+    if is_lower and (end > bounds.lower or (end == bounds.lower and strict)):
+        bounds = replace(bounds, lower=end, lower_open=strict)
+    elif not is_lower and (end < bounds.upper or (end == bounds.upper and strict)):
+        bounds = replace(bounds, upper=end, upper_open=strict)
+    return _rounded(bounds, symbol)
+
+
+def _rounded(bounds: Bounds, symbol: Symbol) -> Bounds:
+    if symbol.is_integer and bounds.lower.is_finite:
+        lower = floor(bounds.lower) + 1 if bounds.lower_open else ceiling(bounds.lower)
+        bounds = replace(bounds, lower=lower, lower_open=False)
+    if symbol.is_integer and bounds.upper.is_finite:
+        upper = ceiling(bounds.upper) - 1 if bounds.upper_open else floor(bounds.upper)
+        bounds = replace(bounds, upper=upper, upper_open=False)
+    return bounds
+
+
+def _hull(bounds: Bounds, margin: Margin, symbol: Symbol) -> Bounds:
+    """The least interval within ``bounds`` outside which a rational inequality fails."""
+    top, bottom = margin.size.as_numer_denom()
+    polynomial = (top * bottom).as_poly(symbol)
+    if polynomial is None or not (polynomial.domain.is_ZZ or polynomial.domain.is_QQ) or polynomial.degree() < 1:
+        return bounds
+    roots = polynomial.real_roots()
+    allowed = [point for point in sample_points(polynomial, bounds, integer=False) if polynomial.eval(point) > 0]
+    if not margin.strict:
+        allowed += [root for root in roots if contains(bounds, root) and bottom.subs(symbol, root) != 0]
+    if not allowed:
+        return bounds
+    first, last = min(allowed), max(allowed)
+    if below := [root for root in roots if root <= first]:
+        bounds = _tightened(bounds, below[-1], True, below[-1] != first, symbol)
+    if above := [root for root in roots if root >= last]:
+        bounds = _tightened(bounds, above[0], False, above[0] != last, symbol)
+    return bounds

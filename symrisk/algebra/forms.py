@@ -1,0 +1,230 @@
+"""Writes an expression as a textbook would: factored, each factor positive, and short."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import lcm
+
+import sympy as sp
+from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, S
+
+from symrisk.algebra.bounds import by_name
+from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.factoring import factors_of, generators
+from symrisk.algebra.gammas import align_gammas, as_gammas
+from symrisk.algebra.powers import merge_powers, split_logs
+
+_GAMMA_LIKE = (sp.gamma, sp.beta, sp.factorial, sp.binomial, sp.rf, sp.polygamma, sp.harmonic)
+#: A polynomial with more terms than this is not searched for its best grouping.
+_MOST_TERMS_TO_GROUP = 40
+
+
+def tidy(expr: Basic, domain: Domain, prefer: Iterable[Expr] = ()) -> Basic:
+    """The shortest of several equal forms of ``expr``. A denominator in ``prefer`` is kept as it is written."""
+    return _Tidier(domain, tuple(prefer)).tidy(domain.refine(S(expr)))
+
+
+def length(expr: Basic) -> float:
+    """Roughly how much ink ``expr`` takes."""
+    if expr.is_Rational:
+        return (len(str(abs(expr.p))) + (len(str(expr.q)) if expr.q > 1 else 0) + 1) / 2
+    if expr.is_Mul:
+        return sum(0.4 if factor == -1 else length(factor) for factor in expr.args)
+    if expr.is_Add:
+        return sum(map(length, expr.args)) + 0.8 * (len(expr.args) - 1)
+    if expr.is_Pow:
+        return length(expr.base) + (0.1 if expr.exp == -1 else 0.5 if expr.exp.is_Rational else length(expr.exp))
+    if isinstance(expr, sp.Sum | sp.Indexed) or not expr.args:
+        return 1
+    return 1 + sum(map(length, expr.args))
+
+
+def is_zero(expr: Expr, domain: Domain) -> bool:
+    """Whether ``expr`` is proved to vanish throughout the domain."""
+    return tidy(expr, domain) == 0
+
+
+@dataclass(frozen=True)
+class _Tidier:
+    domain: Domain
+    prefer: tuple[Expr, ...]
+
+    def tidy(self, expr: Basic) -> Basic:
+        check_deadline()
+        if isinstance(expr, sp.MatrixBase):
+            return expr.applyfunc(self.tidy)
+        if not isinstance(expr, Expr) or not expr.args or expr.is_Matrix or isinstance(expr, sp.Indexed):
+            return expr
+        if isinstance(expr, Piecewise):
+            return Piecewise(*((self.tidy(value), condition) for value, condition in expr.args))
+        if expr.has(S.Infinity, S.NegativeInfinity, S.NaN, S.ComplexInfinity) or not expr.is_commutative:
+            return expr
+        if expr.is_Function:
+            return self._inside(expr)
+        if not (expr.is_Add or expr.is_Mul or expr.is_Pow):
+            return expr
+        forms = [form for variant in dict.fromkeys(self._variants(expr)) for form in self._forms(variant)]
+        return self._preferred(min(forms, key=length))
+
+    def _inside(self, part: Expr) -> Expr:
+        """A generator with tidy arguments."""
+        if part.is_Pow:
+            return _Tidier(self.domain, ()).tidy(part.base) ** self.tidy(part.exp)
+        return part.func(*map(self.tidy, part.args)) if part.is_Function and not isinstance(part, sp.hyper) else part
+
+    def _variants(self, expr: Expr) -> Iterator[Expr]:
+        """Equal expressions in different generators."""
+        parts = {part for part in generators(expr) if part.args}
+        expr = expr.xreplace({part: self.tidy(part) if part.is_Function else self._inside(part) for part in parts})
+        variants = [expr]
+        if expr.has(sp.log):
+            variants.append(split_logs(expr, self.domain))
+        if len(expr.atoms(*_GAMMA_LIKE)) > 1:
+            spelled = as_gammas(variants[-1])
+            variants += [align_gammas(spelled), align_gammas(spelled, upward=True)]
+        yield from variants
+        if any(isinstance(part, sp.exp) or (part.is_Pow and not _is_root_of_symbol(part)) for part in parts):
+            for variant in variants:
+                yield self._retouched(merge_powers(variant, self.domain))
+            if expr.has(Add) and length(expr) < 150:
+                yield self._retouched(merge_powers(_distributed(variants[-1]), self.domain))
+
+    def _retouched(self, expr: Expr) -> Expr:
+        powers = {part for part in generators(expr) if isinstance(part, sp.exp) or part.is_Pow}
+        return expr.xreplace({part: part.as_base_exp()[0] ** self.tidy(part.as_base_exp()[1]) for part in powers})
+
+    def _forms(self, expr: Expr) -> Iterator[Expr]:
+        whole = self._factored(expr)
+        yield whole
+        if length(whole) <= 6:
+            return
+        if expr.is_Add:
+            yield Add(*map(self._factored, expr.args))
+        elif expr.is_Mul and any(factor.is_Add for factor in expr.args):
+            yield Mul(*(Add(*map(self._factored, Add.make_args(factor))) for factor in expr.args))
+        special = {part for part in generators(expr) if part.args and not _is_root_of_symbol(part)}
+        if special and length(expr) < 400:
+            groups: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+            for term in Add.make_args(_distributed(expr)):
+                marked = Mul(*(factor for factor in Mul.make_args(term) if _is_special(factor)))
+                groups[marked] += term / marked
+            yield Add(*(self._factored(coefficient) * marked for marked, coefficient in groups.items()))
+
+    def _factored(self, expr: Expr, depth: int = 0) -> Expr:
+        rational, restore = _rationalised(expr)
+        constant, factors = factors_of(rational)
+        found: list[tuple[Expr, int]] = []
+        free = None  # a factor of unknown sign, which can take up a leading minus
+        for factor, power in sorted(factors.items(), key=lambda item: sp.default_sort_key(item[0].xreplace(restore))):
+            factor = factor.xreplace(restore)
+            if factor.is_Add:
+                signs = self.domain.signs(factor) if len(factor.args) <= 8 else {-1, 1}
+                minus = sum(term.could_extract_minus_sign() for term in factor.args)
+                if signs <= {-1, 0} or (not signs <= {0, 1} and 2 * minus > len(factor.args)):
+                    factor, constant = -factor, constant * (-1) ** (power % 2)
+                if {-1, 1} <= signs and power % 2 and minus:
+                    free = len(found)
+            found.append((factor, power))
+        if constant < 0 and free is not None:
+            constant, found[free] = -constant, (-found[free][0], found[free][1])
+        return Mul(constant, *(self._grouped(factor, depth) ** power for factor, power in _conjugates_joined(found)))
+
+    def _grouped(self, polynomial: Expr, depth: int) -> Expr:
+        """An irreducible polynomial, collected in whichever variable makes it shortest."""
+        if not polynomial.is_Add or not 3 <= len(polynomial.args) <= _MOST_TERMS_TO_GROUP * 10 or depth > 1:
+            return polynomial
+        forms = [polynomial]
+        symbols = by_name(polynomial.free_symbols & set(generators(polynomial)))
+        sizes = [symbol for symbol in symbols if symbol.is_integer]
+        keys = [[symbol] for symbol in symbols] if len(polynomial.args) <= _MOST_TERMS_TO_GROUP else []
+        for kept in [[symbol for symbol in symbols if symbol not in sizes], *keys] if len(symbols) > 1 else []:
+            groups: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+            for term in polynomial.args:
+                coefficient, marked = term.as_independent(*kept, as_Add=False)
+                groups[marked] += coefficient
+            if 1 < len(groups) < len(polynomial.args):
+                forms.append(Add(*(self._factored(part, depth + 1) * marked for marked, part in groups.items())))
+        return min(forms, key=length)
+
+    def _preferred(self, expr: Expr) -> Expr:
+        """Write 1/(1 + √n)² as n/(n + √n)² if n + √n is the estimator's own denominator."""
+        for wanted in self.prefer:
+            rational, restore = _rationalised(wanted)
+            sums = [factor.xreplace(restore) for factor in factors_of(rational)[1] if factor.is_Add]
+            if len(sums) != 1 or sums[0] == wanted:
+                continue
+            scale = self._factored(wanted / sums[0])
+            terms = []
+            for term in Add.make_args(expr):
+                power = term.as_powers_dict().get(sums[0], S.Zero)
+                keep = power.is_negative and scale.free_symbols
+                terms.append(term / sums[0] ** power / scale**power * wanted**power if keep else term)
+            expr = Add(*terms)
+        return expr
+
+
+def _is_root_of_symbol(part: Expr) -> bool:
+    return part.is_Pow and part.exp.is_Rational and part.base.is_Symbol
+
+
+def _is_special(factor: Expr) -> bool:
+    base, exponent = factor.as_base_exp()
+    return not exponent.is_Rational or base.is_Function or isinstance(base, sp.Sum)
+
+
+def _distributed(expr: Expr) -> Expr:
+    """Multiply out the sums that hold special functions, and no others."""
+    if expr.is_Add:
+        return Add(*map(_distributed, expr.args))
+    terms = [S.One]
+    for factor in Mul.make_args(expr):
+        base, exponent = factor.as_base_exp()
+        if base.is_Add and exponent.is_Integer and 0 < exponent <= 4 and any(map(_is_special, generators(base))):
+            for _ in range(exponent):
+                terms = [term * part for term in terms for part in Add.make_args(_distributed(base))]
+        else:
+            terms = [term * factor for term in terms]
+    return Add(*terms)
+
+
+def _rationalised(expr: Expr) -> tuple[Expr, dict[Expr, Expr]]:
+    """``expr`` with n = s² wherever √n occurs, and the way back."""
+    degrees: dict[Expr, int] = {}
+    for part in generators(expr):
+        if _is_root_of_symbol(part) and part.base.is_nonnegative:
+            degrees[part.base] = lcm(degrees.get(part.base, 1), part.exp.q)
+    roots = {symbol: Dummy(symbol.name, positive=True) for symbol in by_name(degrees)}
+
+    def rewrite(part: Expr) -> Expr:
+        if part in roots:
+            return roots[part] ** degrees[part]
+        if part.is_Add or part.is_Mul or (part.is_Pow and (part.exp.is_Integer or _is_root_of_symbol(part))):
+            return part.func(*map(rewrite, part.args))
+        return part
+
+    rational = rewrite(expr) if roots else expr
+    if any(part.is_Pow and part.base.is_Rational and part.exp.is_Rational for part in generators(rational)):
+        rational = _with_reduced_surds(rational)
+    return rational, {root: symbol ** sp.Rational(1, degrees[symbol]) for symbol, root in roots.items()}
+
+
+def _with_reduced_surds(expr: Expr) -> Expr:
+    """Factoring takes √10 for a variable. Multiplying the numerator out lets (√10)² become 10."""
+    constant, factors = factors_of(expr)
+    return Mul(constant, *(factor**power for factor, power in factors.items()))
+
+
+def _conjugates_joined(factors: list[tuple[Expr, int]]) -> list[tuple[Expr, int]]:
+    """(√n − 1)(√n + 1) is n − 1 again, and (N − 1)(N + 1) is N² − 1."""
+    joined = list(factors)
+    for first, (left, power) in enumerate(factors):
+        for second, (right, other_power) in enumerate(factors[:first]):
+            pair = left.is_Add and right.is_Add and len(left.args) == len(right.args) == 2 and power == other_power
+            if pair and joined[first][1] and joined[second][1]:
+                product = sp.expand_mul(left * right)
+                if len(product.args) == 2 and length(product) < length(left) + length(right) - 0.5:
+                    joined[first], joined[second] = (product, power), (right, 0)
+    return joined

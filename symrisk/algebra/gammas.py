@@ -1,0 +1,58 @@
+"""Cancels gamma functions whose arguments differ by whole numbers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from sympy import Expr, Mul, beta, binomial, expand_mul, factorial, gamma, harmonic, polygamma, rf
+
+#: Arguments further apart than this stay as gamma functions.
+_LONGEST_PRODUCT = 40
+
+
+def as_gammas(expr: Expr) -> Expr:
+    """``expr`` with beta functions, factorials and binomial coefficients written as gamma functions."""
+    return expr.replace(lambda part: isinstance(part, beta | factorial | binomial | rf), _in_gammas)
+
+
+def _in_gammas(part: Expr) -> Expr:
+    a, b = part.args[0], part.args[-1]
+    if isinstance(part, factorial):
+        return gamma(a + 1)
+    if isinstance(part, beta):
+        return gamma(a) * gamma(b) / gamma(a + b)
+    if isinstance(part, rf):
+        return gamma(a + b) / gamma(a)
+    for short in (b, expand_mul(a - b)):
+        if short.is_Integer and 0 <= short <= _LONGEST_PRODUCT:
+            return Mul(*(a - step for step in range(short))) / factorial(short)
+    return gamma(a + 1) / (gamma(b + 1) * gamma(a - b + 1))
+
+
+def align_gammas(expr: Expr, *, upward: bool = False) -> Expr:
+    """Write Γ(a + k) by Γ(a), and ψ(a + k) by ψ(a), where both occur. ``upward`` keeps the highest instead."""
+    groups: dict[tuple[object, ...], list[tuple[Expr, Expr]]] = defaultdict(list)
+    for part in expr.atoms(gamma, polygamma, harmonic):
+        argument = expand_mul(part.args[0 if isinstance(part, harmonic) else -1])
+        shift, rest = argument.as_coeff_Add()
+        order = part.args[1:] if isinstance(part, harmonic) else part.args[:-1]
+        groups[type(part), order, rest, shift % 1].append((argument, part))
+    change = {}
+    for members in groups.values():
+        base, kept = (max if upward else min)(members, key=lambda member: member[0].as_coeff_Add()[0])
+        for argument, part in members:
+            if part != kept and abs(argument - base) <= _LONGEST_PRODUCT:
+                change[part] = _shifted(kept, base, int(argument - base))
+    return expr.xreplace(change)
+
+
+def _shifted(function: Expr, base: Expr, shift: int) -> Expr:
+    passed = [base + step for step in range(min(shift, 0), max(shift, 0))]
+    direction = 1 if shift > 0 else -1
+    if isinstance(function, gamma):
+        return function * Mul(*passed) ** direction
+    if isinstance(function, harmonic):
+        order = function.args[1] if len(function.args) > 1 else 1
+        return function + direction * sum((point + 1) ** -order for point in passed)
+    order = function.args[0]
+    return function + direction * (-1) ** order * factorial(order) * sum(point ** (-order - 1) for point in passed)

@@ -1,0 +1,73 @@
+"""The laws of powers and logarithms, used only where the domain proves the signs that they need."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from sympy import Add, Expr, Mul, Product, S, Sum, exp, expand_mul, factorint, log
+
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.factoring import factors_of
+
+
+def positive_factors(expr: Expr, domain: Domain) -> list[tuple[Expr, Expr]]:
+    """``expr`` as a product of ``(base, exponent)`` pairs, split as far as every base stays positive."""
+    if isinstance(expr, exp):
+        return [(S.Exp1, expr.args[0])]
+    if expr.is_Pow and domain.is_positive(expr.base):
+        return [(base, power * expr.exp) for base, power in positive_factors(expr.base, domain)]
+    if expr.is_Rational and expr.is_positive and max(expr.p, expr.q) < 10**9:
+        top, bottom = factorint(expr.p).items(), factorint(expr.q).items()
+        return [(S(prime), S(power)) for prime, power in top] + [(S(prime), S(-power)) for prime, power in bottom]
+    if not (expr.is_Mul or expr.is_Add):
+        return [(expr, S.One)]
+    constant, factors = factors_of(expr)
+    split: list[tuple[Expr, Expr]] = []
+    rest = S.NegativeOne if constant < 0 else S.One
+    for factor, power in factors.items():
+        if domain.is_negative(factor):
+            factor, rest = -factor, rest * (-1) ** (power % 2)
+        if not domain.is_positive(factor):
+            rest *= factor**power
+        elif factor.is_Add:
+            split.append((factor, S(power)))
+        else:
+            split += [(base, inner * power) for base, inner in positive_factors(factor, domain)]
+    split += positive_factors(abs(constant), domain)
+    return split if rest == 1 else [*split, (rest, S.One)]
+
+
+def split_logs(expr: Expr, domain: Domain) -> Expr:
+    """Logarithms of products and powers as sums, on the domain's interior."""
+
+    def split(logarithm: Expr) -> Expr:
+        return Add(*(power * log_of(base) for base, power in positive_factors(logarithm.args[0], domain.interior)))
+
+    def log_of(base: Expr) -> Expr:
+        if isinstance(base, Product) and domain.interior.is_positive(base.function):
+            return Sum(split_logs(log(base.function), domain), *base.limits)
+        return log(base)
+
+    return expr.replace(lambda part: isinstance(part, log), split)
+
+
+def merge_powers(expr: Expr, domain: Domain) -> Expr:
+    """In each product, collect the powers of each positive base, so that θⁿ·(1/θ)ⁿ⁻¹ becomes θ."""
+    if expr.is_Add:
+        return Add(*(merge_powers(term, domain) for term in expr.args))
+    exponents: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+    plain = []
+    for factor in Mul.make_args(expr):
+        if isinstance(factor, exp) or (factor.is_Pow and not factor.exp.is_Integer):
+            base, exponent = factor.as_base_exp()
+            for part, power in positive_factors(base, domain.interior):
+                exponents[part] += power * exponent
+        elif factor.as_base_exp()[0].is_Add:
+            plain.append(merge_powers(factor.as_base_exp()[0], domain) ** factor.as_base_exp()[1])
+        else:
+            plain.append(factor)
+    for place, factor in enumerate(plain):
+        base, exponent = factor.as_base_exp()
+        if base in exponents and not base.is_number and not exponents[base].is_number:
+            exponents[base], plain[place] = exponents[base] + exponent, S.One
+    return Mul(*plain, *(base ** expand_mul(exponent) for base, exponent in exponents.items()))

@@ -1,0 +1,1 @@
+"""Risks, and the choice between rules."""

@@ -1,0 +1,1 @@
+"""Posteriors, Bayes rules, likelihood, unbiased estimation and limits."""

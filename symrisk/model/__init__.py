@@ -1,0 +1,1 @@
+"""What the user states: families, data, losses and the posed problem."""

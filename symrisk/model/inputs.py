@@ -1,0 +1,85 @@
+"""Reads what the user passes in as exact sympy objects. Text is never evaluated."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from decimal import Decimal
+from typing import Any
+
+from sympy import Basic, Expr, Float, ImmutableMatrix, MatrixBase, Rational, S, Set, Symbol, SympifyError, sympify
+from sympy.logic.boolalg import Boolean
+
+from symrisk.errors import ModelError
+
+
+def as_sympy(value: Any, role: str) -> Basic:
+    """``value`` as a sympy object, with each float read as the decimal that was typed."""
+    if isinstance(value, str | bytes):
+        raise ModelError(
+            f"{role[0].upper()}{role[1:]} is the text {value[:60]!r}, and text is never evaluated. "
+            "Write it as a sympy expression, with symbols from sympy.symbols()."
+        )
+    if isinstance(value, Decimal) or (
+        isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational | Basic)
+    ):
+        value = Rational(str(value)) if math.isfinite(value) else S(float(value))
+    if isinstance(value, MatrixBase):
+        value = ImmutableMatrix(value)
+    try:
+        converted = sympify(value, strict=True)
+    except SympifyError:
+        converted = None
+    if not isinstance(converted, Basic):
+        raise ModelError(
+            f"{role[0].upper()}{role[1:]} must be a sympy expression or a number, not a {type(value).__name__}."
+        )
+    if converted.has(S.NaN, S.ComplexInfinity):
+        raise ModelError(
+            f"{role[0].upper()}{role[1:]} is not a number ({converted}). Look for a division by zero in it."
+        )
+    floats = converted.atoms(Float)
+    return converted.xreplace({number: Rational(str(number)) for number in floats}) if floats else converted
+
+
+def as_expression(value: Any, role: str) -> Expr:
+    converted = as_sympy(value, role)
+    if isinstance(converted, Boolean) and not isinstance(converted, Expr):
+        raise ModelError(
+            f"{role[0].upper()}{role[1:]} is a condition ({converted}), where a number is needed. "
+            "For its indicator, write Piecewise((1, condition), (0, True))."
+        )
+    if not isinstance(converted, Expr):
+        raise ModelError(f"{role[0].upper()}{role[1:]} must be an expression, not {converted}.")
+    return converted
+
+
+def as_condition(value: Any, role: str) -> Boolean:
+    if isinstance(value, bool):
+        raise ModelError(
+            f"{role[0].upper()}{role[1:]} is Python's {value}: == and != compare how two expressions are written. "
+            "Write Eq(a, b) or Ne(a, b), and join conditions with And and Or."
+        )
+    converted = as_sympy(value, role)
+    if not isinstance(converted, Boolean) or isinstance(converted, Symbol):
+        raise ModelError(f"{role[0].upper()}{role[1:]} must be a condition such as x > 0, not {converted}.")
+    return converted
+
+
+def as_symbol(value: Any, role: str) -> Symbol:
+    converted = as_sympy(value, role)
+    if not isinstance(converted, Symbol):
+        raise ModelError(f"{role[0].upper()}{role[1:]} must be a symbol, not {converted}.")
+    return converted
+
+
+def as_set(value: Any, role: str) -> Set:
+    converted = as_sympy(value, role) if not isinstance(value, tuple | list) else None
+    if not isinstance(converted, Set):
+        raise ModelError(f"{role[0].upper()}{role[1:]} must be a sympy set such as Interval(0, 1), not {value}.")
+    return converted
+
+
+def as_list(value: Any) -> list[Any]:
+    """One thing or several, as a list."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple | set | frozenset) else [value]

@@ -1,0 +1,173 @@
+"""Checks what the user asked and completes it to a ``Problem``."""
+
+from __future__ import annotations
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sympy import Basic, Dummy, Indexed, MatrixSymbol, Symbol, preorder_traversal
+
+from symrisk.errors import ModelError, SymriskWarning
+from symrisk.model.atoms import Datum, has_data, sources_of
+from symrisk.model.data import Sample, require_position, whole_sample_error
+from symrisk.model.families import Family, as_family
+from symrisk.model.inputs import as_condition, as_expression, as_list, as_sympy
+from symrisk.model.losses import as_loss
+from symrisk.model.problem import Problem
+from symrisk.model.space import with_space
+
+#: Tells a question that has no loss from one whose loss is left at its default.
+NO_LOSS = "no loss"
+
+
+def pose(
+    question: str,
+    *,
+    subjects: Iterable[Basic] = (),
+    data: Any = None,
+    target: Any = None,
+    loss: Any = NO_LOSS,
+    prior: Any = None,
+    assume: Any = None,
+    unknown: Any = None,
+    requires: Iterable[Basic] = (),
+    options: Mapping[str, Any] | None = None,
+) -> Problem:
+    subjects, prior = tuple(subjects), _as_prior(prior)
+    if target is None and len(prior) == 1:
+        (target,) = prior
+    if target is not None and has_data(target := as_expression(target, "the target")):
+        raise ModelError(
+            f"The target {target} contains data. The estimator comes first, then the parameter that it estimates."
+        )
+    given = tuple(dict.fromkeys(map(_as_source, as_list(data))))
+    problem = Problem(
+        question,
+        subjects,
+        sources=(*given, *(source for source in sources_of(*subjects) if source not in given)),
+        target=target,
+        loss=None if loss is NO_LOSS else as_loss(loss, target),
+        prior=prior,
+        options=options or {},
+        assumed=tuple(as_condition(fact, "an assumption") for fact in as_list(assume)),
+        requires=tuple(requires),
+    )
+    for subject in subjects:
+        _require_statistic(subject)
+    _require_distinct_names(problem)
+    _require_prior_on_parameters(problem)
+    return with_space(problem.but(unknown=_unknowns(problem, unknown)))
+
+
+def warn_if_not_estimators(problem: Problem) -> None:
+    for subject in problem.subjects:
+        if leaked := [symbol for symbol in problem.unknown if symbol in subject.free_symbols]:
+            warnings.warn(
+                f"The estimator {subject} contains the unknown parameter {leaked[0]}, so it cannot be computed from "
+                "the data. If that parameter is known, list the others in unknown=.",
+                SymriskWarning,
+                stacklevel=4,
+            )
+
+
+def _as_source(value: Any) -> Any:
+    source = as_sympy(value, "the data")
+    if not any(source == found for found in sources_of(source)):
+        raise ModelError(f"The data must be a Sample, an Observation or a list of them, not {source}.")
+    return source
+
+
+def _as_prior(prior: Any) -> dict[Symbol, Family]:
+    if prior is None:
+        return {}
+    if not isinstance(prior, Mapping) or not prior:
+        raise ModelError("A prior is a dict from each parameter to its family, as in {p: Beta(a, b)}.")
+    return {
+        _as_parameter(key, "a key of the prior"): as_family(law, f"the prior of {key}") for key, law in prior.items()
+    }
+
+
+def _as_parameter(value: Any, role: str) -> Basic:
+    symbol = as_sympy(value, role)
+    if isinstance(symbol, Datum) or not (isinstance(symbol, Symbol) or symbol.is_Matrix):
+        raise ModelError(
+            f"{role[0].upper()}{role[1:]} must be a parameter's symbol, not {symbol}. "
+            "Write the model in the quantity that you mean, as in Normal(mu, var=v)."
+        )
+    return symbol
+
+
+def _unknowns(problem: Problem, named: Any) -> tuple[Symbol, ...]:
+    if named is not None:
+        unknown = tuple(_as_parameter(symbol, "an unknown") for symbol in as_list(named))
+        for symbol in unknown:
+            if not any(part.has(*symbol.free_symbols) for part in problem.parts()):
+                raise ModelError(
+                    f"The unknown {symbol} is not in the model. Its parameters are {list(problem.parameters)}."
+                )
+        return unknown
+    if problem.prior:
+        return tuple(problem.prior)
+    if problem.target is None:
+        return problem.parameters
+    in_target = problem.target.free_symbols
+    if not problem.sources:
+        return tuple(sorted(in_target, key=str))
+    return tuple(symbol for symbol in problem.parameters if symbol in in_target)
+
+
+def _require_statistic(expr: Basic) -> None:
+    walk = preorder_traversal(expr)
+    for part in walk:
+        if isinstance(part, Indexed) and isinstance(part.base, Sample):
+            require_position(part.indices[0], part.base, str(part))
+            walk.skip()
+        elif isinstance(part, Sample):
+            raise whole_sample_error(part)
+
+
+def _require_distinct_names(problem: Problem) -> None:
+    models: dict[str, list[Any]] = defaultdict(list)
+    for source in problem.sources:
+        models[source.name].append(source)
+    for name, sources in models.items():
+        if len(sources) > 1:
+            described = " and ".join(f"{source.size} from {source.family}" for source in sources[:2])
+            raise ModelError(
+                f"Two different models are both named {name}: {described}. "
+                f"Give one another name, or rebuild the estimator after redefining {name}."
+            )
+    symbols: dict[str, set[Basic]] = defaultdict(set)
+    for part in problem.parts():
+        for symbol in part.free_symbols:
+            if isinstance(symbol, Symbol | MatrixSymbol) and not isinstance(symbol, Datum | Dummy):
+                symbols[symbol.name].add(symbol)
+    for name in sorted(symbols):
+        if name in models:
+            raise ModelError(
+                f"{name} is the name of both the data and a plain symbol. Use the data object, or rename one."
+            )
+        if len(symbols[name]) > 1:
+            raise ModelError(
+                f"Two different symbols are both named {name}: their assumptions differ. "
+                "Create it once and use it throughout; it needs no assumptions."
+            )
+
+
+def _require_prior_on_parameters(problem: Problem) -> None:
+    users = [
+        *(source.family for source in problem.sources),
+        *(source.size for source in problem.sources),
+        *problem.prior.values(),
+    ]
+    for parameter, law in problem.prior.items():
+        if parameter.free_symbols & law.free_symbols:
+            raise ModelError(
+                f"The prior of {parameter} contains {parameter} itself. Give its hyperparameters other names."
+            )
+        if problem.sources and not any(parameter.free_symbols & user.free_symbols for user in users):
+            raise ModelError(
+                f"The prior is on {parameter}, which is not in the model. Its parameters are {list(problem.parameters)}."
+            )

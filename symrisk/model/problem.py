@@ -1,0 +1,100 @@
+"""A question as it was posed: all that the engine and the checker are each given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sympy import Basic, Expr, IndexedBase, Symbol
+from sympy.logic.boolalg import Boolean
+
+from symrisk.model.atoms import Datum
+from symrisk.model.families import Family
+from symrisk.model.losses import Loss
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    #: The name of the public function.
+    question: str
+    #: The estimators, events or actions that it asks about, in the order of its arguments.
+    subjects: tuple[Basic, ...] = ()
+    #: The samples and observations, which are independent.
+    sources: tuple[Any, ...] = ()
+    target: Expr | None = None
+    loss: Loss | None = None
+    prior: Mapping[Symbol, Family] = field(default_factory=dict)
+    unknown: tuple[Symbol, ...] = ()
+    #: What only this question takes: sympy objects and plain values, alone or in tuples and dicts.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    #: The user's ``assume``.
+    assumed: tuple[Boolean, ...] = ()
+    #: The parameter space: what the model implies, and ``assumed``. A covariate's sign is stated of its label.
+    space: tuple[Boolean, ...] = ()
+    #: The symbols that take only integer values.
+    integers: frozenset[Symbol] = frozenset()
+    #: What must hold beyond ``space`` for the question to make sense, such as n ≥ 2 for a sample variance.
+    requires: tuple[Boolean, ...] = ()
+
+    def parts(self) -> Iterator[Basic]:
+        """Every sympy object in the problem, and all that their data carry."""
+        stated = [self.subjects, self.sources, self.target, self.loss, self.prior, self.unknown, self.options]
+        pending = list(_leaves([*stated, self.assumed, self.requires]))
+        seen = set()
+        while pending:
+            if (part := pending.pop(0)) not in seen:
+                seen.add(part)
+                yield part
+                pending += [held for datum in part.atoms(Datum) for held in datum.held]
+
+    @property
+    def symbols(self) -> tuple[Symbol, ...]:
+        """Every free scalar symbol that is not data or a covariate, in order of name."""
+        indices = {source.index for source in self.sources}
+        found = {symbol for part in self.parts() for symbol in part.free_symbols if isinstance(symbol, Symbol)}
+        excluded = indices | {covariate.label for covariate in self.covariates}
+        return tuple(sorted((s for s in found - excluded if not isinstance(s, Datum)), key=str))
+
+    @property
+    def covariates(self) -> tuple[IndexedBase, ...]:
+        """The known sequences, such as x in ``Normal(beta*x[i], 1)``."""
+        found = {base for part in self.parts() for base in part.atoms(IndexedBase) if not isinstance(base.label, Datum)}
+        return tuple(sorted(found, key=str))
+
+    @property
+    def parameters(self) -> tuple[Basic, ...]:
+        """The symbols of the data's families, less sizes and indices."""
+        found = {symbol for source in self.sources for symbol in source.family.free_symbols - {source.index}}
+        sizes = {symbol for source in self.sources for symbol in source.size.free_symbols}
+        excluded = sizes | {covariate.label for covariate in self.covariates}
+        return tuple(sorted((s for s in found - excluded if not s.is_Indexed and not isinstance(s, Datum)), key=str))
+
+    @property
+    def is_vector(self) -> bool:
+        in_matrices = (getattr(part, "is_Matrix", False) for part in (*self.subjects, self.target))
+        return any(source.family.is_vector for source in self.sources) or any(in_matrices)
+
+    def but(self, **changes: Any) -> Problem:
+        return replace(self, **changes)
+
+    def map(self, change: Callable[[Basic], Basic]) -> Problem:
+        """The problem with ``change`` applied to every sympy object in it."""
+        return Problem(**{name: map_leaves(value, change) for name, value in vars(self).items()})
+
+
+def map_leaves(value: Any, change: Callable[[Basic], Basic]) -> Any:
+    """Apply ``change`` to each sympy object in nested tuples, lists and dicts."""
+    if isinstance(value, Basic):
+        return change(value)
+    if isinstance(value, Mapping):
+        return {map_leaves(key, change): map_leaves(item, change) for key, item in value.items()}
+    if type(value) in (tuple, list, frozenset):
+        return type(value)(map_leaves(item, change) for item in value)
+    return value
+
+
+def _leaves(value: Any) -> list[Basic]:
+    found: list[Basic] = []
+    map_leaves(value, lambda leaf: found.append(leaf) or leaf)  # type: ignore[func-returns-value]
+    return found

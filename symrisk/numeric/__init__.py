@@ -1,0 +1,1 @@
+"""The checker: recomputes results from densities and supports alone."""

@@ -1,0 +1,1 @@
+"""What is known of each built-in family beyond its definition."""

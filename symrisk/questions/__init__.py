@@ -1,0 +1,1 @@
+"""The public questions, and the ``Derivation`` that each returns."""

@@ -1,0 +1,145 @@
+"""The path that every question takes: pose the problem, run its rule in time, and hand back a derivation."""
+
+from __future__ import annotations
+
+import difflib
+import numbers
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, TypedDict
+
+from sympy import And, Basic, S
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.conditions import tidy_condition
+from symrisk.algebra.deadline import DeadlinePassed, time_limit
+from symrisk.algebra.domain import Domain
+from symrisk.errors import ModelError, NoClosedForm, OutOfTime, Undecided
+from symrisk.model.inputs import as_expression
+from symrisk.model.posing import NO_LOSS, pose, warn_if_not_estimators
+from symrisk.model.problem import Problem, map_leaves
+from symrisk.model.renaming import Renaming
+from symrisk.numeric.report import Oracle
+from symrisk.probability.context import Context
+from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
+from symrisk.steps import Step
+
+#: Called with the problem's subjects and then the context, all in working symbols.
+Rule = Callable[..., Step]
+
+
+class Options(TypedDict, total=False):
+    """What every question takes."""
+
+    assume: Any
+    unknown: Any
+    data: Any
+    timeout: float
+
+
+def ask(
+    question: str,
+    rule: Rule,
+    oracle: Oracle,
+    options: Options,
+    *subjects: Any,
+    data: Any = None,
+    target: Any = None,
+    loss: Any = NO_LOSS,
+    prior: Any = None,
+    read: Callable[[Any, str], Basic] = as_expression,
+    estimators: bool = False,
+    **particulars: Any,
+) -> Derivation:
+    """Answer one question. ``read`` converts each subject, and ``particulars`` become the problem's ``options``.
+
+    With ``estimators``, a subject that contains an unknown parameter gets a warning.
+    """
+    timeout = _timeout(question, options)
+    inherited: list[Boolean] = []
+    unwrap = partial(_unwrapped, inherited=inherited)
+    problem = None
+    try:
+        with time_limit(timeout):
+            problem = pose(
+                question,
+                subjects=[read(unwrap(subject), "the first argument") for subject in subjects],
+                data=options.get("data") if data is None else data,
+                target=unwrap(target),
+                loss=loss,
+                prior=unwrap(prior),
+                assume=unwrap(options.get("assume")),
+                unknown=options.get("unknown"),
+                options=unwrap(particulars),
+                requires=inherited,
+            )
+            if estimators:
+                warn_if_not_estimators(problem)
+            if problem.is_vector:
+                from symrisk.questions.vector_routes import route
+
+                rule, oracle = route(problem)
+            return _solve(problem, rule, oracle)
+    except DeadlinePassed:
+        error = OutOfTime(
+            f"{question} found no answer in {timeout:g} s. Allow more with timeout=, or use .numeric({{...}})."
+        )
+        raise _with_numeric(error, problem, oracle) from None
+
+
+def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
+    renaming = Renaming(problem)
+    working = problem.map(renaming.to_working)
+    space = Domain(working.space)
+    requires = tidy_condition(And(*working.requires), space)
+    if requires is S.false:
+        raise ModelError(f"The question makes sense only if {And(*problem.requires)}, which the model rules out.")
+    try:
+        answer = rule(*working.subjects, Context(working, space.given(requires)))
+    except NoClosedForm as error:
+        error.integral = map_leaves(error.integral, renaming.to_users)
+        raise _with_numeric(error, problem, oracle) from None
+    except Undecided as error:
+        error.established = tuple(step.map(partial(map_leaves, change=renaming.to_users)) for step in error.established)
+        raise
+    conditions = tidy_condition(And(requires, answer.conditions), space)
+    if conditions is S.false:
+        message = f"The method needs {answer.conditions}, which never holds here. Use .numeric({{...}})."
+        raise _with_numeric(NoClosedForm(message), problem, oracle)
+    derivation = Derivation(problem, renaming, answer, conditions, oracle)
+    if not all(step.trusted for step in answer.walk()) and derivation.check().passed is not True:
+        message = "sympy offered a closed form that the numeric check could not confirm. Use .numeric({...})."
+        raise _with_numeric(NoClosedForm(message), problem, oracle)
+    return derivation
+
+
+def _with_numeric(error: NoClosedForm, problem: Problem | None, oracle: Oracle) -> NoClosedForm:
+    if problem is not None and oracle.value is not None:
+        error._compute = partial(oracle.value, problem)
+    return error
+
+
+def _unwrapped(value: Any, inherited: list[Boolean]) -> Any:
+    """``value`` with each derivation in it replaced by its value. Their conditions are passed on."""
+    if isinstance(value, Derivation):
+        inherited.extend(And.make_args(value.conditions))
+        return value.value
+    if isinstance(value, Mapping):
+        return {key: _unwrapped(item, inherited) for key, item in value.items()}
+    return type(value)(_unwrapped(item, inherited) for item in value) if type(value) in (list, tuple) else value
+
+
+def _timeout(question: str, options: Options) -> float:
+    _refuse_unknown_options(question, options)
+    timeout = options.get("timeout", DEFAULT_TIMEOUT)
+    if not isinstance(timeout, numbers.Real) or not timeout > 0:
+        raise ModelError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+    return float(timeout)
+
+
+def _refuse_unknown_options(question: str, given: Iterable[str]) -> None:
+    for name in given:
+        if name not in Options.__annotations__:
+            nearest = difflib.get_close_matches(name, Options.__annotations__, n=1)
+            hint = f"Did you mean {nearest[0]}=?" if nearest else f"See help({question}) for what it takes."
+            raise ModelError(f"{question} has no option {name}=. {hint}")

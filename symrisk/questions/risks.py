@@ -1,0 +1,27 @@
+"""Questions about one estimator's error."""
+
+from __future__ import annotations
+
+from typing import Any, Unpack
+
+from symrisk.decision import risk as rules
+from symrisk.numeric import expectations as checks
+from symrisk.questions.asking import Options, ask
+from symrisk.questions.derivation import Derivation
+
+__all__ = ["bias", "mse", "risk"]
+
+
+def bias(T: Any, target: Any, **options: Unpack[Options]) -> Derivation:
+    """E[T] − target."""
+    return ask("bias", rules.bias, checks.MOMENT, options, T, target=target, estimators=True)
+
+
+def mse(T: Any, target: Any, **options: Unpack[Options]) -> Derivation:
+    """The mean squared error of ``T``, as variance plus squared bias."""
+    return ask("mse", rules.risk, checks.RISK, options, T, target=target, loss=None, estimators=True)
+
+
+def risk(T: Any, target: Any, *, loss: Any = None, **options: Unpack[Options]) -> Derivation:
+    """The expected ``loss`` of ``T``; squared error by default."""
+    return ask("risk", rules.risk, checks.RISK, options, T, target=target, loss=loss, estimators=True)
