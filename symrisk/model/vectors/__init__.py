@@ -1,0 +1,1 @@
+"""Vector families, vector data and the linear model."""
