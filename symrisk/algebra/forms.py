@@ -19,12 +19,19 @@ from symrisk.algebra.powers import merge_powers, split_logs
 
 _GAMMA_LIKE = (sp.gamma, sp.beta, sp.factorial, sp.binomial, sp.rf, sp.polygamma, sp.harmonic)
 #: A polynomial with more terms than this is not searched for its best grouping.
-_MOST_TERMS_TO_GROUP = 40
+_MOST_TERMS_TO_GROUP = 16
+#: A longer product is not tried as a sum.
+_LONGEST_TO_REARRANGE = 300
 
 
 def tidy(expr: Basic, domain: Domain, prefer: Iterable[Expr] = ()) -> Basic:
     """The shortest of several equal forms of ``expr``. A denominator in ``prefer`` is kept as it is written."""
-    return _Tidier(domain, tuple(prefer)).tidy(domain.refine(S(expr)))
+    return _Tidier(domain, tuple(prefer)).tidy(_with_one_index(domain.refine(S(expr))))
+
+
+def factored(expr: Expr, domain: Domain) -> Expr:
+    """``expr`` as one product, however long."""
+    return _Tidier(domain, ())._factored(expr)
 
 
 def length(expr: Basic) -> float:
@@ -102,51 +109,75 @@ class _Tidier:
         if length(whole) <= 6:
             return
         if expr.is_Add:
-            yield Add(*map(self._factored, expr.args))
+            yield Add(*(self._factored(term, is_term=True) for term in expr.args))
         elif expr.is_Mul and any(factor.is_Add for factor in expr.args):
             yield Mul(*(Add(*map(self._factored, Add.make_args(factor))) for factor in expr.args))
-        special = {part for part in generators(expr) if part.args and not _is_root_of_symbol(part)}
-        if special and length(expr) < 400:
+        if length(whole) > _LONGEST_TO_REARRANGE:
+            return
+        sums = [factor for factor in Mul.make_args(whole) if factor.is_Add]
+        if len(sums) == 1 and len(sums[0].args) <= 6 and not (rest := whole / sums[0]).is_number:
+            yield Add(*(self._factored(term * rest, is_term=True) for term in sums[0].args))
+        if any(map(_is_special, generators(expr))):
             groups: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
             for term in Add.make_args(_distributed(expr)):
                 marked = Mul(*(factor for factor in Mul.make_args(term) if _is_special(factor)))
                 groups[marked] += term / marked
-            yield Add(*(self._factored(coefficient) * marked for marked, coefficient in groups.items()))
+            yield Add(*(self._factored(part, is_term=True, times=marked) for marked, part in groups.items()))
+            # e^(a + b) − e^a is e^a (e^b − 1).
+            powers = [marked for marked in sorted(groups, key=sp.default_sort_key) if marked.has(sp.exp, sp.Pow)]
+            for taken in powers if 2 <= len(powers) == len(groups) <= 3 else ():
+                quotients = (
+                    part * self._retouched(merge_powers(one / taken, self.domain)) for one, part in groups.items()
+                )
+                yield self._factored(Add(*quotients), times=taken)
 
-    def _factored(self, expr: Expr, depth: int = 0) -> Expr:
+    def _factored(self, expr: Expr, depth: int = 0, *, is_term: bool = False, times: Expr = S.One) -> Expr:
+        """As one product. A term of a sum may keep a leading minus, which a whole answer is better without."""
         rational, restore = _rationalised(expr)
         constant, factors = factors_of(rational)
+        restored = {factor.xreplace(restore): power for factor, power in factors.items()}
         found: list[tuple[Expr, int]] = []
         free = None  # a factor of unknown sign, which can take up a leading minus
-        for factor, power in sorted(factors.items(), key=lambda item: sp.default_sort_key(item[0].xreplace(restore))):
-            factor = factor.xreplace(restore)
+        for factor in sorted(restored, key=sp.default_sort_key):
+            power = restored[factor]
             if factor.is_Add:
-                signs = self.domain.signs(factor) if len(factor.args) <= 8 else {-1, 1}
-                minus = sum(term.could_extract_minus_sign() for term in factor.args)
-                if signs <= {-1, 0} or (not signs <= {0, 1} and 2 * minus > len(factor.args)):
+                signs = self._signs_of(factor)
+                if signs <= {-1, 0} or (not signs <= {0, 1} and _reads_backward(factor)):
                     factor, constant = -factor, constant * (-1) ** (power % 2)
-                if {-1, 1} <= signs and power % 2 and minus:
-                    free = len(found)
+                if {-1, 1} <= signs and power % 2 and not is_term:
+                    free = len(found) if any(term.could_extract_minus_sign() for term in factor.args) else free
             found.append((factor, power))
         if constant < 0 and free is not None:
             constant, found[free] = -constant, (-found[free][0], found[free][1])
-        return Mul(constant, *(self._grouped(factor, depth) ** power for factor, power in _conjugates_joined(found)))
+        return Mul(
+            constant, times, *(self._grouped(factor, depth) ** power for factor, power in _conjugates_joined(found))
+        )
+
+    def _signs_of(self, factor: Expr) -> frozenset[int]:
+        minus = sum(term.could_extract_minus_sign() for term in factor.args)
+        if minus in (0, len(factor.args)):
+            return frozenset({-1 if minus else 1})
+        return self.domain.signs(factor) if len(factor.args) <= 8 else frozenset({-1, 1})
 
     def _grouped(self, polynomial: Expr, depth: int) -> Expr:
         """An irreducible polynomial, collected in whichever variable makes it shortest."""
-        if not polynomial.is_Add or not 3 <= len(polynomial.args) <= _MOST_TERMS_TO_GROUP * 10 or depth > 1:
+        if not polynomial.is_Add or not 3 <= len(polynomial.args) <= _MOST_TERMS_TO_GROUP * 100 or depth > 1:
             return polynomial
-        forms = [polynomial]
+        forms, is_short = [polynomial], len(polynomial.args) <= _MOST_TERMS_TO_GROUP
         symbols = by_name(polynomial.free_symbols & set(generators(polynomial)))
-        sizes = [symbol for symbol in symbols if symbol.is_integer]
-        keys = [[symbol] for symbol in symbols] if len(polynomial.args) <= _MOST_TERMS_TO_GROUP else []
-        for kept in [[symbol for symbol in symbols if symbol not in sizes], *keys] if len(symbols) > 1 else []:
-            groups: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+        parameters = [symbol for symbol in symbols if not symbol.is_integer]
+        keys = {tuple(parameters): None} | {(symbol,): None for symbol in symbols if is_short}
+        partitions = []
+        for kept in keys if len(symbols) > 1 else ():
+            groups: dict[Expr, list[Expr]] = defaultdict(list)
             for term in polynomial.args:
-                coefficient, marked = term.as_independent(*kept, as_Add=False)
-                groups[marked] += coefficient
-            if 1 < len(groups) < len(polynomial.args):
-                forms.append(Add(*(self._factored(part, depth + 1) * marked for marked, part in groups.items())))
+                groups[Mul(*(f for f in Mul.make_args(term) if f.as_base_exp()[0] in kept))].append(term)
+            partitions.append(list(groups.values()))
+        if len(polynomial.args) <= 4 and len(parameters) == len(symbols):  # 1 + 18θ(1 − θ)
+            partitions.append([[term for term in polynomial.args if term.is_number is side] for side in (True, False)])
+        for parts in partitions:
+            if 1 < sum(map(bool, parts)) < len(polynomial.args):
+                forms.append(Add(*(self._factored(Add(*part), depth + 1, is_term=True) for part in parts)))
         return min(forms, key=length)
 
     def _preferred(self, expr: Expr) -> Expr:
@@ -161,9 +192,25 @@ class _Tidier:
             for term in Add.make_args(expr):
                 power = term.as_powers_dict().get(sums[0], S.Zero)
                 keep = power.is_negative and scale.free_symbols
-                terms.append(term / sums[0] ** power / scale**power * wanted**power if keep else term)
+                terms.append(Mul(term, sums[0] ** -power, scale**-power, wanted**power) if keep else term)
             expr = Add(*terms)
         return expr
+
+
+def _with_one_index(expr: Basic) -> Basic:
+    """Sums that differ only in the name of their index become one and the same."""
+    totals = expr.atoms(sp.Sum)
+    if len({total.variables[0] for total in totals}) < 2:
+        return expr
+    first: dict[Basic, Basic] = {}
+    return expr.xreplace({total: first.setdefault(total.as_dummy(), total) for total in sorted(totals, key=sp.srepr)})
+
+
+def _reads_backward(factor: Expr) -> bool:
+    """3 − n does, and so does −a + b − c."""
+    varying = [term for term in factor.args if not term.is_number]
+    minus = [term.could_extract_minus_sign() for term in (varying if len(factor.args) == 2 else factor.args)]
+    return 2 * sum(minus) > len(minus)
 
 
 def _is_root_of_symbol(part: Expr) -> bool:

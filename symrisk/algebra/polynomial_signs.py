@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import TYPE_CHECKING
 
-from sympy import Add, Dummy, Expr, Poly, S, Symbol, expand, sign
+from sympy import Add, Dummy, Expr, Mul, Poly, S, Symbol, expand, sign
 
 from symrisk.algebra.bounds import by_name, contains, sample_points
 from symrisk.algebra.deadline import check_deadline
@@ -70,7 +70,13 @@ def rational_signs(expr: Expr, domain: Domain) -> Signs:
         if power < 0:
             of_factor -= ZERO
         possible.append(of_factor if power % 2 else frozenset(map(abs, of_factor)))
-    return product_signs(possible)
+    of_product = product_signs(possible)
+    if of_product >= NONZERO and len(factors) > 1 and len(symbols := by_name(expr.free_symbols)) == 1:
+        # Factors of one variable change sign together: (n − 1)(n − 2) is never negative at an integer.
+        whole = Mul(constant, *(factor ** (2 - power % 2) for factor, power in factors.items()))
+        if whole.is_polynomial() and not domain.bounds(symbols[0]).symbols:
+            return of_product & _signs_between_roots(Poly(whole, *symbols), domain)
+    return of_product
 
 
 def _line_signs(expr: Expr, domain: Domain) -> Signs | None:

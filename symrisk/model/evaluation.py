@@ -2,30 +2,64 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sympy import Add, Basic, Expr, Indexed, IndexedBase, Mul, Piecewise, Product, S, Sum, Symbol
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Float,
+    Indexed,
+    IndexedBase,
+    MatrixSymbol,
+    Mul,
+    Piecewise,
+    Product,
+    S,
+    Sum,
+    Symbol,
+    beta,
+    binomial,
+    factorial,
+    ff,
+    gamma,
+    harmonic,
+    lowergamma,
+    polygamma,
+    rf,
+    uppergamma,
+    zeta,
+)
 
+from symrisk.algebra.deadline import check_deadline
 from symrisk.errors import ModelError
+from symrisk.model import long_data
 from symrisk.model.atoms import Datum, remodel, sources_of
 from symrisk.model.data import Median, Observation, OrderStatistic, Sample, SampleMean, SampleVariance
+from symrisk.model.families import Family
 from symrisk.model.inputs import as_sympy
 from symrisk.model.problem import map_leaves
+from symrisk.model.vectors.evaluation import VectorValues, with_matrices_worked_out
+from symrisk.model.vectors.inputs import as_matrix
 
-#: Past this, an integer inside a power or a gamma function makes the result a Float.
-LARGEST_EXACT = 20_000
+#: With more data than this, or a larger number as an exponent or in a special function, the result is a Float.
+LARGEST_EXACT = 2000
 _DIGITS = 15
+#: Enough for (1 − 1/n)ⁿ and for ratios of gamma functions at any n that a float can hold exactly.
+_WORKING_DIGITS = 80
+_GROWING = (gamma, factorial, binomial, beta, harmonic, polygamma, lowergamma, uppergamma, rf, ff, zeta)
 
 
 def specialize(expr: Any, values: Mapping[Any, Any]) -> Any:
-    """``expr`` with ``values`` put in everywhere, its models included. ``subs`` leaves the parameters of a model alone."""
-    rule = {as_sympy(key, "a key"): as_sympy(value, f"the value of {key}") for key, value in values.items()}
-    return map_leaves(
-        expr if isinstance(expr, dict | list | tuple) else as_sympy(expr, "the expression"),
-        lambda part: remodel(part, rule),
-    )
+    """``expr`` with ``values`` put in everywhere, its models too. ``subs`` leaves a model's parameters alone."""
+    rule = {}
+    for key, value in _as_mapping(values).items():
+        read = as_matrix if isinstance(key, MatrixSymbol) else as_sympy
+        rule[as_sympy(key, "a key")] = read(value, f"the value of {key}")
+    return map_leaves(_as_leaves(expr), lambda part: remodel(part, rule))
 
 
 def evaluate(expr: Any, values: Mapping[Any, Any]) -> Any:
@@ -33,29 +67,49 @@ def evaluate(expr: Any, values: Mapping[Any, Any]) -> Any:
 
     The data's length gives the sample size, and unused keys are ignored. Exact input gives an exact value.
     """
-    point = Values(values)
-    return map_leaves(
-        expr if isinstance(expr, dict | list | tuple) else as_sympy(expr, "the expression"), point.put_into
-    )
+    return Point(values).evaluate(expr)
+
+
+class Point:
+    """The user's values, read once for several expressions."""
+
+    def __init__(self, values: Mapping[Any, Any]) -> None:
+        self._vectors = VectorValues(_as_mapping(values))
+        self._scalars = Values(self._vectors.scalars)
+
+    def evaluate(self, expr: Any) -> Any:
+        return map_leaves(_as_leaves(expr), self._put_into)
+
+    def _put_into(self, part: Basic) -> Basic:
+        result = self._scalars.put_into(self._vectors.put_into(part))
+        return with_matrices_worked_out(result, self._vectors.inexact or self._scalars.inexact)
+
+
+def _as_mapping(values: Any) -> Mapping[Any, Any]:
+    if not isinstance(values, Mapping):
+        raise ModelError("Give the values as a dict, as in {n: 3, X: [1, 0, 1]}.")
+    return values
+
+
+def _as_leaves(expr: Any) -> Any:
+    return expr if isinstance(expr, dict | list | tuple) else as_sympy(expr, "the expression")
 
 
 class Values:
-    """The user's values, checked: ``numbers`` for symbols, and ``data`` for samples, observations and covariates."""
+    """Scalar values, checked: ``numbers`` for symbols, and ``data`` for samples, observations and covariates."""
 
     def __init__(self, values: Mapping[Any, Any]) -> None:
-        if not isinstance(values, Mapping):
-            raise ModelError("Give the values as a dict, as in {n: 3, X: [1, 0, 1]}.")
         self.numbers: dict[Basic, Basic] = {}
         self.data: dict[Basic, Any] = {}
         self.inexact = False
+        self._rounded = False
         for key, value in values.items():
             key = as_sympy(key, "a key")
             if isinstance(key, IndexedBase):
                 self.data[key] = self._sequence(key, value)
             else:
-                (self.data if isinstance(key, Observation) else self.numbers)[key] = self._number(
-                    value, f"the value of {key}"
-                )
+                known = self.data if isinstance(key, Observation) else self.numbers
+                known[key] = self._number(value, f"the value of {key}")
         for source, observed in self.data.items():
             if isinstance(source, Sample):
                 self._take_size(source, len(observed))
@@ -67,21 +121,33 @@ class Values:
         for source in sources_of(expr):
             if source not in self.data and any(source.name == given.name for given in self.data):
                 raise ModelError(
-                    f"The data are for another model named {source.name}. Use the one that the expression was built from."
+                    f"The data are for another model named {source.name}. Use the one that built the expression."
                 )
+        self._rounded = False
         result = self._walk(expr, self.numbers)
         if result.has(S.NaN, S.ComplexInfinity):
             raise ModelError(f"{expr} is not defined at these values: it divides by zero there.")
-        return result.evalf(_DIGITS) if self.inexact and isinstance(result, Expr) and result.is_number else result
+        if not (self.inexact or self._rounded):
+            return result
+        if isinstance(result, Family):
+            return result.func(*(arg.evalf(_DIGITS) if _is_inexact(arg) else arg for arg in result.args))
+        return result.evalf(_DIGITS) if isinstance(result, Expr) and (result.is_number or self._rounded) else result
 
     def _number(self, value: Any, role: str) -> Basic:
         self.inexact |= isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational)
         return as_sympy(value, role)
 
-    def _sequence(self, key: Basic, values: Any) -> list[Expr]:
+    def _sequence(self, key: Basic, values: Any) -> list[Any]:
         if isinstance(values, str | Mapping | set) or not isinstance(values, Iterable):
             raise ModelError(f"The data of {key} must be a list of numbers, not {values!r}.")
-        return [self._number(int(value) if isinstance(value, bool) else value, f"a value of {key}") for value in values]
+        listed = values.tolist() if hasattr(values, "tolist") else list(values)
+        if len(listed) > LARGEST_EXACT:
+            self.inexact = True
+            return long_data.as_floats(listed, f"a value of {key}")
+        read = [self._number(int(value) if isinstance(value, bool) else value, f"a value of {key}") for value in listed]
+        if not all(isinstance(value, Expr) and not value.is_infinite for value in read):
+            raise ModelError(f"The data of {key} must be a flat list of finite numbers.")
+        return read
 
     def _take_size(self, sample: Sample, count: int) -> None:
         size = sample.size.xreplace(self.numbers)
@@ -100,6 +166,8 @@ class Values:
         observed = self.data[source] if isinstance(source, Sample) else [self.data[source]]
         whole = family.is_discrete and all(piece.kind == "integers" for piece in family.pieces(Symbol("x")))
         listed = family.support if family.support.is_FiniteSet else None
+        if len(observed) > LARGEST_EXACT:
+            observed = long_data.telling_values(observed, every=listed is not None)
         for value in {value for value in observed if value.is_number}:
             outside = S.true in (value < lower, value > upper) or (
                 listed is not None and listed.contains(value) is S.false
@@ -120,7 +188,7 @@ class Values:
                 raise ModelError(
                     f"{expr.base}[{position}] is needed, but {len(observed)} values of {expr.base} were given."
                 )
-            return observed[position - 1]
+            return S(observed[position - 1])
         if isinstance(expr, Sum | Product) and any(base in self.data for base in expr.atoms(IndexedBase)):
             return self._accumulate(expr, numbers)
         if isinstance(expr, Piecewise):
@@ -129,7 +197,14 @@ class Values:
             return expr
         bound = set(getattr(expr, "bound_symbols", ()))
         inner = {key: value for key, value in numbers.items() if key not in bound} if bound else numbers
-        return expr.func(*(self._walk(arg, inner) for arg in expr.args))
+        args = [self._walk(arg, inner) for arg in expr.args]
+        growing = args[1:] if expr.is_Pow else args if isinstance(expr, _GROWING) else []
+        if any(arg.is_Rational and abs(arg) > LARGEST_EXACT for arg in growing) and all(arg.is_number for arg in args):
+            self._rounded, args = (
+                True,
+                [arg.evalf(_WORKING_DIGITS) if abs(arg) != 1 and arg != 0 else arg for arg in args],
+            )
+        return expr.func(*args)
 
     def _branch(self, expr: Piecewise, numbers: Mapping[Basic, Basic]) -> Basic:
         """Only the branches that can apply are evaluated: another may be undefined here."""
@@ -147,8 +222,22 @@ class Values:
         if not (first.is_Integer and last.is_Integer):
             raise ModelError(f"The range of {expr} is not known. Give a value for {last}.")
         term = expr.func(expr.function, *inner) if inner else expr.function
+        if last - first >= LARGEST_EXACT and not inner:
+            return self._accumulate_floats(expr, range(first, last + 1), numbers)
+        check_deadline()
         terms = (self._walk(term, {**numbers, index: S(position)}) for position in range(first, last + 1))
         return (Add if isinstance(expr, Sum) else Mul)(*terms)
+
+    def _accumulate_floats(self, expr: Sum | Product, positions: range, numbers: Mapping[Basic, Basic]) -> Expr:
+        (index,) = expr.variables
+
+        def fill(part: Basic) -> Basic:
+            """All that does not vary with the index."""
+            if index not in part.free_symbols:
+                return self._walk(part, numbers)
+            return part if part.is_Atom else part.func(*map(fill, part.args))
+
+        return long_data.accumulate(fill(expr.function), index, positions, self.data, is_sum=isinstance(expr, Sum))
 
     def _datum(self, datum: Any, numbers: Mapping[Basic, Basic]) -> Basic:
         if datum.source not in self.data:
@@ -156,15 +245,21 @@ class Values:
         observed = self.data[datum.source]
         if isinstance(datum, Observation):
             return observed
-        mean = Add(*observed) / len(observed)
+        is_long = len(observed) > LARGEST_EXACT
+        mean = Float(math.fsum(observed) / len(observed)) if is_long else Add(*observed) / len(observed)
         if isinstance(datum, SampleMean):
             return mean
         if isinstance(datum, SampleVariance):
-            return Add(*((value - mean) ** 2 for value in observed)) / (len(observed) - self._walk(datum.ddof, numbers))
+            squares = long_data.squares(observed) if is_long else Add(*((value - mean) ** 2 for value in observed))
+            return squares / (len(observed) - self._walk(datum.ddof, numbers))
         ordered = sorted(observed)
         if isinstance(datum, Median):
-            return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+            return S(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
         rank = self._walk(datum.rank, numbers) if isinstance(datum, OrderStatistic) else S.NaN
         if not rank.is_Integer or not 1 <= rank <= len(ordered):
             raise ModelError(f"{datum} needs a rank between 1 and {len(ordered)}, not {rank}.")
-        return ordered[rank - 1]
+        return S(ordered[rank - 1])
+
+
+def _is_inexact(arg: Basic) -> bool:
+    return isinstance(arg, Expr) and arg.is_number and not arg.is_Integer

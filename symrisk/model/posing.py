@@ -17,6 +17,7 @@ from symrisk.model.inputs import as_condition, as_expression, as_list, as_sympy
 from symrisk.model.losses import as_loss
 from symrisk.model.problem import Problem
 from symrisk.model.space import with_space
+from symrisk.model.vectors.inputs import as_column
 
 #: Tells a question that has no loss from one whose loss is left at its default.
 NO_LOSS = "no loss"
@@ -36,6 +37,8 @@ def pose(
     options: Mapping[str, Any] | None = None,
 ) -> Problem:
     subjects, prior = tuple(subjects), _as_prior(prior)
+    if isinstance(target, list | tuple):
+        target = as_column(target, "the target")
     if target is None and len(prior) == 1:
         (target,) = prior
     if target is not None and has_data(target := as_expression(target, "the target")):
@@ -90,6 +93,8 @@ def _as_prior(prior: Any) -> dict[Symbol, Family]:
 
 
 def _as_parameter(value: Any, role: str) -> Basic:
+    if isinstance(value, tuple):
+        return as_column(value, role)
     symbol = as_sympy(value, role)
     if isinstance(symbol, Datum) or not (isinstance(symbol, Symbol) or symbol.is_Matrix):
         raise ModelError(

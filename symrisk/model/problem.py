@@ -73,7 +73,8 @@ class Problem:
     @property
     def is_vector(self) -> bool:
         in_matrices = (getattr(part, "is_Matrix", False) for part in (*self.subjects, self.target))
-        return any(source.family.is_vector for source in self.sources) or any(in_matrices)
+        laws = (*(source.family for source in self.sources), *self.prior.values())
+        return any(law.is_vector for law in laws) or any(in_matrices)
 
     def but(self, **changes: Any) -> Problem:
         return replace(self, **changes)

@@ -16,6 +16,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import tidy
 from symrisk.model.atoms import has_data
 from symrisk.model.problem import Problem
+from symrisk.probability.data_facts import data_facts
 
 _Result = TypeVar("_Result")
 
@@ -30,6 +31,10 @@ class Context:
         """The same problem where ``facts`` hold too."""
         domain = self.domain.given(*facts)
         return self if domain is self.domain else Context(self.problem, domain)
+
+    def knowing_data(self, *exprs: Basic) -> Context:
+        """The same problem with what holds almost surely of the statistics in ``exprs``, such as 0 ≤ ΣXᵢ ≤ n."""
+        return self.once(("data", *exprs), lambda: self.given(*data_facts(exprs, self.domain)))
 
     def but(self, **changes: Any) -> Context:
         """The same facts, with other fields of the problem: another target, loss or prior."""

@@ -22,6 +22,7 @@ from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import Oracle
 from symrisk.probability.context import Context
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
+from symrisk.questions.requirements import open_requirements
 from symrisk.steps import Step
 
 #: Called with the problem's subjects and then the context, all in working symbols.
@@ -91,7 +92,7 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     renaming = Renaming(problem)
     working = problem.map(renaming.to_working)
     space = Domain(working.space)
-    requires = tidy_condition(And(*working.requires), space)
+    requires = tidy_condition(And(*open_requirements(Context(working, space))), space)
     if requires is S.false:
         raise ModelError(f"The question makes sense only if {And(*problem.requires)}, which the model rules out.")
     try:

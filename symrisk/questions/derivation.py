@@ -8,16 +8,17 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from sympy import And, Basic, Expr, S
+from sympy import Piecewise, S
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.deadline import DeadlinePassed, time_limit
 from symrisk.errors import ModelError, OutOfTime, SymriskWarning, UndefinedError
-from symrisk.model.evaluation import evaluate
+from symrisk.model.evaluation import Point
 from symrisk.model.inputs import as_sympy
 from symrisk.model.problem import Problem, map_leaves
 from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import CheckReport, Claim, Oracle
+from symrisk.render.solution import Working, standalone
 from symrisk.steps import Step
 
 if TYPE_CHECKING:
@@ -75,21 +76,22 @@ class Derivation:
 
         return mark(self, answer, timeout)
 
-    def latex(self, **style: Any) -> str:
-        """The worked solution, ready to paste into a document that loads amsmath and amssymb."""
-        from symrisk.render.solution import latex_solution
+    def latex(self, *, name: str | None = None, detail: str = "full", form: str | None = None) -> str:
+        """The worked solution, ready to paste into a document that loads amsmath and amssymb.
 
-        return latex_solution(*self._working(), **style)
+        ``name`` names the estimator, as in "phat1". ``detail`` is "full", "outline" or "answer". ``form`` writes the
+        answer as "variance+bias", "weighted" or "factored".
+        """
+        return standalone(self._working(), name, detail, form).latex()
 
-    def markdown(self, **style: Any) -> str:
-        """The worked solution as Markdown with ``$$`` formulas."""
-        from symrisk.render.solution import markdown_solution
+    def markdown(self, *, name: str | None = None, detail: str = "full", form: str | None = None) -> str:
+        """The worked solution as Markdown with ``$$`` formulas. The options are those of ``latex``."""
+        return standalone(self._working(), name, detail, form).markdown()
 
-        return markdown_solution(*self._working(), **style)
-
-    def _working(self) -> tuple[Problem, Step]:
-        """The problem and its last step in symbols of known sign, which print best. The step states the conditions."""
-        return self._problem.map(self._renaming.to_working), self._answer
+    def _working(self) -> Working:
+        """The solution in symbols of known sign, which print best."""
+        to_working = self._renaming.to_working
+        return Working(self._problem.map(to_working), self._answer, to_working(self.conditions))
 
     def _repr_markdown_(self) -> str:
         return self.markdown()
@@ -137,30 +139,24 @@ class Derivation:
         return map_leaves(value, self._renaming.to_users)
 
     def _evaluate(self, values: Mapping[Any, Any]) -> Any:
+        at = Point(values).evaluate
         for fact in self._problem.space:
-            if evaluate(fact, values) is S.false:
+            if at(fact) is S.false:
                 raise ModelError(f"These values are outside the parameter space: {fact} must hold.")
         for symbol in self._problem.integers:
-            if evaluate(symbol, values).is_integer is False:
-                raise ModelError(f"{symbol} must be an integer, not {evaluate(symbol, values)}.")
-        if evaluate(self.conditions, values) is not S.false:
-            return evaluate(self.value, values)
-        requires = self._as_users(
-            And(*self._problem.map(self._renaming.to_working).requires, self._answer.all_requires)
-        )
-        if evaluate(requires, values) is S.false:
+            if (number := at(symbol)).is_number and not (number - int(number)).is_zero:
+                raise ModelError(f"{symbol} must be an integer, not {number}.")
+        if at(self.conditions) is not S.false:
+            return at(self.value)
+        if any(at(fact) is S.false for fact in (*self._problem.requires, self._as_users(self._answer.all_requires))):
             raise ModelError(f"The answer holds only if {self.conditions}. Ask again with these numbers in the model.")
         outside = self._as_users(self._answer.otherwise)
-        if isinstance(outside, Expr) and (outside := _infinity_at(outside, values)) is not None:
-            return outside
+        for value, condition in outside.args if isinstance(outside, Piecewise) else [(outside, S.true)]:
+            if (holds := at(condition)) is S.true and value in (S.Infinity, S.NegativeInfinity):
+                return value
+            if holds is not S.false:
+                break
         raise UndefinedError(f"The quantity has no finite value here: it needs {self.conditions}.")
-
-
-def _infinity_at(otherwise: Basic, values: Mapping[Any, Any]) -> Basic | None:
-    for value, condition in otherwise.args if otherwise.is_Piecewise else [(otherwise, S.true)]:
-        if (holds := evaluate(condition, values)) is not S.false:
-            return value if holds is S.true and value in (S.Infinity, S.NegativeInfinity) else None
-    return None
 
 
 def plain(value: Any) -> Any:

@@ -2,76 +2,116 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, Indexed, Mul, S, Symbol, exp, expand_mul
+from typing import Any
+
+from sympy import Add, Expr, Mul, S, Symbol, exp, expand_mul
 
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, substitute
-from symrisk.model.data import index_for
+from symrisk.model.data import Observation, index_for
+from symrisk.model.families import AnyDistribution, Family
 from symrisk.probability.context import Context
-from symrisk.probability.moments.totals import POSITION, NotPolynomial, draws_in
+from symrisk.probability.moments.totals import POSITION, draws_in
 from symrisk.probability.single import expect_under, variance_under
-from symrisk.steps import Step
+from symrisk.steps import Expectation, Step, say
 
 
 class DrawMoments:
-    """Remembers the one-draw results that it cites. A moment that is never finite gets a symbol, in case it cancels."""
+    """Remembers the results that it cites. A moment that is never finite gets a symbol, in case it cancels.
 
-    def __init__(self, context: Context, centres: dict[Expr, Expr] | None = None) -> None:
+    Its arguments are written in the draws at ``POSITION``, each less its source's entry in ``centres``.
+    """
+
+    def __init__(self, context: Context, centres: dict[Any, Expr] | None = None) -> None:
         self._context = context
-        self._centres = centres or {}
+        self.centres = centres or {}
         self._joint: dict[Expr, Expr] = {}
         self.index = index_for(*context.problem.symbols)
         self.cited: dict[Expr, Step | UndefinedError] = {}
         self.unbounded: dict[Expr, Symbol] = {}
 
     def joint(self, expr: Expr) -> Expr:
-        """The expectation of a product of functions of one draw each."""
+        """The expectation of a product, as the product over its independent parts."""
         if expr not in self._joint:
-            self._joint[expr] = Mul(*(self._one(part) if has_data(part) else part for part in by_draw(expr)))
+            self._joint[expr] = Mul(*(self._part(part) if has_data(part) else part for part in independent_parts(expr)))
         return self._joint[expr]
 
-    def step(self, expr: Expr) -> Step:
-        """The step for a function of the one draw at ``POSITION``, or of an observation."""
-        return expect_under(*self._as_variable(expr))
+    def mean(self, expr: Expr) -> Step | UndefinedError:
+        if expr not in self.cited:
+            try:
+                several = len(draws_in(expr)) > 1
+                self.cited[expr] = self._of_several(expr) if several else self._cite(expect_under, expr)
+            except UndefinedError as error:
+                self.cited[expr] = error
+        return self.cited[expr]
 
     def variance(self, expr: Expr) -> Step:
-        return variance_under(*self._as_variable(expr))
+        return self._cite(variance_under, expr)
 
-    def _one(self, expr: Expr) -> Expr:
-        (draw,) = draws_in(expr)
-        position = draw.indices[0] if draw.is_Indexed else POSITION
-        anchored = expr.xreplace({POSITION: 2 * POSITION - position})
-        if anchored not in self.cited:
-            try:
-                self.cited[anchored] = self.step(anchored)
-            except UndefinedError as error:
-                self.cited[anchored] = error
-        step = self.cited[anchored]
+    def written(self, expr: Expr) -> Expr:
+        """``expr`` in the draws themselves, as the page shows it."""
+        shifted = {draw: draw - self.centres[_source(draw)] for draw in draws_in(expr) if _source(draw) in self.centres}
+        return substitute(expr, shifted).xreplace({POSITION: self.index})
+
+    def at(self, value: Expr, position: Expr) -> Expr:
+        """A cited value for the draw at ``position``. Sums over covariates keep their own index."""
+        return value.subs(self.index, position) if self.index in value.free_symbols else value
+
+    def _part(self, expr: Expr) -> Expr:
+        lag = min((draw.indices[0] - POSITION for draw in draws_in(expr) if draw.is_Indexed), default=S.Zero)
+        anchored = expr.xreplace({POSITION: POSITION - lag})
+        step = self.mean(anchored)
         if isinstance(step, UndefinedError) or step.value.is_infinite:
             return self.unbounded.setdefault(anchored, Symbol(f"_unbounded{len(self.unbounded)}", real=True))
-        return at_position(step.value, self.index, position)
+        return self.at(step.value, POSITION + lag)
 
-    def _as_variable(self, expr: Expr) -> tuple:  # type: ignore[type-arg]
-        (draw,) = draws_in(expr)
-        source = draw.base if draw.is_Indexed else draw
-        family = source.family_of(self.index) if draw.is_Indexed else source.family
-        x = self._context.fresh("x y u t", expr, self.index)
-        g = substitute(expr, {draw: x - self._centres.get(source, S.Zero)}).xreplace({POSITION: self.index})
-        return family, g, x, self._context, Indexed(source, self.index) if draw.is_Indexed else draw
+    def _cite(self, rule: Any, expr: Expr) -> Step:
+        written = self.written(expr)
+        (draw,) = draws_in(written)
+        family, x = _family(draw), self._context.fresh("x y u t", written)
+        context = self._context.given(self.index <= draw.base.size) if family.has(self.index) else self._context
+        step: Step = rule(family, substitute(written, {draw: x}), x, context, draw)
+        if step.brief and isinstance(family, AnyDistribution):
+            return step.but(reason=say("From the given moments,"))
+        return step.but(reason=say("For each draw,")) if step.brief and draw.is_Indexed and not step.uses else step
+
+    def _of_several(self, expr: Expr) -> Step:
+        """A function that ties draws together, such as |Xᵢ − Yᵢ|, is a statistic of that many observations."""
+        from symrisk.probability.expectation import expectation  # which rests on this module for polynomials
+
+        written = self.written(expr)
+        draws = sorted(draws_in(written), key=str)
+        names = [
+            self._context.fresh(" ".join(f"{letter}_{place}" for letter in "UVW")).name
+            for place in range(1, len(draws) + 1)
+        ]
+        observations = [Observation(name, _family(draw)) for name, draw in zip(names, draws, strict=True)]
+        step = expectation(substitute(written, dict(zip(draws, observations, strict=True))), self._context)
+        reason = say(
+            f"Write {', '.join(['{}'] * len(draws))} for the independent draws {', '.join(['{}'] * len(draws))}.",
+            *observations,
+            *draws,
+        )
+        uses = (Step(None, S.true, reason), step)
+        return Step(Expectation(written), step.value, say("That is,"), uses=uses, brief=True, otherwise=step.otherwise)
 
 
-def at_position(value: Expr, index: Symbol, position: Expr) -> Expr:
-    """``value`` for the draw at ``position``. Sums over covariates keep their own index."""
-    return value.subs(index, position) if index in value.free_symbols else value
+def _source(draw: Expr) -> Any:
+    return draw.base if draw.is_Indexed else draw
 
 
-def by_draw(expr: Expr) -> list[Expr]:
-    """The factors of ``expr``: one for each draw, and one that is not random."""
+def _family(draw: Expr) -> Family:
+    return draw.base.family_of(draw.indices[0]) if draw.is_Indexed else draw.family
+
+
+def independent_parts(expr: Expr) -> list[Expr]:
+    """The factors of ``expr``, multiplied together where they share a draw."""
     groups: dict[frozenset[Expr], Expr] = {}
     for whole in Mul.make_args(expr):
         splits = isinstance(whole, exp) and len(draws_in(whole)) > 1
         for factor in map(exp, Add.make_args(expand_mul(whole.args[0]))) if splits else [whole]:
-            if len(draws := draws_in(factor)) > 1:
-                raise NotPolynomial
-            groups[draws] = groups.get(draws, S.One) * factor
+            draws = draws_in(factor)
+            sharing = [seen for seen in groups if seen & draws or seen == draws]
+            product = Mul(factor, *(groups.pop(seen) for seen in sharing))
+            groups[draws.union(*sharing)] = product
     return list(groups.values())

@@ -94,7 +94,7 @@ class Totals:
         """Draws at the index of an enclosing sum are left for that sum."""
         check_deadline()
         if not has_data(expr):
-            return expr
+            return with_plain_sums(expr, self._context)
         if isinstance(expr, Sum):
             return self._sum(expr, open_indices)
         if expr.is_Add or expr.is_Mul:
@@ -161,7 +161,7 @@ def sum_over(term: Expr, index: Symbol, first: Expr, last: Expr, context: Contex
     result = S.Zero
     for varying, coefficient in parts.items():
         if varying.has(Indexed):
-            shown = index_for(varying, last)
+            shown = index_for(*context.problem.symbols)
             result += coefficient * Sum(varying.xreplace({index: shown}), (shown, first, last))
             continue
         outcome = summate(varying, index, first, last, context.domain)
@@ -169,6 +169,18 @@ def sum_over(term: Expr, index: Symbol, first: Expr, last: Expr, context: Contex
             raise NoClosedForm("No closed form was found for a sum over the draws.", Sum(varying, (index, first, last)))
         result += coefficient * outcome.value
     return result
+
+
+def with_plain_sums(expr: Expr, context: Context) -> Expr:
+    """``expr`` with its data-free sums written as ``sum_over`` writes them, so that equal sums cancel."""
+
+    def plain(total: Sum) -> Expr:
+        result = total.function
+        for index, first, last in total.limits:
+            result = sum_over(result, index, first, last, context)
+        return result
+
+    return expr.replace(lambda part: isinstance(part, Sum), plain) if expr.has(Sum) else expr
 
 
 def degree_in_data(expr: Basic) -> int:
@@ -205,7 +217,9 @@ def _terms_in(expr: Expr, index: Symbol) -> list[Expr]:
             return part if part.is_Atom else hidden.setdefault(part, Dummy())
         if part.is_Add or part.is_Mul:
             constant, varying = part.as_independent(index, as_Add=part.is_Add)
-            return part.func(hide(constant), *map(hide, part.func.make_args(varying)))
+            return part.func(
+                hide(expand_mul(constant) if part.is_Add else constant), *map(hide, part.func.make_args(varying))
+            )
         if part.is_Pow and part.exp.is_Integer and part.exp > 0:
             return hide(part.base) ** part.exp
         return part if part.is_Atom else hidden.setdefault(part, Dummy())

@@ -1,0 +1,111 @@
+"""When the mean of a polynomial statistic exists. That is settled before anything cancels: E[X₁ − X₂] may not exist."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from sympy import Add, And, Dummy, Expr, Mul, S
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.factoring import factors_of
+from symrisk.errors import UndefinedError
+from symrisk.model.atoms import has_data, substitute
+from symrisk.probability.moments.polynomials import Expansion, Polynomial
+from symrisk.probability.moments.totals import NotPolynomial, draws_in
+from symrisk.steps import Step
+
+
+class Existence(NamedTuple):
+    requires: Boolean = S.true
+    finite_if: Boolean = S.true
+    otherwise: Expr | None = None
+    #: The one-draw result that decides it.
+    witness: Step | UndefinedError | None = None
+
+
+def existence(statistic: Expr, polynomial: Polynomial, expansion: Expansion) -> Existence:
+    """Call this once the expansion has computed the polynomial's mean."""
+    context = expansion.context
+    doubtful = {part: cited for part, cited in expansion.draws.cited.items() if _finite_if(cited) is not S.true}
+    if not doubtful:
+        return Existence()
+    needed = _needed(polynomial, expansion)
+    if needed is not None:
+        doubtful = {part: cited for part, cited in doubtful.items() if part in needed}
+    condition = context.tidy_condition(And(*map(_finite_if, doubtful.values())))
+    if condition is S.true:
+        return Existence()
+    # Powers of one function cannot cancel each other's tails; different functions of one draw might.
+    bases = {part.as_base_exp()[0] for part in doubtful}
+    if needed is None or len({draws_in(base) for base in bases}) < len(bases):
+        if condition is S.false:
+            raise NotPolynomial
+        return Existence(requires=condition)
+    highest = [
+        max((part for part in doubtful if part.as_base_exp()[0] == base), key=_height)
+        for base in sorted(bases, key=str)
+    ]
+    signs = context.knowing_data(statistic).domain.signs(statistic) - {0}
+    if len(signs) > 1 and all(sum(powers) <= 1 for powers in polynomial):
+        signs = frozenset().union(*(_direction(doubtful[part], c, expansion) for part in highest for c in needed[part]))
+    return Existence(
+        S.true, condition, next(iter(signs)) * S.Infinity if len(signs) == 1 else None, doubtful[highest[0]]
+    )
+
+
+def _finite_if(cited: Step | UndefinedError) -> Boolean:
+    return S.false if isinstance(cited, UndefinedError) or cited.value.is_infinite else cited.all_finite_if
+
+
+def _height(part: Expr) -> Expr:
+    exponent = part.as_base_exp()[1]
+    return abs(exponent) if exponent.is_number else abs(exponent.as_coeff_Mul()[0])
+
+
+def _direction(cited: Step | UndefinedError, coefficient: Expr, expansion: Expansion) -> frozenset[int]:
+    limit = None if isinstance(cited, UndefinedError) else cited.value if cited.value.is_infinite else cited.otherwise
+    if limit not in (S.Infinity, S.NegativeInfinity):
+        return frozenset({-1, 1})
+    return expansion.context.domain.signs(coefficient if limit is S.Infinity else -coefficient) - {0}
+
+
+def _needed(polynomial: Polynomial, expansion: Expansion) -> dict[Expr, list[Expr]] | None:
+    """The functions of one draw that the statistic really holds, with their coefficients; ``None`` if that is unclear.
+
+    (ΣXᵢ)² − ΣXᵢ² holds no square.
+    """
+    totals = expansion.totals
+    if not all(
+        len(total.draws) == 1 and (total.is_single or total.last - total.first + 1 == total.sources[0].size)
+        for total in totals
+    ):
+        return None
+    rests = [Dummy(real=True) for _ in totals]
+    found: dict[Expr, list[Expr]] = {}
+    for draws, position in dict.fromkeys((total.draws, total.first if total.is_single else None) for total in totals):
+        parts = []
+        for total, rest in zip(totals, rests, strict=True):
+            holds_it = total.draws == draws and (not total.is_single or total.first == position)
+            parts.append(total.term + (0 if total.is_single else rest) if holds_it else rest)
+        hidden = {coefficient: Dummy() for coefficient in polynomial.values()}
+        whole = Add(
+            *(hidden[coefficient] * Mul(*map(pow, parts, powers)) for powers, coefficient in polynomial.items())
+        )
+        terms: dict[Expr, Expr] = {}
+        for term in Add.make_args(whole.expand(deep=False).replace(_is_spread, _spread)):
+            part = Mul(*filter(has_data, Mul.make_args(term)))
+            terms[part] = terms.get(part, S.Zero) + substitute(
+                term / part, {name: value for value, name in hidden.items()}
+            )
+        for part, coefficient in terms.items():
+            if factors_of(coefficient)[0] != 0:
+                found.setdefault(part, []).append(coefficient)
+    return found
+
+
+def _is_spread(part: Expr) -> bool:
+    return (part.is_Mul or part.is_Pow) and any(isinstance(symbol, Dummy) for symbol in part.free_symbols)
+
+
+def _spread(part: Expr) -> Expr:
+    return part.expand(deep=False, power_exp=False, power_base=False, log=False)

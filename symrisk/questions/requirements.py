@@ -1,0 +1,52 @@
+"""Settles the conditions on the data that a question inherits from the derivations given to it."""
+
+from __future__ import annotations
+
+from sympy import And, S
+from sympy.logic.boolalg import Boolean
+
+from symrisk.errors import ModelError, NoClosedForm
+from symrisk.model.atoms import has_data
+from symrisk.model.sets import between
+from symrisk.probability.context import Context
+
+
+def open_requirements(context: Context) -> list[Boolean]:
+    """The problem's requirements. One about an estimator's data must hold almost surely, and is then dropped."""
+    problem = context.problem
+    facts = [part for fact in problem.requires for part in And.make_args(fact)]
+    plain = [fact for fact in facts if not has_data(fact)]
+    if not any(map(has_data, problem.subjects)) or problem.question.startswith("posterior"):
+        return facts
+    laws = [(parameter, law) for parameter, law in problem.prior.items() if not law.is_vector]
+    context = context.given(
+        *plain, *(between(one, *law.ends, law.is_continuous, law.is_continuous) for one, law in laws)
+    )
+    return plain + [_almost_surely(fact, context) for fact in facts if has_data(fact)]
+
+
+def _almost_surely(fact: Boolean, context: Context) -> Boolean:
+    """A condition on the parameters under which ``fact`` holds with probability one."""
+    if context.knowing_data(fact).domain.proves(fact):
+        return S.true
+    from symrisk.probability.events import probability
+
+    try:
+        chance = probability(fact, context)
+    except NoClosedForm:
+        raise NoClosedForm(f"The estimator holds only if {fact}, which was not proved to be almost sure.") from None
+    for value, condition in _branches(chance.value):
+        if value == 1:
+            return And(condition, chance.conditions)
+    raise ModelError(
+        f"The estimator holds only if {fact}, which has probability {chance.value}, not 1. "
+        "Narrow the model with assume=, or pass its .value to use the formula for all data."
+    )
+
+
+def _branches(value: Boolean) -> list[tuple[Boolean, Boolean]]:
+    branches, rest = [], S.true
+    for part, condition in value.args if value.is_Piecewise else [(value, S.true)]:
+        branches.append((part, rest & condition))
+        rest &= ~condition
+    return branches

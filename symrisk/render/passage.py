@@ -1,0 +1,120 @@
+"""Prose and displayed formulas, written out as LaTeX or as Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from symrisk.render.breaking import LINE_WIDTH, broken, width
+from symrisk.render.names import name_latex
+
+_IN_LATEX = {"–": "--", "—": "---", "’": "'", "%": r"\%", "&": r"\&", "#": r"\#", "_": r"\_", "é": r"\'e"} | {
+    sign: f"${latex}$"
+    for sign, latex in {
+        "≥": r"\ge",
+        "≤": r"\le",
+        "×": r"\times",
+        "−": "-",
+        "²": "^2",
+        "∞": r"\infty",
+        "<": "<",
+        ">": ">",
+    }.items()
+}
+
+
+@dataclass(frozen=True)
+class Display:
+    """``left`` and then each link of a chain, as a relation and a formula."""
+
+    left: str
+    links: tuple[tuple[str, str], ...] = ()
+    end: str = "."
+    #: The place of the link that is the answer; -1 for ``left``.
+    boxed: int | None = None
+
+    def line(self) -> str | None:
+        """The whole display on one line, if it fits."""
+        parts = [self.left, *(formula for _, formula in self.links)]
+        framed = [rf"\boxed{{{part}}}" if place - 1 == self.boxed else part for place, part in enumerate(parts)]
+        line = " ".join(
+            [framed[0], *(f"{link} {part}" for (link, _), part in zip(self.links, framed[1:], strict=True))]
+        )
+        return line + self.end if width(line) <= (LINE_WIDTH if len(self.links) < 3 else 0.8 * LINE_WIDTH) else None
+
+    def rows(self) -> list[str]:
+        """Rows aligned at the relations, each broken to fit."""
+        widest = max((width(f"{link} {part}") for link, part in self.links), default=0.0)
+        beside = bool(self.links) and width(self.left) + min(widest, 0.75 * LINE_WIDTH) < LINE_WIDTH - 1
+        rows = [] if beside else [f"&{row}" for row in _fitted(self.left, LINE_WIDTH - 2, self.boxed == -1)]
+        for place, (link, part) in enumerate(self.links):
+            room = LINE_WIDTH - (width(self.left) if beside else 1) - width(link) - 1.5
+            first, *rest = _fitted(part, room, place == self.boxed)
+            lead = r"&\quad " if not beside else f"{self.left} &" if place == 0 else "&"
+            rows += [f"{lead}{link} {first}", *(f"&{row}" for row in rest)]
+        return [*rows[:-1], rows[-1] + self.end]
+
+
+def _fitted(formula: str, room: float, is_boxed: bool) -> list[str]:
+    first, *rest = broken(formula, room - 2 * is_boxed)
+    if not is_boxed:
+        return [first, *(rf"\qquad {row}" for row in rest)]
+    inside = r"\begin{aligned} &" + r" \\ &\quad ".join([first, *rest]) + r" \end{aligned}" if rest else first
+    return [rf"\boxed{{{inside}}}"]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Each block is a display, or our own prose with its formulas between dollar signs."""
+
+    blocks: Sequence[str | Display] = ()
+
+    #: A block that starts a new paragraph.
+    BREAK: ClassVar[str] = "\n\n"
+
+    def __add__(self, other: Passage) -> Passage:
+        return Passage((*self.blocks, *other.blocks))
+
+    def latex(self) -> str:
+        return "\n".join(
+            _latex_prose(block) if isinstance(block, str) else _latex_display(block) for block in self._merged()
+        )
+
+    def markdown(self) -> str:
+        return "\n\n".join(block if isinstance(block, str) else _markdown_display(block) for block in self._merged())
+
+    def formulas(self) -> Iterator[str]:
+        """Every formula as a Markdown reader meets it."""
+        for block in self._merged():
+            yield from block.split("$")[1::2] if isinstance(block, str) else [_markdown_display(block).strip("$\n")]
+
+    def _merged(self) -> list[str | Display]:
+        merged: list[str | Display] = []
+        for block in self.blocks:
+            if isinstance(block, str) and merged and isinstance(last := merged[-1], str):
+                merged[-1] = re.sub(" ?\n\n ?", self.BREAK, f"{last} {block}".strip(" "))
+            elif block:
+                merged.append(block)
+        return merged
+
+
+def _latex_prose(prose: str) -> str:
+    parts = re.split(r"(\$[^$]*\$)", prose)
+    return "".join(part if part.startswith("$") else "".join(map(_latex_character, part)) for part in parts)
+
+
+def _latex_character(char: str) -> str:
+    return f"${name_latex(char)}$" if "Α" <= char <= "ω" else _IN_LATEX.get(char, char)
+
+
+def _latex_display(display: Display) -> str:
+    if line := display.line():
+        return f"\\[\n  {line}\n\\]"
+    return "\\begin{align*}\n  " + " \\\\\n  ".join(display.rows()) + "\n\\end{align*}"
+
+
+def _markdown_display(display: Display) -> str:
+    body = display.line() or "\\begin{aligned}\n" + " \\\\\n".join(display.rows()) + "\n\\end{aligned}"
+    return f"$$\n{body}\n$$"

@@ -1,0 +1,180 @@
+"""The opening of a solution: the model, what is unknown, the prior, and the notation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from sympy import And, Basic, Indexed, Symbol
+
+from symrisk.algebra.domain import Domain
+from symrisk.model.atoms import data_in
+from symrisk.model.data import Observation, Sample, SampleVariance, index_for
+from symrisk.model.families import AnyDistribution, Family
+from symrisk.model.problem import Problem
+from symrisk.render.breaking import width
+from symrisk.render.passage import Display, Passage
+from symrisk.render.printer import Printer, is_written_out
+
+#: A longer formula is displayed, since TeX cannot break a fraction within a line.
+WIDEST_INLINE = 22.0
+#: The questions whose ``prior`` holds the joint law of a feature and a response.
+PREDICTION = ("generalization_error", "optimal_predictor", "empirical_risk_minimizer", "learning_error")
+
+
+def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Printer) -> Passage:
+    """What ``problems`` share. ``names`` are the estimators to introduce."""
+    sources = list({source.name: source for problem in problems for source in problem.sources}.values())
+    blocks: list[str | Display] = []
+    for place, source in enumerate(sources):
+        lead = "Let" if place == 0 else "and, independently, let" if place == len(sources) - 1 else "let"
+        blocks += [lead, *_source(source, printer, "," if place < len(sources) - 1 or _unknown(problems) else ".")]
+    blocks.append(_parameters(problems, printer, bool(sources)))
+    blocks += prior_in_words(shared_prior(problems), problems[0].question, printer)
+    blocks.append(assumptions(shared_assumptions(problems), printer))
+    target = next((problem.target for problem in problems if problem.target is not None and problem.subjects), None)
+    lead = "Consider" if target is None else f"To estimate ${printer.formula(target, inline=True)}$, consider"
+    lead = lead if target is not None and not target.is_Symbol or len(_unknown(problems)) > 1 else "Consider"
+    definitions = [f"{name} = {printer.formula(expr)}" for expr, name in names.items() if name != printer.formula(expr)]
+    if definitions:
+        blocks += [lead, *_listed(definitions)]
+    elif lead != "Consider":
+        blocks.append(f"We estimate ${printer.formula(target, inline=True)}$.")
+    variances = {one for problem in problems for subject in problem.subjects for one in data_in(subject)}
+    return Passage((*blocks, *variance_notation(variances, printer)))
+
+
+def shared_prior(problems: Sequence[Problem]) -> Mapping[Symbol, Family]:
+    priors = [problem.prior for problem in problems if problem.prior]
+    return priors[0] if priors and all(str(prior) == str(priors[0]) for prior in priors) else {}
+
+
+def shared_assumptions(problems: Sequence[Problem]) -> list[Basic]:
+    return (
+        [fact for fact in problems[0].assumed if all(str(fact) in map(str, other.assumed) for other in problems)]
+        if problems
+        else []
+    )
+
+
+def prior_in_words(prior: Mapping[Symbol, Family], question: str, printer: Printer) -> list[str | Display]:
+    links = []
+    for parameter, law in prior.items():
+        given = [printer.formula(other) for other in prior if other in law.free_symbols]
+        left = printer.formula(parameter) + (rf" \mid {', '.join(given)}" if given else "")
+        written = (
+            rf"\text{{ has }} {printer.law_in_words(law, parameter)}"
+            if is_written_out(law)
+            else rf"\sim {printer.formula(law, inline=True)}"
+        )
+        links.append(f"{left} {written}")
+    if not links:
+        return []
+    lead = "Under the prior," if any(map(is_written_out, prior.values())) else "The prior is"
+    lead = "Suppose that" if question in PREDICTION else lead
+    if all(width(link) <= WIDEST_INLINE and r"\text{ has" not in link for link in links):
+        return [f"{lead} {' and '.join(f'${link}$' for link in links)}."]
+    return [lead, *_listed(links)]
+
+
+def assumptions(facts: Iterable[Basic], printer: Printer) -> str:
+    stated = printer.conjuncts(part for fact in facts for part in And.make_args(fact))
+    return f"Assume that {joined([f'${fact}$' for fact in stated])}." if stated else ""
+
+
+def variance_notation(data: Iterable[Any], printer: Printer) -> list[str]:
+    """Books disagree on the divisor of S², so the page says which it is."""
+    variances = sorted((one for one in data if isinstance(one, SampleVariance)), key=str)
+    defined = [f"${printer.formula(one)} = {_variance(one, printer)}$" for one in variances]
+    return [f"Here {joined(defined)}."] if defined else []
+
+
+def joined(phrases: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def _variance(variance: SampleVariance, printer: Printer) -> str:
+    sample = variance.source
+    squares = printer.formula(sample.sum(lambda x: (x - sample.mean()) ** 2), inline=True)
+    return rf"\frac{{1}}{{{printer.formula(sample.size - variance.ddof, inline=True)}}} {squares}"
+
+
+def _listed(formulas: list[str]) -> list[Display]:
+    whole = Display(r", \qquad ".join(formulas))
+    return [whole] if whole.line() else [Display(one, end="." if one is formulas[-1] else ",") for one in formulas]
+
+
+def _source(source: Any, printer: Printer, end: str) -> list[str | Display]:
+    if source.family.is_vector:
+        return printer.source_in_words(source, end)
+    family, several = (
+        source.family,
+        isinstance(source, Sample) or not (isinstance(source, Observation) or source.size == 1),
+    )
+    name = printer.formula(Symbol(source.name))
+    if several:
+        positions = (
+            [1, None, source.size] if not source.size.is_Integer or source.size > 3 else range(1, source.size + 1)
+        )
+        draws = (r"\dots" if at is None else printer.formula(Indexed(source.name, at), inline=True) for at in positions)
+        name = ", ".join(draws)
+    if isinstance(family, AnyDistribution):
+        moments = [
+            f"mean ${printer.formula(family.mean, inline=True)}$",
+            f"variance ${printer.formula(family.var, inline=True)}$",
+        ]
+        higher = [
+            rf"$E[({printer.formula(Symbol(source.name))} - E{printer.formula(Symbol(source.name))})^{{{k}}}] = {printer.formula(m, inline=True)}$"
+            for k, m in family.args[2:]
+        ]
+        alike = "be independent and identically distributed, with" if source.index is None else "be independent, with"
+        return [f"${name}$ {alike if several else 'have'} {joined(moments + higher)}{end}"]
+    law = printer.formula(family, inline=True)
+    each = printer.formula(Indexed(source.name, source.index or index_for(family))) if several else name
+    if is_written_out(family):
+        return [
+            f"${name}$ be independent, where" if several else f"${name}$ be one draw, where",
+            Display(each, ((r"\text{ has }", law),), end),
+        ]
+    if source.index is not None:
+        return [f"${name}$ be independent, with ${each} \\sim {law}${end}"]
+    return [f"${name}$ be independent ${law}${end}" if several else f"${name} \\sim {law}${end}"]
+
+
+def _unknown(problems: Sequence[Problem]) -> list[Basic]:
+    with_target = [
+        problem for problem in problems if problem.target is not None or problem.prior or not problem.subjects
+    ]
+    return list({str(symbol): symbol for problem in with_target for symbol in states_of(problem)}.values())
+
+
+def states_of(problem: Problem) -> tuple[Basic, ...]:
+    """What the page calls unknown: a vector by itself, not by its entries."""
+    if problem.question in PREDICTION:
+        return ()
+    return (problem.target,) if problem.target is not None and problem.target.is_Matrix else problem.unknown
+
+
+def _parameters(problems: Sequence[Problem], printer: Printer, has_model: bool) -> str:
+    unknown = _unknown(problems)
+    if not unknown:
+        return ""
+    names = {
+        str(symbol)
+        for part in (*unknown, *(one for problem in problems for one in problem.unknown))
+        for symbol in part.free_symbols
+    }
+    known = {str(one): one for problem in problems for one in problem.parameters if str(one) not in names}.values()
+    words = f"{joined([_with_range(symbol, problems[0], printer) for symbol in unknown])} unknown"
+    if known:
+        words += f" and {joined([_with_range(symbol, problems[0], printer) for symbol in known])} known"
+    return f"with {words}." if has_model else f"Take {words}."
+
+
+def _with_range(symbol: Basic, problem: Problem, printer: Printer) -> str:
+    if not isinstance(symbol, Symbol):
+        return f"${printer.formula(symbol)}$"
+    bounds, plain = Domain(problem.space).numeric_bounds(symbol), Symbol(symbol.name)
+    facts = [plain > bounds.lower if bounds.lower_open else plain >= bounds.lower] if bounds.lower.is_finite else []
+    facts += [plain < bounds.upper if bounds.upper_open else plain <= bounds.upper] if bounds.upper.is_finite else []
+    return f"${printer.formula(And(*facts) if facts else symbol, inline=True)}$"

@@ -1,0 +1,107 @@
+"""Each question in words: as the heading of its solution, and as it would be set."""
+
+from __future__ import annotations
+
+from symrisk.model.losses import ACTION, TRUTH, FormulaLoss, KLLoss, SquaredLoss, WeightedSquaredLoss
+from symrisk.model.problem import Problem
+from symrisk.render.printer import Printer
+
+#: T and U are the subjects, and g is the target.
+_QUANTITIES = {
+    "expectation": "the expectation of {T}",
+    "variance": "the variance of {T}",
+    "covariance": "the covariance of {T} and {U}",
+    "probability": "the probability that {T}",
+    "distribution": "the distribution of {T}",
+    "bias": "the bias of {T}",
+    "mse": "the mean squared error of {T}",
+    "risk": "the risk of {T}",
+    "max_risk": "the maximum risk of {T}",
+    "bayes_risk": "the Bayes risk of {T}",
+    "minimize_risk": "the best rule of the form {T}",
+    "posterior": "the posterior distribution of {g}",
+    "predictive": "the predictive distribution of a new draw",
+    "marginal": "the marginal density of the data",
+    "posterior_mean": "the posterior mean of {g}",
+    "posterior_variance": "the posterior variance of {g}",
+    "posterior_probability": "the posterior probability that {T}",
+    "credible_interval": "an equal-tailed credible interval for {g}",
+    "posterior_risk": "the posterior risk of the action {T}",
+    "bayes_estimator": "the Bayes estimator of {g}",
+    "map_estimator": "the maximum a posteriori estimator of {g}",
+    "minimax_estimator": "a minimax estimator of {g}",
+    "minimax_risk": "the minimax risk for estimating {g}",
+    "mle": "the maximum likelihood estimator of {g}",
+    "method_of_moments": "the method-of-moments estimator of {g}",
+    "umvue": "the UMVUE of {g}",
+    "likelihood": "the likelihood",
+    "score": "the score",
+    "jeffreys_prior": "Jeffreys' prior",
+    "sufficient_statistic": "a minimal sufficient statistic",
+    "rao_blackwell": "the Rao–Blackwell improvement of {T}",
+    "fisher_information": "the Fisher information",
+    "cramer_rao": "the Cramér–Rao bound for {g}",
+    "blue": "the best linear unbiased estimator of {g}",
+    "generalization_error": "the generalisation error of the predictor {T} of {g}",
+    "optimal_predictor": "the optimal predictor of {g}",
+    "empirical_risk_minimizer": "the predictor of {g} of the form {T} that minimises the empirical risk",
+    "learning_error": "the expected error of the predictor of {g} that least squares learns, of the form {T}",
+    "prediction_error": "the expected prediction error of {T}",
+    "asymptotic_variance": "the asymptotic variance of {T}",
+}
+_YES_OR_NO = {
+    "compare": "When does {T} have smaller {by} than {U}",
+    "dominates": "Does {T} dominate {U}",
+    "is_minimax": "Is {T} minimax",
+    "is_admissible": "Is {T} admissible",
+    "is_consistent": "Is {T} consistent for {g}",
+}
+_CRITERIA = {"risk": "risk", "max_risk": "maximum risk", "bayes_risk": "Bayes risk"}
+
+
+def heading(problem: Problem, printer: Printer) -> str:
+    words = _in_words(problem, printer)
+    return f"{words}?" if problem.question in _YES_OR_NO else f"{words[0].upper()}{words[1:]}."
+
+
+def task(problem: Problem, printer: Printer) -> str:
+    words = _in_words(problem, printer)
+    return f"{words}?" if problem.question in _YES_OR_NO else f"Find {words}."
+
+
+def loss_in_words(problem: Problem, printer: Printer) -> str:
+    """Empty for squared error, which goes without saying."""
+    loss = problem.loss
+    if loss is None or isinstance(loss, SquaredLoss):
+        return ""
+    if isinstance(loss, KLLoss) or not loss.args or problem.target is None:
+        return loss.words
+    taken = {str(symbol) for symbol in problem.symbols}
+    action = type(ACTION)(next(name for name in ("a", "d", "u", "a_0") if name not in taken), real=True)
+    state = (
+        problem.target
+        if problem.target.is_Symbol or problem.target.is_Matrix
+        else TRUTH
+        if "theta" not in taken
+        else problem.target
+    )
+    written = f"$L({printer.formula(state, inline=True)}, {printer.formula(action)}) = {printer.formula(loss(state, action), inline=True)}$"
+    return f"the loss {written}" if isinstance(loss, FormulaLoss | WeightedSquaredLoss) else f"{loss.words} {written}"
+
+
+def _in_words(problem: Problem, printer: Printer) -> str:
+    subjects = [f"${printer.formula(subject, inline=True, named=True)}$" for subject in problem.subjects]
+    estimated = problem.unknown if problem.target is None else [problem.target]
+    plain = f"the {problem.question.replace('_', ' ')}" + (" of {T}" if subjects else "")
+    words = (
+        (_QUANTITIES | _YES_OR_NO)
+        .get(problem.question, plain)
+        .format(
+            T=subjects[0] if subjects else "",
+            U=subjects[-1] if subjects else "",
+            g=" and ".join(f"${printer.formula(part, inline=True)}$" for part in estimated),
+            by=_CRITERIA.get(str(problem.options.get("by")), "risk"),
+        )
+    )
+    loss = loss_in_words(problem, printer)
+    return f"{words} under {loss}" if loss else words
