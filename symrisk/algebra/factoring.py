@@ -95,7 +95,7 @@ def _irreducible_factors(polynomial: PolyElement) -> tuple[Any, list[tuple[PolyE
     rest = polynomial.quo_term((lowest, QQ(1))) if found else polynomial
     if len(rest) == 1:
         return rest.LC, found
-    parts = [(rest, 1)] if _is_plainly_irreducible(rest) or len(rest) > _MOST_TERMS_TO_FACTOR else _split(rest)
+    parts = [(rest, 1)] if _is_plainly_irreducible(rest) else _split(rest)
     constant = rest.LC
     for part, power in parts:
         part = part.primitive()[1]
@@ -107,15 +107,24 @@ def _irreducible_factors(polynomial: PolyElement) -> tuple[Any, list[tuple[PolyE
 
 def _is_plainly_irreducible(polynomial: PolyElement) -> bool:
     """With no monomial factor, a·x + b cannot split if a or b is a monomial."""
-    for powers in zip(*polynomial, strict=True):
-        if max(powers) == 1 and sum(powers) in (1, len(powers) - 1):
-            return True
-    return False
+    return any(max(powers) == 1 and sum(powers) in (1, len(powers) - 1) for powers in zip(*polynomial, strict=True))
 
 
 def _split(polynomial: PolyElement) -> list[tuple[PolyElement, int]]:
     ring = polynomial.ring
+    for place, powers in enumerate(zip(*polynomial, strict=True)):
+        # A factor of a·x + b that is free of x divides both a and b.
+        if max(powers) == 1:
+            slope, intercept = (polynomial.coeff_wrt(place, power) for power in (1, 0))
+            smaller, rest, found = min(slope, intercept, key=len), polynomial, []
+            for factor, power in _irreducible_factors(smaller)[1]:
+                for _ in range(power):
+                    if len(factor) > 1 and not (division := divmod(rest, factor))[1]:
+                        rest, found = division[0], [*found, (factor, 1)]
+            return [*found, (rest, 1)]
     used = [symbol for symbol, powers in zip(ring.symbols, zip(*polynomial, strict=True), strict=True) if any(powers)]
+    if len(polynomial) > _MOST_TERMS_TO_FACTOR:
+        return [(polynomial, 1)]
     # sympy factors dense polynomials, whose cost grows with every unused variable.
     _, factors = polynomial.set_ring(PolyRing(used, QQ)).factor_list()
     return [(factor.set_ring(ring), power) for factor, power in factors]

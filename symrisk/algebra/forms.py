@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from math import lcm
 
 import sympy as sp
-from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, S
+from sympy import Add, Basic, Expr, Mul, Piecewise, S, Symbol
 
 from symrisk.algebra.bounds import by_name
 from symrisk.algebra.deadline import check_deadline
@@ -21,7 +22,9 @@ _GAMMA_LIKE = (sp.gamma, sp.beta, sp.factorial, sp.binomial, sp.rf, sp.polygamma
 #: A polynomial with more terms than this is not searched for its best grouping.
 _MOST_TERMS_TO_GROUP = 16
 #: A longer product is not tried as a sum.
-_LONGEST_TO_REARRANGE = 300
+_LONGEST_TO_REARRANGE = 200
+#: A longer factor is oriented by its terms' signs, not by a proof.
+_LONGEST_TO_ORIENT = 18
 
 
 def tidy(expr: Basic, domain: Domain, prefer: Iterable[Expr] = ()) -> Basic:
@@ -60,6 +63,9 @@ class _Tidier:
     prefer: tuple[Expr, ...]
 
     def tidy(self, expr: Basic) -> Basic:
+        return _remembered(self, expr) if isinstance(expr, Expr) and expr.args else self._tidy(expr)
+
+    def _tidy(self, expr: Basic) -> Basic:
         check_deadline()
         if isinstance(expr, sp.MatrixBase):
             return expr.applyfunc(self.tidy)
@@ -74,7 +80,8 @@ class _Tidier:
         if not (expr.is_Add or expr.is_Mul or expr.is_Pow):
             return expr
         forms = [form for variant in dict.fromkeys(self._variants(expr)) for form in self._forms(variant)]
-        return self._preferred(min(forms, key=length))
+        # One product is easier to read, and to use, than a sum that is barely shorter.
+        return self._preferred(min(forms, key=lambda form: length(form) * (1.08 if form.is_Add else 1) + form.is_Add))
 
     def _inside(self, part: Expr) -> Expr:
         """A generator with tidy arguments."""
@@ -108,9 +115,9 @@ class _Tidier:
         yield whole
         if length(whole) <= 6:
             return
-        if expr.is_Add:
+        if expr.is_Add and len(expr.args) <= _MOST_TERMS_TO_GROUP:
             yield Add(*(self._factored(term, is_term=True) for term in expr.args))
-        elif expr.is_Mul and any(factor.is_Add for factor in expr.args):
+        elif expr.is_Mul and any(factor.is_Add for factor in expr.args) and length(whole) <= _LONGEST_TO_REARRANGE:
             yield Mul(*(Add(*map(self._factored, Add.make_args(factor))) for factor in expr.args))
         if length(whole) > _LONGEST_TO_REARRANGE:
             return
@@ -154,19 +161,29 @@ class _Tidier:
         )
 
     def _signs_of(self, factor: Expr) -> frozenset[int]:
+        """Only the look of the answer depends on this, so a long proof is not worth its time."""
         minus = sum(term.could_extract_minus_sign() for term in factor.args)
         if minus in (0, len(factor.args)):
             return frozenset({-1 if minus else 1})
-        return self.domain.signs(factor) if len(factor.args) <= 8 else frozenset({-1, 1})
+        symbols = factor.free_symbols
+        if (
+            len(symbols) == 1
+            and (symbol := next(iter(symbols))).is_integer
+            and self.domain.bounds(symbol).upper.is_infinite
+        ):
+            powers = [term.as_coeff_exponent(symbol) for term in factor.args]
+            if all(coefficient.is_Rational for coefficient, _ in powers):
+                return frozenset({-1 if max(powers, key=lambda power: power[1])[0] < 0 else 1})
+        return self.domain.signs(factor) if length(factor) <= _LONGEST_TO_ORIENT else frozenset({-1, 1})
 
     def _grouped(self, polynomial: Expr, depth: int) -> Expr:
         """An irreducible polynomial, collected in whichever variable makes it shortest."""
-        if not polynomial.is_Add or not 3 <= len(polynomial.args) <= _MOST_TERMS_TO_GROUP * 100 or depth > 1:
+        if not polynomial.is_Add or not 3 <= len(polynomial.args) <= _MOST_TERMS_TO_GROUP * 200 or depth > 1:
             return polynomial
         forms, is_short = [polynomial], len(polynomial.args) <= _MOST_TERMS_TO_GROUP
-        symbols = by_name(polynomial.free_symbols & set(generators(polynomial)))
+        symbols = by_name({part for part in generators(polynomial) if part.is_Symbol})
         parameters = [symbol for symbol in symbols if not symbol.is_integer]
-        keys = {tuple(parameters): None} | {(symbol,): None for symbol in symbols if is_short}
+        keys = {tuple(parameters): None} | {(symbol,): None for symbol in symbols if is_short and depth == 0}
         partitions = []
         for kept in keys if len(symbols) > 1 else ():
             groups: dict[Expr, list[Expr]] = defaultdict(list)
@@ -178,7 +195,7 @@ class _Tidier:
         for parts in partitions:
             if 1 < sum(map(bool, parts)) < len(polynomial.args):
                 forms.append(Add(*(self._factored(Add(*part), depth + 1, is_term=True) for part in parts)))
-        return min(forms, key=length)
+        return min(forms, key=length) if len(forms) > 1 else polynomial
 
     def _preferred(self, expr: Expr) -> Expr:
         """Write 1/(1 + √n)² as n/(n + √n)² if n + √n is the estimator's own denominator."""
@@ -192,9 +209,23 @@ class _Tidier:
             for term in Add.make_args(expr):
                 power = term.as_powers_dict().get(sums[0], S.Zero)
                 keep = power.is_negative and scale.free_symbols
-                terms.append(Mul(term, sums[0] ** -power, scale**-power, wanted**power) if keep else term)
+                terms.append(_times(term / sums[0] ** power, scale**-power, wanted**power) if keep else term)
             expr = Add(*terms)
         return expr
+
+
+def _times(term: Expr, scale: Expr, divisor: Expr) -> Expr:
+    """The product, with ``scale`` taken into the one sum in ``term`` if that is shorter: 2np + √n, not √n(2√n p + 1)."""
+    content, rest = term.as_content_primitive()
+    forms = [Mul(content, rest, scale, divisor)]
+    if rest.is_Add:
+        forms.append(Mul(content, sp.expand_mul(rest * scale), divisor))
+    return min(forms, key=length)
+
+
+@lru_cache(maxsize=1024)
+def _remembered(tidier: _Tidier, expr: Expr) -> Basic:
+    return tidier._tidy(expr)
 
 
 def _with_one_index(expr: Basic) -> Basic:
@@ -243,7 +274,7 @@ def _rationalised(expr: Expr) -> tuple[Expr, dict[Expr, Expr]]:
     for part in generators(expr):
         if _is_root_of_symbol(part) and part.base.is_nonnegative:
             degrees[part.base] = lcm(degrees.get(part.base, 1), part.exp.q)
-    roots = {symbol: Dummy(symbol.name, positive=True) for symbol in by_name(degrees)}
+    roots = {symbol: Symbol(f"_root{place}", positive=True) for place, symbol in enumerate(by_name(degrees))}
 
     def rewrite(part: Expr) -> Expr:
         if part in roots:

@@ -53,6 +53,8 @@ class ArithmeticPrinter(LatexPrinter):
         return self._print(expr.args[0])
 
     def _print_Factors(self, expr: Expr) -> str:
+        if not expr.args[0].is_Add and expr.args[0].could_extract_minus_sign():
+            return "-" + self._print(Factors(-expr.args[0], *expr.args[1:]))
         factors = [factor for factor in expr.args if factor != 1] or [S.One]
         if len(factors) == 1:
             return self._print(factors[0])
@@ -151,7 +153,7 @@ class ArithmeticPrinter(LatexPrinter):
         written = self._print(factor)
         inner = factor.args[0] if isinstance(factor, Held) else factor
         runs_on = not is_last and (
-            isinstance(inner, (*_OPEN_ENDED, log)) and not written.endswith(")") or isinstance(inner, Sum)
+            (isinstance(inner, (*_OPEN_ENDED, log)) and not written.endswith(")")) or isinstance(inner, Sum)
         )
         is_sum = _is_sum(factor) and not (inner.is_Add and _content(inner)[0].q > 1 and not self._small)
         return self.bracketed(written) if is_sum or runs_on or written.startswith("-") else written
@@ -197,7 +199,7 @@ def _factor_rank(power: tuple[Expr, Expr]) -> tuple[Any, ...]:
     if base.is_Symbol or isinstance(base, Indexed):
         kind = 4 if has_data(base) else 1 if base.is_integer else 2
         return kind + (0 if exponent.is_Integer else 0.5), 0, str(base)
-    if base.is_Add and not base.has(*_OPEN_ENDED) or base.is_number and not exponent.is_Rational:
+    if (base.is_Add and not base.has(*_OPEN_ENDED)) or (base.is_number and not exponent.is_Rational):
         return 5, length(base), default_sort_key(base)
     return (
         (9 if isinstance(base, _OPEN_ENDED) else 8 if isinstance(base, log | Notation) else 6),

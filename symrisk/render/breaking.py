@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -74,7 +74,7 @@ class _Node:
         if self.head in _TAKES:
             text = self.head + "".join(f"{{{_joined(part)}}}" for part in self.parts)
         else:
-            text = " ".join(filter(None, (self.head, *map(_joined, self.parts), self.tail)))
+            text = _spaced((self.head, *map(_joined, self.parts), self.tail))
         return text + "".join(map(str, self.scripts))
 
 
@@ -100,7 +100,7 @@ def broken(latex: str, room: float) -> list[str]:
         stop = _best_break(fragments, start, room)
         is_factor = start and fragments[start].penalty is not None and fragments[start].penalty % 1 == 0.5
         lead = r"\times " if is_factor else "{} " if start and fragments[start].text[0] in "+-" else ""
-        lines.append(lead + " ".join(fragment.text for fragment in fragments[start:stop]))
+        lines.append(lead + _spaced(fragment.text for fragment in fragments[start:stop]))
         start = stop
     return lines
 
@@ -190,7 +190,17 @@ def _split(nodes: tuple[_Node, ...], mark: str) -> list[tuple[_Node, ...]]:
 
 
 def _joined(nodes: tuple[_Node, ...]) -> str:
-    return " ".join(map(str, nodes))
+    return _spaced(map(str, nodes))
+
+
+def _spaced(tokens: Iterable[str]) -> str:
+    """Spaces only where they help a reader of the source: after a command, and around a sign."""
+    text = ""
+    for token in filter(None, tokens):
+        is_tight = token[0] in "),.]!/" or text[-1:] in "([/{" or (token[0] in "(}" and text[-1] not in "+-=,")
+        runs_on = token[0].isalnum() and text[-1:].isalnum() and not re.search(r"\\[A-Za-z]+$", text)
+        text += token if is_tight or runs_on else f" {token}"
+    return text
 
 
 def _width(nodes: tuple[_Node, ...], small: bool = False) -> float:

@@ -34,7 +34,7 @@ def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Pr
     blocks.append(assumptions(shared_assumptions(problems), printer))
     target = next((problem.target for problem in problems if problem.target is not None and problem.subjects), None)
     lead = "Consider" if target is None else f"To estimate ${printer.formula(target, inline=True)}$, consider"
-    lead = lead if target is not None and not target.is_Symbol or len(_unknown(problems)) > 1 else "Consider"
+    lead = lead if target is not None and (not target.is_Symbol or len(_unknown(problems)) > 1) else "Consider"
     definitions = [f"{name} = {printer.formula(expr)}" for expr, name in names.items() if name != printer.formula(expr)]
     if definitions:
         blocks += [lead, *_listed(definitions)]

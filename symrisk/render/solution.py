@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
-from sympy import And, Basic, Expr, S, Symbol
+from sympy import And, Basic, Expr, Indexed, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import factored, length
 from symrisk.errors import ModelError
-from symrisk.model.atoms import data_in, has_data
+from symrisk.model.atoms import data_in, has_data, sources_of
 from symrisk.model.problem import Problem
 from symrisk.render import setting, wording
 from symrisk.render.breaking import width
 from symrisk.render.names import name_latex
 from symrisk.render.passage import Display, Passage
 from symrisk.render.printer import Printer, is_written_out
-from symrisk.steps import Label, Notation, Step, Text
+from symrisk.steps import Expectation, Label, Notation, Step, Text, Variance
 
 DETAILS = ("full", "outline", "answer")
 #: For each form of the answer, the name under which a rule offers it.
@@ -108,7 +110,9 @@ class Writer:
                 self._introduced.add(_key(estimator))
                 page.blocks += ["Here", Display(name, (("=", page.printer.formula(estimator)),))]
         named = None if problem.subjects or not isinstance(answer.value, Expr) else self._names.get(_key(answer.value))
-        page.write(_in_form(working, form and _chosen("form", form, tuple(FORMS))), detail)
+        page.write(
+            _in_form(working, form and _chosen("form", form, tuple(FORMS))), detail, partial(_is_given, problem=problem)
+        )
         if named and _key(answer.value) not in self._introduced:
             self._introduced.add(_key(answer.value))
             page.blocks.append(f"Call this estimator ${named}$.")
@@ -160,9 +164,12 @@ class _Page:
         self.printer, self._shown_in, self._label = printer, shown_in, label
         self.blocks: list[str | Display] = []
         self._here: set[str] = set()
-        self._run: tuple[str, list[str]] | None = None
+        self._run: tuple[str, list[Step]] | None = None
+        self._givens: list[Step] = []
 
-    def write(self, answer: Step, detail: str) -> None:
+    def write(self, answer: Step, detail: str, is_given: Callable[[Step], bool]) -> None:
+        """A fact that ``is_given`` needs nothing before it, and is stated with the first of its kind."""
+        self._givens = [step for step in answer.walk() if step is not answer and is_given(step)]
         if detail != "answer":
             for used in answer.uses:
                 self._visit(used, outline=detail == "outline", depth=1)
@@ -190,6 +197,13 @@ class _Page:
         if not outline or depth == 1:
             self._shown_in.setdefault(key, self._label)
             self._step(step.but(through=(), relation=_overall(step)) if outline else step)
+        if step in self._givens and not outline:
+            for alike in [other for other in self._givens if other.reason == step.reason and not self._is_cited(other)]:
+                self._visit(alike, outline=False, depth=depth)
+
+    def _is_cited(self, given: Step) -> bool:
+        """Whether an earlier part stated it, so that this one may not need it."""
+        return self._shown_in.get(self._statement(given, inline=True), self._label) != self._label
 
     def _step(self, step: Step) -> None:
         reason = self._prose(step.reason)
@@ -204,20 +218,21 @@ class _Page:
         self.blocks += self._prose(step.remark)
 
     def _cite(self, reason: str, step: Step) -> None:
-        """Short results with one reason share a sentence."""
-        statement = self._statement(step, inline=True)
-        if self._run is not None and (self._run[0] != reason or width(statement) > setting.WIDEST_INLINE):
+        """Results with one reason share a sentence."""
+        if self._run is not None and self._run[0] != reason:
             self._end_run()
-        if width(statement) > setting.WIDEST_INLINE or r"\begin" in statement:
-            self._end_run()
-            self.blocks += [reason, self._display(step.but(through=(), remark=Text(), relation=_overall(step)))]
-        else:
-            self._run = (reason, [*(self._run[1] if self._run else []), f"${statement}$"])
+        self._run = (reason, [*(self._run[1] if self._run else []), step])
 
     def _end_run(self) -> None:
-        if self._run is not None:
-            self.blocks.append(f"{self._run[0]} {setting.joined(self._run[1])}.")
-        self._run = None
+        if self._run is None:
+            return
+        (reason, steps), self._run = self._run, None
+        statements = [self._statement(step, inline=True) for step in steps]
+        if all(width(one) <= setting.WIDEST_INLINE and r"\begin" not in one for one in statements):
+            self.blocks.append(f"{reason} {setting.joined([f'${one}$' for one in statements])}.")
+            return
+        displays = [self._display(step.but(through=(), remark=Text(), relation=_overall(step))) for step in steps]
+        self.blocks += [reason, *(replace(display, end=",") for display in displays[:-1]), displays[-1]]
 
     def _answer(self, step: Step) -> None:
         is_verdict = step.value is S.true or step.value is S.false
@@ -275,6 +290,18 @@ class _Page:
                 end = words[:1] if words[:1] in ".,:;" else ""
                 blocks += [Display(self.printer.formula(formula, named=True), end=end), words[len(end) :].lstrip()]
         return [block.strip() if isinstance(block, str) else block for block in blocks if block]
+
+
+def _is_given(step: Step, problem: Problem) -> bool:
+    if not step.brief or step.uses or step.remark or not isinstance(step.subject, Expectation | Variance):
+        return False
+    (about, *given) = step.subject.args
+    is_of_one_draw = len(about.atoms(Indexed)) == 1 and not about.has(Sum) and not given
+    return (
+        is_of_one_draw
+        and set(sources_of(about)) <= set(problem.sources)
+        and about.is_polynomial(*about.atoms(Indexed)) is True
+    )
 
 
 def _stop(step: Step) -> str:

@@ -13,6 +13,7 @@ from symrisk.model.atoms import data_in
 from symrisk.model.data import Observation, SampleVariance
 from symrisk.probability.context import Context
 from symrisk.probability.moments.existence import Existence, existence
+from symrisk.probability.moments.lagged import as_overlapping, overlapping_mean, overlapping_variance
 from symrisk.probability.moments.linear import linearity, variance_of_independent_terms
 from symrisk.probability.moments.polynomials import Expansion, Polynomial, product_of
 from symrisk.probability.moments.products import Powers
@@ -23,13 +24,19 @@ from symrisk.steps import Covariance, Expectation, Factors, Held, Step, Terms, T
 _MOST_PRODUCTS_LISTED = 6
 #: With more one-draw moments than this, the page cites only the highest.
 _MOST_MOMENTS_LISTED = 8
+#: A second moment with more terms than this is not shown on the way to a variance.
+_MOST_TERMS_SHOWN = 40
 
 
 def polynomial_expectation(statistic: Expr, context: Context) -> Step | None:
+    if (shape := as_overlapping(statistic)) and (step := overlapping_mean(shape, polynomial_expectation, context)):
+        return step
     return _if_polynomial(_expectation, (statistic,), context)
 
 
 def polynomial_variance(statistic: Expr, context: Context) -> Step | None:
+    if (shape := as_overlapping(statistic)) and (step := overlapping_variance(shape, polynomial_covariance, context)):
+        return step
     return _if_polynomial(_variance, (statistic,), context)
 
 
@@ -47,14 +54,13 @@ def _if_polynomial(rule: Callable[[Expansion], Step], statistics: tuple[Expr, ..
         return None
 
 
-def _expectation(expansion: Expansion, place: int = 0) -> Step:
-    statistic = expansion.statistics[place]
-    return expansion.context.once(
-        (_expectation, statistic), lambda: _mean(statistic, expansion.polynomials[place], expansion)
-    )
+def _expectation(expansion: Expansion) -> Step:
+    (statistic,), (polynomial,) = expansion.statistics, expansion.polynomials
+    return expansion.context.once((_expectation, statistic), lambda: _mean(statistic, polynomial, expansion))
 
 
-def _mean(statistic: Expr, polynomial: Polynomial, expansion: Expansion, *, rewrite: bool = True) -> Step:
+def _mean(statistic: Expr, polynomial: Polynomial, expansion: Expansion, *, is_part: bool = False) -> Step:
+    """With ``is_part``, the statistic is a product whose factors the page has shown already."""
     draws, subject = expansion.draws, Expectation(statistic)
     if _only_observation(statistic) is not None:
         cited = draws.mean(statistic)
@@ -79,7 +85,7 @@ def _mean(statistic: Expr, polynomial: Polynomial, expansion: Expansion, *, rewr
     if is_linear:
         reason, through = say("By linearity of expectation,"), linearity(expansion, products)
     else:
-        uses += [_rewriting(statistic, polynomial, expansion)] if rewrite else []
+        uses += [_rewriting(statistic, polynomial, expansion)] if not is_part else []
         is_product = len(polynomial) == 1 or exists.witness is not None
         steps = (
             []
@@ -92,7 +98,7 @@ def _mean(statistic: Expr, polynomial: Polynomial, expansion: Expansion, *, rewr
         through = (_combination(polynomial, expansion, lambda powers: Held(values[powers])),) if steps else ()
     return Step(
         subject,
-        expansion.tidy(value, *given),
+        value if is_part and _is_unwieldy(value) else expansion.tidy(value, *given),
         reason,
         through,
         tuple(step for step in uses if step is not None),
@@ -116,12 +122,15 @@ def _variance(expansion: Expansion) -> Step:
     otherwise = S.Infinity if mean.otherwise is not None else Piecewise((S.Infinity, mean.all_finite_if), (S.NaN, True))
     step = _by_bilinearity(Variance(statistic), polynomial, polynomial, expansion)
     if step is None:
-        square = _mean(statistic**2, product_of(polynomial, polynomial), expansion, rewrite=False)
-        value = (
-            S.Infinity if square.value.is_infinite else expansion.tidy(square.value - mean.value**2, square.conditions)
-        )
+        square = _mean(statistic**2, product_of(polynomial, polynomial), expansion, is_part=True)
+        value = S.Infinity if square.value.is_infinite else _less_product(square, mean, mean, expansion)
         through = (Terms(square.subject, -(mean.subject**2)),)
         step = Step(Variance(statistic), value, say("Hence"), through, (mean, square))
+        if _is_unwieldy(square.value):
+            reason = say("The square's expectation is found in the same way, term by term, and")
+            step = square.but(
+                subject=step.subject, value=value, reason=reason, through=through, uses=(mean, *square.uses)
+            )
     return step.but(otherwise=otherwise)
 
 
@@ -130,15 +139,19 @@ def _covariance(expansion: Expansion) -> Step:
     subject = Covariance(first, second)
     if step := _by_bilinearity(subject, *polynomials, expansion):
         return step
-    one, other = _expectation(expansion, 0), _expectation(expansion, 1)
+    one, other = (_expectation(Expansion((statistic,), expansion.context)) for statistic in (first, second))
     if one.value.is_infinite or other.value.is_infinite:
         raise UndefinedError(f"Cov({first}, {second}) does not exist, because a mean is infinite.")
-    both = _mean(first * second, product_of(*polynomials), expansion, rewrite=False)
-    value = (
-        both.value if both.value.is_infinite else expansion.tidy(both.value - one.value * other.value, both.conditions)
-    )
+    both = _mean(first * second, product_of(*polynomials), expansion, is_part=True)
+    value = both.value if both.value.is_infinite else _less_product(both, one, other, expansion)
     through = (Terms(both.subject, -one.subject * other.subject),)
     return Step(subject, value, say("Hence"), through, (one, other, both))
+
+
+def _less_product(both: Step, one: Step, other: Step, expansion: Expansion) -> Expr:
+    if not _is_unwieldy(both.value):
+        return expansion.tidy(both.value - one.value * other.value, both.conditions)
+    return expansion.tidy(both.value - (one.value * other.value).expand(), both.conditions)
 
 
 def _by_bilinearity(subject: Expr, first: Polynomial, second: Polynomial, expansion: Expansion) -> Step | None:
@@ -187,6 +200,10 @@ def _by_bilinearity(subject: Expr, first: Polynomial, second: Polynomial, expans
     )
 
 
+def _is_unwieldy(value: Expr) -> bool:
+    return value.is_Add and len(value.args) > _MOST_TERMS_SHOWN
+
+
 def _only_observation(statistic: Expr) -> Observation | None:
     data = data_in(statistic)
     return next(iter(data)) if len(data) == 1 and isinstance(next(iter(data)), Observation) else None
@@ -227,11 +244,11 @@ def _combination(polynomial: Polynomial, expansion: Expansion, shown: Callable[[
         weight = expansion.tidy(coefficient * _written(powers, expansion)[1])
         sign = -1 if weight.could_extract_minus_sign() else 1
         terms.append(sign * Factors(sign * weight, shown(powers)) if any(powers) else weight)
-    return Terms(*terms)
+    return Terms(*sorted(terms, key=lambda term: term.could_extract_minus_sign() and term is terms[0]))
 
 
 def _rewriting(statistic: Expr, polynomial: Polynomial, expansion: Expansion) -> Step | None:
-    if len(polynomial) == 1 and not expansion.centring or len(polynomial) > 2 * _MOST_PRODUCTS_LISTED:
+    if (len(polynomial) == 1 and not expansion.centring) or len(polynomial) > 2 * _MOST_PRODUCTS_LISTED:
         return None
     value = _combination(polynomial, expansion, lambda powers: _written(powers, expansion)[0])
     if (
