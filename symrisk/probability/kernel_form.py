@@ -208,7 +208,13 @@ def split_off(weight: Expr, *variables: Symbol) -> tuple[Expr, Expr]:
     """``weight`` as what is free of the variables times the rest, as it is written."""
     free, rest = [], []
     for factor in Mul.make_args(weight):
-        parts = [exp(term) for term in Add.make_args(factor.args[0])] if isinstance(factor, exp) else [factor]
-        for part in parts:
+        for part in map(exp, _spread(factor.args[0], variables)) if isinstance(factor, exp) else [factor]:
             (free if part.free_symbols.isdisjoint(variables) else rest).append(part)
     return Mul(*free), Mul(*rest)
+
+
+def _spread(exponent: Expr, variables: tuple[Symbol, ...]) -> Iterator[Expr]:
+    """The terms of an exponent, with c(θ − 1) as cθ and −c."""
+    for term in Add.make_args(exponent):
+        multiple, moving = term.as_independent(*variables, as_Add=False)
+        yield from (multiple * part for part in Add.make_args(moving))

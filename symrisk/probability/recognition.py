@@ -117,6 +117,9 @@ def _densities(piece: Piece, x: Symbol, context: Context) -> Iterator[Placed]:
 
 
 def _masses(piece: Piece, k: Symbol, context: Context) -> Iterator[Placed]:
+    if (piece.lower, piece.upper) == (0, 1):
+        failure, success = (substitute(piece.weight, {k: end}) for end in (S.Zero, S.One))
+        yield Placed(f.Bernoulli(context.tidy(success / (failure + success))))
     if (ratio := term_ratio(piece, k)) is None:
         return
     for family, _, _ in _matches(_MASS_FACTS, ratio, context):
@@ -312,12 +315,9 @@ def _negative_binomial(ratio: TermRatio, context: Context) -> Family | None:
 
 @mass_fact
 def _binomial(ratio: TermRatio, context: Context) -> Family | None:
-    if ratio.last == 1 and not ratio.tops and not ratio.bottoms:
-        return f.Bernoulli(context.tidy(ratio.factor / (1 + ratio.factor)))
     if ratio.tops != (-ratio.last,) or ratio.bottoms != (1,):
         return None
-    chance = context.tidy(ratio.factor / (ratio.factor - 1))
-    return f.Bernoulli(chance) if ratio.last == 1 else f.Binomial(ratio.last, chance)
+    return f.Binomial(ratio.last, context.tidy(ratio.factor / (ratio.factor - 1)))
 
 
 @mass_fact

@@ -1,0 +1,80 @@
+"""Jeffreys' prior: the square root of the determinant of the Fisher information."""
+
+from __future__ import annotations
+
+from sympy import Expr, Interval, Mul, Symbol
+
+from symrisk.algebra.integrals import integrate
+from symrisk.algebra.monotony import span_of, without
+from symrisk.algebra.powers import positive_factors
+from symrisk.errors import NoClosedForm, UndefinedError
+from symrisk.inference.bayes.notation import density_of
+from symrisk.inference.information import fisher_information
+from symrisk.model import families as f
+from symrisk.model.families import Family, Piece
+from symrisk.probability.context import Context
+from symrisk.probability.recognition import named_family
+from symrisk.steps import Label, Step, say
+
+
+def jeffreys_prior(context: Context) -> Step:
+    """A family for one unknown. For several, a dict in which each may depend on the later ones."""
+    variables = context.problem.unknown
+    is_scalar = len(variables) == 1
+    information = fisher_information(context.problem.sources, variables[0] if is_scalar else variables, context)
+    if not information.conditions.free_symbols.isdisjoint(variables):
+        raise NoClosedForm(f"The Fisher information is known only where {information.conditions}.", information.value)
+    size = context.tidy(information.value if is_scalar else information.value.det())
+    if size == 0 or size.is_infinite:
+        raise UndefinedError(
+            f"The Fisher information gives {size}, so there is no Jeffreys prior. "
+            "Check that the data identify each unknown, or name fewer."
+        )
+    factors = positive_factors(size, context.domain.interior)
+    roots = [base ** (power / 2) for base, power in factors if not (base**power).free_symbols.isdisjoint(variables)]
+    kernel = Step(
+        density_of(variables),
+        Mul(*roots),
+        say(
+            "Jeffreys' prior is proportional to the square root of "
+            + ("the information:" if is_scalar else "its determinant:")
+        ),
+        (Label(r"\sqrt{#1}" if is_scalar else r"\sqrt{\det #1}", information.subject),),
+        (information,),
+        relation="propto",
+    )
+    laws = {}
+    for place, variable in enumerate(variables):
+        own = [root for root in roots if root.has(variable) and not root.has(*variables[:place])]
+        laws[variable] = _law(Mul(*own), variable, context, alone=is_scalar)
+    if not is_scalar:
+        return Step(None, laws, say("As a prior on each parameter, that is"), uses=(kernel,))
+    (law,) = laws.values()
+    words = (
+        "It is kept as it is, up to a constant, as an improper prior:"
+        if isinstance(law, f.Improper)
+        else "Its total mass is finite, and it is the law"
+    )
+    return Step(variables[0], law, say(words), uses=(kernel,), relation="~")
+
+
+def _law(kernel: Expr, x: Symbol, context: Context, *, alone: bool) -> Family:
+    span, rest = span_of(x, context.domain), Context(context.problem, without(x, context.domain))
+    support = Interval.open(span.lower, span.upper)
+    # Normalising a factor that holds another unknown would change the joint prior.
+    if alone or not (kernel.free_symbols | support.free_symbols) & set(context.problem.unknown) - {x}:
+        named = named_family(Piece("interval", span.lower, span.upper, kernel), x, rest)
+        if named is not None and all(map(rest.domain.proves, named.constraints)):
+            return named
+        try:
+            total = integrate(kernel, x, span.lower, span.upper, rest.domain)
+        except NoClosedForm:
+            total = None
+        if (
+            total
+            and total.trusted
+            and not total.value.is_infinite
+            and rest.domain.proves(total.requires & total.finite_if)
+        ):
+            return f.Continuous(kernel / rest.tidy(total.value), x, support)
+    return f.Improper(kernel, x, support)

@@ -1,0 +1,368 @@
+"""The posterior law of one variable: its name if it has one, its normalising constant and its expectations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from sympy import Add, And, Basic, Expr, Integral, Interval, Max, Min, Ne, Or, Piecewise, Pow, S, Sum, Symbol, exp, oo
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.forms import length
+from symrisk.algebra.integrals import integrate, summate
+from symrisk.algebra.outcome import Outcome
+from symrisk.errors import NoClosedForm, UndefinedError
+from symrisk.inference.bayes.cells import Slice, value_at
+from symrisk.inference.bayes.notation import conditioned, density_of, in_words, kernel_in
+from symrisk.inference.joint import indicator
+from symrisk.model import families as f
+from symrisk.model.families import Family, Piece
+from symrisk.model.sets import between, integer_range
+from symrisk.probability.context import Context
+from symrisk.probability.kernel_form import split_off
+from symrisk.probability.recognition import Placed, recognise, total_mass
+from symrisk.probability.single import expect_under
+from symrisk.steps import Expectation, Ratio, Step, Text, say
+
+#: A run of integers up to this long is treated as a table of values.
+_LONGEST_TABLE = 24
+_IMPROPER = (
+    "The posterior is improper: likelihood × prior has infinite total mass. Use a proper prior, or more observations."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """The law of ``variable`` given the data and the ``others``, known up to a constant."""
+
+    variable: Symbol
+    slices: tuple[Slice, ...]
+    #: The step that found the kernel.
+    source: Step
+    outer: Context
+    data: tuple[Basic, ...]
+    others: tuple[Symbol, ...]
+    #: With a proper prior the total mass is finite almost surely, and need not be shown to be.
+    is_proper: bool
+    #: The total mass, where it is known from elsewhere.
+    known_total: Callable[[], Expr] | None = None
+    _expectations: dict[Expr, Step] = field(default_factory=dict, init=False)
+
+    @property
+    def given(self) -> tuple[Basic, ...]:
+        return *self.others, *self.data
+
+    @cached_property
+    def shared(self) -> tuple[Boolean, ...]:
+        """What every slice needs of the other symbols."""
+        first, *rest = self.slices
+        return tuple(fact for fact in first.present_if if all(fact in one.present_if for one in rest))
+
+    @cached_property
+    def factor(self) -> Expr:
+        """The constant that ``pieces`` leave out."""
+        return split_off(self.slices[0].piece.weight, self.variable)[0] if len(self.slices) == 1 else S.One
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        if len(self.slices) == 1:
+            piece = self.slices[0].piece
+            return (piece._replace(weight=kernel_in(piece.weight, [self.variable], self.outer)),)
+        return tuple(piece._replace(weight=piece.weight * indicator(self._own(facts))) for piece, facts in self.slices)
+
+    @cached_property
+    def placed(self) -> Placed | None:
+        """The named family that it is, perhaps shifted or scaled."""
+        return recognise(self.pieces[0], self.variable, self._possible) if len(self.pieces) == 1 else None
+
+    @cached_property
+    def table(self) -> list[tuple[Expr, Expr]] | None:
+        """Each value with its weight, if there are few."""
+        weights: dict[Expr, Expr] = {}
+        for kind, lower, upper, weight in self.pieces:
+            if kind == "interval" or not ((upper - lower).is_Integer and upper - lower < _LONGEST_TABLE):
+                return None
+            for value in (lower + offset for offset in range(upper - lower + 1)):
+                weights[value] = weights.get(value, S.Zero) + value_at(weight, self.variable, value)
+        return list(weights.items())
+
+    @cached_property
+    def context(self) -> Context:
+        """All that holds wherever the law exists, as far as that is known without integrating."""
+        facts = () if self.placed is None else And.make_args(self.placed.valid_if)
+        return self._possible.given(*(fact for fact in facts if not self._possible.domain.proves(fact)))
+
+    @cached_property
+    def inside(self) -> Context:
+        """The same, with the variable in its range."""
+        lower, upper = (self.context.domain.refine(end) for end in _hull(self.pieces))
+        is_open = all(piece.kind == "interval" for piece in self.pieces)
+        return self.context.given(between(self.variable, lower, upper, is_open, is_open))
+
+    @cached_property
+    def kernel_step(self) -> Step:
+        """The working up to the kernel, with the conditions under which it is that of a law."""
+        if self.others:
+            possible = S.true
+        else:
+            possible = And(*self.shared, Or(*(self._own(one.present_if) for one in self.slices)))
+        step = self.source.but(requires=self.source.requires & self.outer.tidy_condition(possible))
+        if self.is_proper:
+            return step
+        finite_if = self._unnamed_total.finite_if if self.placed is None else self.placed.valid_if
+        return step.but(finite_if=step.finite_if & self._of_known_symbols(finite_if))
+
+    @cached_property
+    def step(self) -> Step:
+        """The working up to the law's name, or to its normalising constant."""
+        if self.placed is not None:
+            if self.others:
+                return Step(
+                    None, None, self.naming("As a function of {} this is", self.variable), uses=(self.kernel_step,)
+                )
+            return self.kernel_step.but(remark=self.naming("", self.variable))
+        total = self._unnamed_total
+        if self.table is not None:
+            return self.kernel_step
+        return Step(
+            self._written(S.One),
+            total.value,
+            say("The normalising constant is"),
+            uses=(self.kernel_step,),
+            requires=self._of_known_symbols(total.requires),
+            trusted=total.trusted,
+        )
+
+    def naming(self, lead: str, variable: Symbol) -> Text:
+        assert self.placed is not None
+        family, shift, scale = self.placed
+        opening = (
+            say(lead + (", " if self._once_squared else " "), variable)
+            if lead
+            else say("which is, " if self._once_squared else "")
+        )
+        if self.placed.is_plain:
+            kind = "law" if family.is_discrete else "density"
+            return opening + say(f"{self._once_squared}the kernel of the {{}} {kind}.", family)
+        standard = Ratio(variable - shift, scale) if scale not in (1, -1) else (variable - shift) * scale
+        return opening + say("the kernel of a law under which {} is {}.", standard, family)
+
+    @cached_property
+    def total(self) -> Expr:
+        """The total mass of ``pieces``."""
+        if self.placed is None:
+            return self._unnamed_total.value
+        return total_mass(self.pieces[0], self.variable, self.placed, self.context)
+
+    @cached_property
+    def family(self) -> Family:
+        x, context = self.variable, self._normalised
+        if self.placed is not None and self.placed.is_plain:
+            return self.placed.family
+        if self.table is not None:
+            total = self._written(S.One)
+            return f.Discrete({value: _share(weight, total, context) for value, weight in self.table})
+        if len(self.pieces) == 1:
+            piece = self.pieces[0]
+            if self.placed is None:
+                return _truncated(piece, x, context) or _written_out(piece, x, self.total, context)
+            return _written_out(piece._replace(weight=self.placed.formula(x, context)), x, S.One, context)
+        parts: dict[Basic, Expr] = {}
+        for one in self.slices:
+            part = replace(self, slices=(one,), is_proper=True, known_total=None)
+            key = one.piece.lower if one.piece.kind == "point" else part.family
+            mass = part.factor * part.total * indicator(self._own(one.present_if))
+            parts[key] = parts.get(key, S.Zero) + mass
+        total = Add(*parts.values())
+        return f.Mixture({key: _share(mass, total, context) for key, mass in parts.items()})
+
+    def stated(self) -> Step:
+        """θ | X ∼ its family."""
+        subject = conditioned(self.variable, self.given)
+        if self.placed is not None and self.placed.is_plain:
+            lead = say("As a function of {} this is", self.variable) if self.others else say("This is")
+            reason = lead + say(
+                f"{', ' if self._once_squared else ' '}{self._once_squared}the kernel of {in_words(self.family)}, so"
+            )
+            return Step(subject, self.family, reason, uses=(self.kernel_step,), relation="~")
+        reason = "Dividing by the sum of these weights," if self.table is not None else "Hence"
+        return Step(subject, self.family, say(reason), uses=(self.step,), relation="~")
+
+    def expect(self, g: Expr) -> Step:
+        """The posterior mean of ``g``, a function of the variable."""
+        if g not in self._expectations:
+            subject, refined = Expectation(g, *self.given), self.inside.domain.refine(g)
+            step = self._by_integration(refined, subject) if self.placed is None else self._by_name(refined, subject)
+            self._expectations[g] = step.but(
+                requires=self._of_known_symbols(step.requires), finite_if=self._of_known_symbols(step.finite_if)
+            )
+        return self._expectations[g]
+
+    def _by_name(self, g: Expr, subject: Basic) -> Step:
+        assert self.placed is not None
+        family, shift, scale = self.placed
+        x = self.variable
+        if self.placed.is_plain:
+            step = expect_under(family, g, x, self.context, None, *self.given)
+        else:
+            y = self.context.fresh("y z", g, x, family, **({"integer": True} if family.is_discrete else {}))
+            step = expect_under(family, g.xreplace({x: shift + scale * y}), y, self.context).but(through=(), uses=())
+        reason = step.reason if step.through else say("For this law,")
+        return step.but(subject=subject, reason=reason, uses=(self.step, *step.uses))
+
+    def _by_integration(self, g: Expr, subject: Basic) -> Step:
+        top = self._mass_of(g, self._normalised)
+        finite_if = self._normalised.tidy_condition(top.finite_if)
+        context, bottom = self._normalised.given(finite_if), self.total if self.table is None else self._written(S.One)
+        if top.value.is_infinite:
+            value = top.value
+        else:
+            value = context.tidy(top.value / bottom) if self.table is None else _share(top.value, bottom, context)
+        return Step(
+            subject,
+            value,
+            say("Weighting each value by its posterior probability," if self.table else "Hence"),
+            through=(Ratio(self._written(g), bottom),),
+            uses=(self.step,),
+            requires=top.requires,
+            finite_if=finite_if,
+            otherwise=top.otherwise,
+            trusted=top.trusted,
+        )
+
+    @property
+    def _once_squared(self) -> str:
+        """A normal kernel that is not yet written as one square."""
+        is_normal = self.placed is not None and isinstance(self.placed.family, f.Normal)
+        return "after completing the square, " if is_normal and self.pieces[0].weight.args[0].is_Add else ""
+
+    def _own(self, present_if: Sequence[Boolean]) -> Boolean:
+        return And(*(fact for fact in present_if if fact not in self.shared))
+
+    @cached_property
+    def _possible(self) -> Context:
+        return self.outer.given(*self.shared)
+
+    @cached_property
+    def _normalised(self) -> Context:
+        if self.placed is not None:
+            return self.context
+        total = self._unnamed_total
+        return self.context.given(self.context.tidy_condition(total.requires & total.finite_if))
+
+    @cached_property
+    def _unnamed_total(self) -> Outcome:
+        if self.known_total is not None:
+            return Outcome(self.context.tidy(self.known_total() / self.factor))
+        total = self._mass_of(S.One, self.context)
+        if total.value.is_infinite or self.context.domain.decide(total.finite_if) is False:
+            raise UndefinedError(_IMPROPER)
+        return replace(total, value=self.context.given(total.finite_if).tidy(total.value))
+
+    def _mass_of(self, g: Expr, context: Context) -> Outcome:
+        outcomes = []
+        for piece, one in zip(self.pieces, self.slices, strict=True):
+            own = self._own(one.present_if)
+            weight = piece.weight if own is S.true else one.piece.weight
+            outcome = _mass(piece._replace(weight=weight), g, self.variable, context.given(own))
+            if own is not S.true:
+                outcome = replace(outcome, value=Piecewise((outcome.value, own), (0, True)))
+            outcomes.append(outcome)
+        value = Add(*(outcome.value for outcome in outcomes))
+        if value.has(S.NaN):
+            raise UndefinedError(f"The posterior mean of {g} does not exist: it diverges in both directions.")
+        otherwise = {outcome.otherwise for outcome in outcomes if outcome.finite_if is not S.true}
+        return Outcome(
+            value,
+            finite_if=And(*(outcome.finite_if for outcome in outcomes)),
+            otherwise=otherwise.pop() if len(otherwise) == 1 else None,
+            requires=And(*(outcome.requires for outcome in outcomes)),
+            trusted=all(outcome.trusted for outcome in outcomes),
+        )
+
+    def _written(self, g: Expr) -> Expr:
+        x = self.variable
+        if self.table is not None:
+            return Add(*(weight * value_at(g, x, value) for value, weight in self.table))
+        return Add(*(_unevaluated(piece, g, x) for piece in self.pieces))
+
+    def _of_known_symbols(self, condition: Boolean) -> Boolean:
+        """A condition on another parameter cannot be handed to the user: it must hold almost everywhere."""
+        kept = []
+        for part in And.make_args(self._possible.tidy_condition(condition)):
+            if part.free_symbols.isdisjoint(self.others):
+                kept.append(part)
+            elif not _fails_only_on_a_curve(part, self.others, self._possible):
+                raise NoClosedForm(
+                    f"The integral over {self.variable} has a closed form only where {part}.",
+                    density_of([self.variable], self.given),
+                )
+        return And(*kept)
+
+
+def _fails_only_on_a_curve(condition: Boolean, variables: Sequence[Symbol], context: Context) -> bool:
+    if not condition.is_Relational or condition.rel_op not in ("!=", "<", ">"):
+        return False
+    gap, priors = condition.lhs - condition.rhs, context.problem.prior
+    moving = [variable for variable in variables if variable in gap.free_symbols]
+    if not gap.is_polynomial(*moving) or not all(one not in priors or priors[one].is_continuous for one in moving):
+        return False
+    return isinstance(condition, Ne) or context.domain.is_nonnegative(condition.gts - condition.lts)
+
+
+def _mass(piece: Piece, g: Expr, x: Symbol, context: Context) -> Outcome:
+    if piece.kind == "point":
+        return Outcome(piece.weight * context.domain.refine(value_at(g, x, piece.lower)))
+    total = integrate if piece.kind == "interval" else summate
+    return total(g * piece.weight, x, piece.lower, piece.upper, context.domain)
+
+
+def _unevaluated(piece: Piece, g: Expr, x: Symbol) -> Expr:
+    if piece.kind == "point":
+        return piece.weight * value_at(g, x, piece.lower)
+    return (Integral if piece.kind == "interval" else Sum)(g * piece.weight, (x, piece.lower, piece.upper))
+
+
+def _share(part: Expr, whole: Expr, context: Context) -> Expr:
+    """A ratio of sums of likelihoods reads best as it arose, unless much cancels."""
+    tidied = context.tidy(part / whole)
+    return (
+        tidied
+        if length(tidied) < 0.6 * length(part / whole) or not tidied.atoms(Pow, exp) - _whole_powers(tidied)
+        else part / whole
+    )
+
+
+def _whole_powers(expr: Expr) -> set[Expr]:
+    return {power for power in expr.atoms(Pow) if power.exp.is_Integer}
+
+
+def _hull(pieces: Sequence[Piece]) -> tuple[Expr, Expr]:
+    return Min(*(piece.lower for piece in pieces)), Max(*(piece.upper for piece in pieces))
+
+
+def _written_out(piece: Piece, x: Symbol, total: Expr, context: Context) -> Family:
+    free, rest = split_off(piece.weight, x)
+    density = context.tidy(free / total) * rest
+    if piece.kind == "integers":
+        return f.Discrete(density, x, integer_range(piece.lower, piece.upper))
+    return f.Continuous(density, x, Interval(piece.lower, piece.upper))
+
+
+def _truncated(piece: Piece, x: Symbol, context: Context) -> Family | None:
+    """The piece as part of a named law on a wider range."""
+    if piece.kind != "interval":
+        return None
+    y = context.fresh("y z", piece.weight, x)
+    for lower, upper in ((-oo, oo), (S.Zero, oo), (S.Zero, S.One)):
+        if not context.domain.proves(And(piece.lower >= lower, piece.upper <= upper)):
+            continue
+        if not context.domain.given(between(y, lower, upper, True, True)).is_positive(
+            weight := piece.weight.xreplace({x: y})
+        ):
+            continue
+        whole = recognise(Piece("interval", lower, upper, weight), y, context)
+        if whole is not None and whole.is_plain and context.domain.proves(whole.valid_if):
+            return f.Truncated(whole.family, Interval(piece.lower, piece.upper))
+    return None

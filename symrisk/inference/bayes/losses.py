@@ -1,0 +1,128 @@
+"""What a loss looks like as a function of the action: where it is defined, and whether it separates or has a kink."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sympy import Eq, Expr, Ne, Piecewise, S, Symbol, default_sort_key, oo
+
+from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.monotony import is_smooth
+from symrisk.algebra.solving import branches
+from symrisk.inference.bayes.updating import prior_ranges
+from symrisk.model.atoms import substitute
+from symrisk.model.sets import between
+from symrisk.probability.context import Context
+from symrisk.probability.kernel_form import linear_terms
+from symrisk.probability.losses import loss_formula
+
+
+@dataclass(frozen=True, eq=False)
+class LossShape:
+    """The loss of the problem in ``context``, in the parameters and the symbol ``action``."""
+
+    context: Context
+
+    @cached_property
+    def action(self) -> Symbol:
+        return self.context.fresh("a d c", self.context.problem.loss)
+
+    @cached_property
+    def formula(self) -> Expr:
+        return self._at(self.context.problem.target, self.action)
+
+    @cached_property
+    def states(self) -> Domain:
+        """The facts, with the parameters where the prior puts them."""
+        return self.context.domain.given(*prior_ranges(self.context))
+
+    @cached_property
+    def span(self) -> tuple[Expr, Expr]:
+        """The actions for which the loss is defined: all reals, or as little as the target's own range."""
+        a, target, states = self.action, self.context.problem.target, self.states.interior
+        for lower, upper in ((-oo, oo), (S.Zero, oo), (S.Zero, S.One)):
+            domain = states.given(between(a, lower, upper, True, True))
+            forms = (formula for formula, _ in branches(self.formula, a))
+            if states.proves(between(target, lower, upper)) and all(is_smooth(form, a, domain) for form in forms):
+                return lower, upper
+        return -oo, oo
+
+    @cached_property
+    def domain(self) -> Domain:
+        return self.states.interior.given(between(self.action, *self.span, True, True))
+
+    @cached_property
+    def separated(self) -> dict[Expr, Expr] | None:
+        """The loss as ``{function of the action: function of the parameters}``, to be multiplied and added."""
+        terms = linear_terms(self.formula, self.action, self.domain)
+        return terms if all(term.free_symbols.isdisjoint(self.context.problem.prior) for term in terms) else None
+
+    @cached_property
+    def slopes(self) -> tuple[Expr, Expr] | None:
+        """The cost of each unit too low and of each unit too high, if the loss is linear on both sides."""
+        a, target = self.action, self.context.problem.target
+        found = []
+        for error in (target - a, a - target):
+            side = self.domain.given(error > 0)
+            slope = Context(self.context.problem, side).tidy(side.refine(self.formula) / error)
+            if a in slope.free_symbols:
+                return None
+            found.append(slope)
+        return found[0], found[1]
+
+    @cached_property
+    def grows_with_distance(self) -> bool:
+        """Whether the loss is a function of |a − θ| that never decreases."""
+        truth = self.context.fresh("t", self.formula)
+        u, more = (self.context.fresh(name, self.formula, truth, positive=True) for name in ("u", "h"))
+        above, below = (self.context.tidy(self._at(truth, truth + side * u)) for side in (1, -1))
+        if (
+            truth in above.free_symbols
+            or above != below
+            or not above.free_symbols.isdisjoint(self.context.problem.prior)
+        ):
+            return False
+        domain = self.context.domain
+        if is_smooth(above, u, domain):
+            return domain.is_nonnegative(above.diff(u))
+        return _is_rising_step(above, u, domain) or domain.is_nonnegative(above.xreplace({u: u + more}) - above)
+
+    @cached_property
+    def listed_actions(self) -> list[Expr] | None:
+        """The actions of a testing problem: 0 and 1 if the loss is linear in the action, or those that it names."""
+        a, keys = self.action, self.context.problem.prior
+        tests = [test for test in self.formula.atoms(Eq, Ne) if a in test.free_symbols]
+        lines = [linear_parts(test.lhs - test.rhs, a) for test in tests]
+        if not all(line and line[0].is_number and line[1].free_symbols.isdisjoint(keys) for line in lines):
+            return None
+        named = {-line[1] / line[0] for line in lines if line}
+        rest = substitute(self.formula, dict.fromkeys(tests, Symbol("holds")))
+        if named and a not in rest.free_symbols:
+            return (
+                sorted(named | {S.Zero, S.One} if named <= {0, 1} else named, key=default_sort_key)
+                if len(named) > 1 or named <= {0, 1}
+                else None
+            )
+        cases = list(branches(self.formula, a))
+        is_linear = all(a not in case.free_symbols and linear_parts(formula, a) for formula, case in cases)
+        return [S.Zero, S.One] if is_linear and a in self.formula.free_symbols else None
+
+    def _at(self, truth: Expr, action: Expr) -> Expr:
+        loss = self.context.once("loss formula", lambda: loss_formula(self.context))
+        return substitute(loss.expr, dict(zip(loss.variables, (truth, action), strict=True)))
+
+
+def _is_rising_step(loss: Expr, u: Symbol, domain: Domain) -> bool:
+    if not isinstance(loss, Piecewise) or len(loss.args) != 2 or any(value.has(u) for value, _ in loss.args):
+        return False
+    (first, test), (second, _) = loss.args
+    if not test.is_Relational or test.rel_op in ("==", "!="):
+        return False
+    margin = test.gts - test.lts
+    return (
+        is_smooth(margin, u, domain)
+        and domain.is_nonnegative(margin.diff(u) * (first - second))
+        and domain.is_nonzero(margin.diff(u))
+    )

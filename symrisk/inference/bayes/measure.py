@@ -1,0 +1,154 @@
+"""A joint posterior, up to a constant: its conditional laws, its margins and its changes of variable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from sympy import Abs, Add, And, Basic, Eq, Expr, Symbol
+
+from symrisk.algebra.bounds import linear_parts
+from symrisk.errors import ModelError, NoClosedForm
+from symrisk.inference.bayes.cells import Cell, Slice
+from symrisk.inference.bayes.law import Law
+from symrisk.inference.bayes.notation import density_of, kernel_in, restricted
+from symrisk.model.families import Family
+from symrisk.probability.context import Context
+from symrisk.steps import Step, Text, say
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    variables: tuple[Symbol, ...]
+    cells: tuple[Cell, ...]
+    step: Step
+    context: Context
+    data: tuple[Basic, ...]
+    is_proper: bool
+    known_total: Callable[[], Expr] | None = None
+    _laws: dict[Symbol, Law] = field(default_factory=dict, init=False)
+    _margins: dict[Symbol, Measure] = field(default_factory=dict, init=False)
+
+    def law(self, variable: Symbol) -> Law:
+        """The law of ``variable`` given the data and every other variable."""
+        if variable not in self._laws:
+            others = tuple(other for other in self.variables if other != variable)
+            if any(len({other in cell.points for cell in self.cells}) > 1 for other in others):
+                raise NoClosedForm("A parameter with both point masses and a density cannot be conditioned on.")
+            slices = tuple(
+                Slice(
+                    piece, (*present_if, *(Eq(other, cell.points[other]) for other in others if other in cell.points))
+                )
+                for cell, (piece, present_if) in self._slices(variable)
+            )
+            total = None if others else self.known_total
+            self._laws[variable] = Law(
+                variable, slices, self.step, self.context, self.data, others, self.is_proper, total
+            )
+        return self._laws[variable]
+
+    def without(self, variable: Symbol) -> Measure:
+        """The margin of the other variables."""
+        if variable not in self._margins:
+            self._margins[variable] = self._integrated(variable)
+        return self._margins[variable]
+
+    def keeping(self, *kept: Symbol) -> Measure:
+        """The margin of ``kept``. A variable whose conditional law has a name is integrated out first."""
+        unwanted = [variable for variable in self.variables if variable not in kept]
+        return self.without(self.easiest(unwanted)).keeping(*kept) if unwanted else self
+
+    def easiest(self, variables: Sequence[Symbol]) -> Symbol:
+        if len(variables) == 1:
+            return variables[0]
+        return min(variables, key=self._difficulty)
+
+    def total(self) -> tuple[Expr, Step]:
+        """The total mass, and the working that it rests on."""
+        if len(self.variables) > 1:
+            return self.without(self.easiest(self.variables)).total()
+        law = self.law(self.variables[0])
+        return law.factor * law.total, law.step
+
+    def extended(self, variable: Symbol, family: Family, step: Step) -> Measure:
+        """The joint law with one more variable, whose law given the others is ``family``."""
+        cells = tuple(part for cell in self.cells for part in cell.times(variable, family))
+        return replace(self, variables=(*self.variables, variable), cells=cells, step=step)
+
+    def in_terms_of(self, target: Expr, name: Symbol) -> Measure | None:
+        """The measure with ``name`` = ``target`` in the place of a continuous variable that it is linear in."""
+        for variable in self.variables:
+            line = linear_parts(target, variable)
+            if line is None or any(variable in cell.counted or variable in cell.points for cell in self.cells):
+                continue
+            if self.context.domain.signs(line[0]) not in ({1}, {-1}):
+                continue
+            inverse, jacobian = (name - line[1]) / line[0], self.context.domain.refine(1 / Abs(line[0]))
+            cells = tuple(cell.changed(variable, inverse, jacobian) for cell in self.cells)
+            variables = tuple(name if other == variable else other for other in self.variables)
+            reason = say("Changing variable from {} to {},", variable, Eq(name, target, evaluate=False))
+            return self._next(variables, cells, reason, (self.step,))
+        return None
+
+    def _slices(self, variable: Symbol) -> list[tuple[Cell, Slice]]:
+        slices = [(cell, one) for cell in self.cells if (one := cell.along(variable, self.context))]
+        if not slices:
+            raise ModelError(
+                "The model cannot produce such data under this prior: the likelihood is zero wherever the prior "
+                "has mass. Widen the prior, or look again at the assumptions."
+            )
+        return slices
+
+    def _difficulty(self, variable: Symbol) -> int:
+        if len(self.cells) > 1:
+            return int(any(variable in cell.points for cell in self.cells))
+        if (placed := self.law(variable).placed) is None:
+            return 3
+        rest = self.without(variable)
+        then = rest.law(rest.variables[0]).placed if len(rest.variables) == 1 else placed
+        return 2 if then is None else 0 if then.is_plain else 1
+
+    def _integrated(self, variable: Symbol) -> Measure:
+        rest = tuple(other for other in self.variables if other != variable)
+        cells, laws = [], []
+        for cell, one in self._slices(variable):
+            alone = len(self.cells) == 1 and not cell.points
+            law = (
+                self.law(variable)
+                if alone
+                else Law(variable, (one,), self.step, self.context, self.data, rest, self.is_proper)
+            )
+            points = {other: value for other, value in cell.points.items() if other != variable}
+            cells.append(Cell(law.factor * law.total, one.present_if, cell.counted - {variable}, points))
+            laws.append(law)
+        verb = "Summing" if all(law.pieces[0].kind != "interval" for law in laws) else "Integrating"
+        reason = say(verb + " over {} leaves", variable)
+        if len(laws) == 1:
+            return self._next(rest, tuple(cells), reason, (laws[0].step,))
+        margin = self._next(rest, tuple(cells), reason, (self.step,))
+        step = margin.step.but(
+            requires=And(*(law.step.all_requires for law in laws)),
+            finite_if=And(*(law.step.all_finite_if for law in laws)),
+            trusted=all(law.step.trusted for law in laws),
+        )
+        return replace(margin, step=step)
+
+    def _next(
+        self, variables: tuple[Symbol, ...], cells: tuple[Cell, ...], reason: Text, uses: tuple[Step, ...]
+    ) -> Measure:
+        letter = r"\pi" if set(variables) <= set(self.context.problem.prior) or self.known_total is None else "f"
+        kernel = written(cells, variables, self.context)
+        step = Step(density_of(variables, self.data, letter), kernel, reason, uses=uses, relation="propto")
+        known = self.context.given(*(used.conditions for used in uses))
+        return replace(self, variables=variables, cells=cells, step=step, context=known)
+
+
+def written(cells: Sequence[Cell], variables: Sequence[Symbol], context: Context) -> Expr:
+    """The cells as one formula, less a constant factor."""
+
+    def about_variables(cell: Cell) -> list[Basic]:
+        return [fact for fact in And.make_args(cell.event) if not fact.free_symbols.isdisjoint(variables)]
+
+    if len(cells) == 1:
+        return restricted(kernel_in(cells[0].weight, variables, context), about_variables(cells[0]))
+    return Add(*(restricted(cell.at_its_points, And.make_args(cell.event)) for cell in cells))

@@ -1,0 +1,133 @@
+"""The posterior risk of an action, and its mean over the marginal law of the data."""
+
+from __future__ import annotations
+
+from sympy import Add, And, Expr, S
+
+from symrisk.algebra.domain import Domain
+from symrisk.errors import NoClosedForm
+from symrisk.inference.bayes.cells import Cell
+from symrisk.inference.bayes.losses import LossShape
+from symrisk.inference.bayes.measure import Measure
+from symrisk.inference.bayes.moments import variance
+from symrisk.inference.bayes.notation import posterior_loss
+from symrisk.inference.bayes.updating import Posterior
+from symrisk.model.losses import SquaredLoss, ZeroOneLoss
+from symrisk.probability.context import Context
+from symrisk.probability.laws import law_of
+from symrisk.steps import Held, Label, Step, Terms, say
+
+
+def expected_loss(posterior: Posterior, action: Expr) -> Step:
+    """ρ(a | X), for an action that is written in the data."""
+    loss, target = posterior.context.problem.loss, posterior.target
+    subject, hidden = posterior_loss(action, posterior.data), posterior.summary.hide(action)
+    if isinstance(loss, SquaredLoss):
+        return _squared(posterior, hidden, subject)
+    if isinstance(loss, ZeroOneLoss) and all(posterior.prior[v].is_continuous for v in posterior.variables_in(target)):
+        reason = say("A continuous posterior gives no mass to any single value, so")
+        return Step(
+            subject,
+            S.One,
+            reason,
+            uses=(posterior.measure.keeping(posterior.variables[0]).law(posterior.variables[0]).kernel_step,),
+        )
+    shape = LossShape(posterior.outer)
+    if shape.separated is None or len(shape.separated) == 1 or shape.listed_actions:
+        mean = posterior.expect(shape.formula.xreplace({shape.action: hidden}))
+        reason = say("The posterior risk is the posterior mean of the loss:")
+        otherwise = S.Infinity if loss.is_nonnegative else mean.otherwise
+        through = (mean.subject, *mean.through)
+        return mean.but(subject=subject, reason=reason, through=through, brief=False, otherwise=otherwise, relation="=")
+    parts = [
+        (term.xreplace({shape.action: hidden}), *moments(posterior, part)) for term, part in shape.separated.items()
+    ]
+    uses = tuple(dict.fromkeys(step for *_, steps in parts for step in steps))
+    if any(step.value.is_infinite for step in uses):
+        if not loss.is_nonnegative:
+            return posterior.expect(shape.formula.xreplace({shape.action: hidden})).but(subject=subject, brief=False)
+        return Step(subject, S.Infinity, say("Hence"), uses=uses)
+    written = Add(*(term * mean for term, mean, _ in parts))
+    context = posterior.context.given(*(step.conditions for step in uses))
+    value = context.tidy(written.xreplace({step.subject: step.value for step in uses}))
+    otherwise = S.Infinity if loss.is_nonnegative else None
+    return Step(subject, value, say("By linearity, the posterior risk is"), (written,), uses, otherwise=otherwise)
+
+
+def moments(posterior: Posterior, g: Expr) -> tuple[Expr, tuple[Step, ...]]:
+    """E[g | X] as a sum of constants times posterior means, which stand as their subjects, and the steps for those."""
+    total, steps = S.Zero, []
+    for term in Add.make_args(g):
+        constant, moving = term.as_independent(*posterior.variables, as_Add=False)
+        if moving == 1 or term == 0:
+            total += term
+            continue
+        steps.append(posterior.expect(moving))
+        total += constant * steps[-1].subject
+    return total, tuple(steps)
+
+
+def _squared(posterior: Posterior, action: Expr, subject: Label) -> Step:
+    mean, spread = posterior.expect(posterior.target), variance(posterior, posterior.target)
+    if spread.value.is_infinite:
+        return Step(subject, S.Infinity, say("As the posterior variance is infinite,"), uses=(spread,))
+    error = action - mean.value
+    if not action.free_symbols.isdisjoint(posterior.summary.symbols):
+        error = posterior.context.tidy(error)
+    return Step(
+        subject,
+        spread.value + error**2,
+        say("The posterior risk is the posterior variance plus the squared distance from the posterior mean:"),
+        (Terms(spread.subject, Held(Terms(subject.args[0], -mean.subject)) ** 2),),
+        (mean, spread),
+        otherwise=S.Infinity,
+    )
+
+
+def mean_over_data(posterior: Posterior, risk: Step, subject: Label) -> Step:
+    """The mean of a posterior risk over the marginal law of the one statistic that it depends on."""
+    summary, context = posterior.summary, posterior.context
+    # That the data are possible holds with probability one, and so does whatever follows from it.
+    possible = And(*(step.requires for step in risk.walk() if "propto" in step.relation))
+    known = context.given(possible)
+    requires, finite_if = known.tidy_condition(risk.all_requires), known.tidy_condition(risk.all_finite_if)
+    statistics = risk.value.free_symbols & summary.symbols
+    if len(statistics) > 1 or not (requires & finite_if).free_symbols.isdisjoint(summary.symbols):
+        raise NoClosedForm("The posterior risk depends on the data through more than one statistic.", risk.value)
+    outline = Step(
+        subject,
+        risk.value,
+        uses=(risk.without_conditions(),),
+        requires=requires,
+        finite_if=finite_if,
+        otherwise=risk.otherwise,
+    )
+    if not statistics:
+        return outline.but(reason=say("The posterior risk does not depend on the data, so it is also the Bayes risk:"))
+    (z,) = statistics
+    marginal = _marginal_of(z, posterior, requires & finite_if)
+    mean = marginal.law(z).expect(risk.value)
+    return outline.but(
+        value=mean.value,
+        reason=say("The Bayes risk is the mean of the posterior risk over this law:"),
+        through=(mean.subject,),
+        uses=(*outline.uses, *mean.uses),
+        requires=requires & mean.requires,
+        finite_if=finite_if & mean.finite_if,
+        otherwise=risk.otherwise if mean.otherwise in (None, risk.otherwise) else None,
+        trusted=mean.trusted,
+    )
+
+
+def _marginal_of(z: Expr, posterior: Posterior, facts: Expr) -> Measure:
+    sampling = law_of(posterior.summary.reveal(z), posterior.outer)
+    if not sampling.conditions.free_symbols.isdisjoint(posterior.variables) or (
+        sampling.value.is_discrete and not z.is_integer
+    ):
+        raise NoClosedForm("No closed form was found for the marginal law of the data.", sampling.value)
+    cells = [Cell(S.One)]
+    for variable, family in (*((one, posterior.prior[one]) for one in posterior.variables), (z, sampling.value)):
+        cells = [part for cell in cells for part in cell.times(variable, family)]
+    known = (fact for fact in posterior.context.domain.facts if fact.free_symbols.isdisjoint(posterior.summary.symbols))
+    context = Context(posterior.context.problem, Domain(known)).given(facts, sampling.conditions)
+    return Measure((*posterior.variables, z), tuple(cells), sampling, context, (), True, lambda: S.One).keeping(z)

@@ -1,0 +1,288 @@
+"""Bayes rules: the action of least posterior risk, by whichever theorem the shape of the loss calls for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sympy import Add, And, Expr, FiniteSet, Interval, Max, Min, Piecewise, S, Set, Symbol
+
+from symrisk.algebra.extrema import supremum
+from symrisk.algebra.monotony import is_smooth, proved_signs
+from symrisk.algebra.solving import zeros
+from symrisk.errors import ModelError, NoClosedForm, UndefinedError
+from symrisk.inference.bayes.cells import Slice, value_at
+from symrisk.inference.bayes.choices import best_of
+from symrisk.inference.bayes.intervals import explained, quantile_of, quantiles
+from symrisk.inference.bayes.losses import LossShape
+from symrisk.inference.bayes.modes import mode
+from symrisk.inference.bayes.moments import mean
+from symrisk.inference.bayes.notation import bayes_rule, density_of, kernel_in, posterior_loss
+from symrisk.inference.bayes.updating import Posterior
+from symrisk.model import families as f
+from symrisk.model.losses import SquaredLoss, ZeroOneLoss
+from symrisk.model.sets import between
+from symrisk.probability.context import Context
+from symrisk.steps import Factors, Label, Probability, Step, Terms, Text, say
+
+_UNIQUE = {"unique": True}
+_SYMMETRIC = (f.Normal, f.StudentT, f.Cauchy, f.Laplace, f.Logistic, f.Uniform)
+
+
+def best_action(posterior: Posterior) -> Step:
+    problem, subject = posterior.context.problem, bayes_rule(posterior.data)
+    posterior.target  # noqa: B018  (raises unless it is known which parameter is meant)
+    allowed = problem.options.get("actions")
+    shape = LossShape(posterior.outer)
+    if isinstance(allowed, FiniteSet):
+        return _among(list(allowed.args), shape, posterior, subject)
+    if isinstance(problem.loss, SquaredLoss):
+        return _within(allowed, _posterior_mean(posterior, subject), posterior)
+    if isinstance(problem.loss, ZeroOneLoss) or _is_zero_one(shape, posterior):
+        if allowed is not None:
+            raise ModelError("Under zero-one loss give the actions as a list, or leave them out.")
+        return _posterior_mode(posterior, subject)
+    if shape.listed_actions and allowed is None:
+        return _among(shape.listed_actions, shape, posterior, subject)
+    for rule in (_by_quantile, _by_moments, _by_symmetry):
+        if step := rule(shape, posterior, subject):
+            if allowed is None or step.extras.get("unique") or rule is _by_quantile:
+                return _within(allowed, step, posterior)
+            break
+    return _by_search(shape, allowed, posterior, subject)
+
+
+def _posterior_mean(posterior: Posterior, subject: Label) -> Step:
+    step = mean(posterior)
+    if step.value.is_infinite:
+        raise _no_finite_risk(posterior.target)
+    return step.but(
+        subject=subject,
+        reason=say("Under squared error loss the Bayes rule is the posterior mean,"),
+        through=(step.subject, *step.through),
+        otherwise=None,
+        extras={**step.extras, **_UNIQUE},
+    )
+
+
+def _posterior_mode(posterior: Posterior, subject: Label) -> Step:
+    step = mode(posterior, subject)
+    words = "Under zero-one loss the Bayes rule is the posterior mode"
+    if not all(piece.kind != "interval" for piece in posterior.law(posterior.target).pieces):
+        words += ", as the limit of the rules for a window that shrinks to a point"
+    first, *rest = step.uses
+    return step.but(uses=(Step(None, None, say(words + ".")), first, *rest), extras={})
+
+
+def _is_zero_one(shape: LossShape, posterior: Posterior) -> bool:
+    """A constant price for any error at all."""
+    if not isinstance(shape.formula, Piecewise) or len(shape.formula.args) != 2:
+        return False
+    (first, test), (second, _) = shape.formula.args
+    error = shape.action - posterior.target
+    if not test.is_Relational or test.rel_op not in ("==", "!=") or test.lhs - test.rhs not in (error, -error):
+        return False
+    price = (second - first) * (1 if test.rel_op == "==" else -1)
+    is_constant = not posterior.variables_in(first) + posterior.variables_in(second) and not price.has(shape.action)
+    return is_constant and posterior.context.domain.is_positive(price)
+
+
+def _no_finite_risk(g: Expr) -> UndefinedError:
+    return UndefinedError(
+        f"The posterior mean of {g} is infinite, so no action has a finite posterior risk and there is no Bayes rule. "
+        "Try another loss, or a prior with a lighter tail."
+    )
+
+
+def _within(allowed: Interval | None, free: Step, posterior: Posterior) -> Step:
+    if allowed is None:
+        return free
+    value = posterior.context.domain.refine(Max(allowed.start, Min(free.value, allowed.end)))
+    unrestricted = free.but(subject=Label(r"a^*"), remark=Text(), extras={})
+    reason = say("The posterior risk falls up to this point and rises after it, so the best action in {} is", allowed)
+    return Step(free.subject, value, reason, uses=(unrestricted,), extras={"actions": allowed})
+
+
+def _among(actions: Sequence[Expr], shape: LossShape, posterior: Posterior, subject: Label) -> Step:
+    """A test, or any choice among finitely many actions."""
+    losses = {action: shape.states.refine(value_at(shape.formula, shape.action, action)) for action in actions}
+    used = posterior.variables_in(shape.formula)
+    law = posterior.law(used[0]) if len(used) == 1 else None
+    if law is not None and law.table is not None:
+        context, steps = law.context, []
+        for action, loss in losses.items():
+            risk = Add(*(weight * context.domain.refine(value_at(loss, law.variable, at)) for at, weight in law.table))
+            reason = say("Up to one constant, the posterior risks are" if not steps else "and")
+            steps.append(
+                Step(
+                    posterior_loss(action, posterior.data),
+                    risk,
+                    reason,
+                    uses=(law.step,),
+                    relation="propto",
+                    brief=True,
+                )
+            )
+        steps = [step.but(reason=steps[0].reason) for step in steps]
+    else:
+        steps = []
+        for action, loss in losses.items():
+            risk = posterior.expect(loss)
+            reason = say("The posterior risk of the action {} is", action)
+            steps.append(risk.but(subject=posterior_loss(action, posterior.data), reason=reason, brief=False))
+        context = posterior.context.given(*(step.conditions for step in steps))
+    scores = {action: -step.value for action, step in zip(actions, steps, strict=True)}
+    reason = say("The Bayes rule takes the action of least posterior risk:")
+    outline = Step(subject, None, reason, uses=tuple(steps), extras={"actions": FiniteSet(*actions)})
+    return best_of(scores, context, posterior, outline)
+
+
+def _by_quantile(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
+    """If each unit too low costs k₀ and each unit too high k₁, the best action is the k₀/(k₀ + k₁) quantile."""
+    if shape.separated is not None or shape.slopes is None:
+        return None
+    (low, high), context = shape.slopes, posterior.context
+    level = context.tidy(low / (low + high))
+    if posterior.variables_in(level):
+        return None
+    price, weight = low.as_independent(*posterior.variables, as_Add=False)
+    if weight != 1 and not shape.domain.is_positive(weight):
+        return None
+    requires = context.tidy_condition(And(price > 0, context.tidy(high / weight) > 0))
+    if requires is S.false:
+        return None
+    name = say("median") if level == S.Half else say("{} quantile", level)
+    if weight == 1:
+        (value,), working = quantiles(posterior, level)
+        reason = say("Under absolute error loss" if level == S.Half else "The posterior risk has the slope ")
+        if level != S.Half:
+            slope = Terms(
+                Factors(high, Probability(posterior.target <= shape.action, *posterior.data)),
+                -Factors(low, Probability(posterior.target > shape.action, *posterior.data)),
+            )
+            reason += say("{}, which rises through zero. So", slope)
+        reason += say(" the Bayes rule is the posterior ") + name + say(":")
+    elif posterior.target in posterior.variables and posterior.variables_in(weight) == [posterior.target]:
+        value, working = _tilted_quantile(posterior, weight, level)
+        reason = say("The Bayes rule is the ") + name + say(" of this law:")
+    else:
+        return None
+    is_continuous = all(posterior.prior[one].is_continuous for one in posterior.variables_in(posterior.target))
+    remark = Text() if is_continuous else say("It is not unique where the distribution function equals {}.", level)
+    return Step(subject, value, reason, uses=(working,), remark=explained(value) + remark, requires=requires)
+
+
+def _tilted_quantile(posterior: Posterior, weight: Expr, level: Expr) -> tuple[Expr, Step]:
+    law = posterior.law(posterior.target)
+    x = law.variable
+    slices = tuple(
+        Slice(
+            piece._replace(
+                weight=piece.weight * (value_at(weight, x, piece.lower) if piece.kind == "point" else weight)
+            ),
+            facts,
+        )
+        for piece, facts in law.slices
+    )
+    shown = Factors(weight, density_of([x], law.given))
+    kernel = kernel_in(slices[0].piece.weight, [x], law.context) if len(slices) == 1 else shown
+    reason = say("The factor {} of the loss can be taken into the posterior:", weight)
+    source = Step(shown, kernel, reason, uses=(law.step,), relation="propto")
+    tilted = replace(law, slices=slices, source=source, outer=law.context, is_proper=False, known_total=None)
+    return quantile_of(tilted, level), tilted.step
+
+
+def _by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
+    """A loss that separates has a posterior risk that needs only a few posterior means."""
+    if shape.separated is None or not is_smooth(shape.formula, shape.action, shape.domain):
+        return None
+    if (
+        shape.formula.is_polynomial(shape.action)
+        and shape.formula.as_poly(shape.action).degree() > 2
+        and shape.grows_with_distance
+    ):
+        if step := _by_symmetry(shape, posterior, subject):
+            return step
+    a, risk, steps, names = shape.action, S.Zero, [], {}
+    for term, coefficient in shape.separated.items():
+        if term == 1:
+            continue
+        constant, moving = posterior.context.tidy(coefficient).as_independent(*posterior.variables, as_Add=False)
+        if moving != 1 and shape.domain.is_nonpositive(moving):
+            constant, moving = -constant, -moving
+        if moving != 1 and moving not in names:
+            steps.append(step := posterior.expect(moving))
+            if step.value.is_infinite:
+                raise _no_finite_risk(moving)
+            is_positive = shape.domain.is_positive(moving) or (
+                shape.domain.is_nonnegative(moving) and posterior.context.domain.is_positive(step.value)
+            )
+            names[moving] = Symbol(f"(mean {len(names)})", **{"positive" if is_positive else "real": True})
+        risk += constant * names.get(moving, S.One) * term
+    context = posterior.context.given(*(step.conditions for step in steps), between(a, *shape.span, True, True))
+    shown = {name: step.subject for name, step in zip(names.values(), steps, strict=True)}
+    values = {name: step.value for name, step in zip(names.values(), steps, strict=True)}
+    if (found := _sole_minimum(risk, a, shape.span, context)) is None:
+        shown, found = {}, _sole_minimum(risk := risk.xreplace(values), a, shape.span, context)
+    if found is None:
+        return None
+    best, why = found
+    derivative = Step(
+        Label(r"\frac{\partial}{\partial #1} #2", a, posterior_loss(a, posterior.data)),
+        risk.diff(a).xreplace(shown),
+        say("The posterior risk of an action {} has the derivative", a),
+        uses=tuple(steps),
+    )
+    value = context.tidy(best.xreplace(values))
+    return Step(subject, value, why, (best.xreplace(shown),) if shown else (), (derivative,), extras=_UNIQUE)
+
+
+def _sole_minimum(risk: Expr, a: Symbol, span: tuple[Expr, Expr], context: Context) -> tuple[Expr, Text] | None:
+    """The only stationary point of a smooth function on an interval is its minimum, if it is a local one."""
+    found = zeros(risk.diff(a), a, context.domain) or []
+    if len(found) != 1:
+        return None
+    best, curvature = context.tidy(found[0].value), risk.diff(a, 2)
+    if not context.domain.interior.proves(And(found[0].exists, between(best, *span, True, True))):
+        return None
+    if context.domain.is_positive(curvature):
+        return best, say("The second derivative is positive, so the minimum is where the first vanishes:")
+    if proved_signs(context.tidy(curvature.xreplace({a: best})), context.domain.interior) == {1}:
+        return best, say("It vanishes at one point only, where the second derivative is positive. So the minimum is")
+    return None
+
+
+def _by_symmetry(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
+    if not shape.grows_with_distance:
+        return None
+    law = posterior.law(posterior.target)
+    if law.placed is None or not isinstance(law.placed.family, _SYMMETRIC):
+        return None
+    reason = say(
+        "This law is symmetric and unimodal, and the loss does not decrease with the distance from the truth. "
+        "By Anderson's lemma the centre is a Bayes rule:"
+    )
+    return Step(subject, law.context.tidy(quantile_of(law, S.Half)), reason, uses=(law.step,))
+
+
+def _by_search(shape: LossShape, allowed: Interval | None, posterior: Posterior, subject: Label) -> Step:
+    a = shape.action
+    span = between(a, *shape.span, True, True) & (S.true if allowed is None else between(a, allowed.start, allowed.end))
+    risk = posterior.expect(shape.formula).but(subject=posterior_loss(a, posterior.data), brief=False)
+    if risk.value.is_infinite:
+        raise _no_finite_risk(shape.formula)
+    context = posterior.context.given(span)
+    conditions = context.tidy_condition(risk.conditions)
+    least = None if a in conditions.free_symbols else supremum(-risk.value, [a], context.domain.given(conditions))
+    if least is None or least.attained is not S.true or least.at[a].has(Set):
+        raise NoClosedForm("No closed form was found for the action of least posterior risk.", risk.value)
+    reason = say("Comparing the ends, the kinks and the stationary points, this is least at")
+    extras = {} if allowed is None else {"actions": allowed}
+    return Step(
+        subject,
+        context.tidy(least.at[a]),
+        reason,
+        uses=(risk.without_conditions(),),
+        requires=conditions,
+        extras=extras,
+    )
