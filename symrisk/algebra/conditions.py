@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Add, And, Expr, Ge, Mul, Or, Rel, S, ceiling, default_sort_key, floor
+from sympy import Add, And, Expr, Ge, Mul, Ne, Or, Rel, S, ceiling, default_sort_key, floor
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanFunction
 
@@ -30,6 +30,11 @@ def tidy_condition(condition: Boolean, domain: Domain) -> Boolean:
                 redundant = domain.given(*(~other for other in others)).decide(part) is False
             if others and redundant:
                 parts.remove(part)
+        if isinstance(condition, And) and any(isinstance(part, Ne) for part in parts):  # n ≥ 2 and n ≠ 2
+            edges = [part for part in parts if not isinstance(part, Ne)]
+            sharper = [_tidy_relation(part, domain.given(*edges)) for part in parts if isinstance(part, Ne)]
+            if not all(isinstance(part, Ne) for part in sharper):
+                return tidy_condition(And(*edges, *sharper), domain)
         return condition.func(*parts)
     if isinstance(condition, BooleanFunction) and (plain := condition.to_nnf(simplify=False)) != condition:
         return tidy_condition(plain, domain)
@@ -51,7 +56,10 @@ def _tidy_relation(relation: Relational, domain: Domain) -> Boolean:
     if len(size.free_symbols) == 1:
         (symbol,) = size.free_symbols
         if (line := linear_parts(size, symbol)) and (line[0].is_positive or line[0].is_negative):
-            return _threshold(symbol, operator if line[0] > 0 else _MIRROR[operator], -line[1] / line[0])
+            root, bounds = -line[1] / line[0], domain.numeric_bounds(symbol)
+            if operator == "!=" and root in (bounds.lower, bounds.upper):
+                return _threshold(symbol, ">" if root == bounds.lower else "<", root)
+            return _threshold(symbol, operator if line[0] > 0 else _MIRROR[operator], root)
     terms = Add.make_args(size)
     left = Add(*(term for term in terms if not term.could_extract_minus_sign() and not term.is_number))
     return Rel(left, left - size, operator) if left != 0 else Rel(size, 0, operator)

@@ -23,7 +23,9 @@ class Domain:
     A test answers ``True`` only for what it has proved at every point where the expression is defined.
     """
 
-    def __init__(self, facts: Iterable[Boolean] = ()) -> None:
+    def __init__(self, facts: Iterable[Boolean] = (), *, searches: bool = True) -> None:
+        #: Whether a proof may try other expressions in the hope that they help. Those tries may not search in turn.
+        self.searches = searches
         parts = (part for fact in facts for part in And.make_args(fact))
         self.facts: tuple[Boolean, ...] = tuple(dict.fromkeys(part for part in parts if part != S.true))
         self._signs: dict[Expr, Signs] = {}
@@ -37,8 +39,12 @@ class Domain:
         if all(fact == S.true for fact in facts):
             return self
         if facts not in self._narrowed:
-            self._narrowed[facts] = Domain((*self.facts, *facts))
+            self._narrowed[facts] = Domain((*self.facts, *facts), searches=self.searches)
         return self._narrowed[facts]
+
+    @cached_property
+    def without_search(self) -> Domain:
+        return _with_bounds(Domain(self.facts, searches=False), self._bounds)
 
     @cached_property
     def interior(self) -> Domain:
@@ -149,11 +155,11 @@ class Domain:
     @cached_property
     def _bounds(self) -> dict[Symbol, Bounds]:
         found = dict(self._numeric_bounds)
-        known = Domain(fact for fact in self.facts if len(fact.free_symbols) == 1)
+        known = Domain((fact for fact in self.facts if len(fact.free_symbols) == 1), searches=False)
         for size, strict in self.margins:
             if len(size.free_symbols) > 1:
                 _place(Margin(size, strict), found, known)
-                known = _with_bounds(known.given(size > 0 if strict else size >= 0), found)
+                known = _with_bounds(Domain(known.facts, searches=False), found)
         return found
 
     def _all_hold(self, conditions: Iterable[Boolean]) -> bool | None:

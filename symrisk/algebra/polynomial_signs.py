@@ -103,7 +103,7 @@ def _irreducible_signs(polynomial: Expr, domain: Domain) -> Signs:
         top, bottom = polynomial.xreplace(chart).as_numer_denom()
         possible |= product_signs([_coefficient_signs(top), _coefficient_signs(bottom) - ZERO])
         if possible >= NONZERO:
-            return _by_discriminant(polynomial, symbols, domain)
+            return _by_discriminant(polynomial, symbols, domain.without_search) if domain.searches else ANY
     return possible
 
 

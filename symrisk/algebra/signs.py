@@ -52,7 +52,7 @@ def possible_signs(expr: Expr, domain: Domain) -> Signs:
     if expr.is_number or expr.has(S.Infinity, S.NegativeInfinity, S.NaN, S.ComplexInfinity):
         return declared_signs(expr)
     possible = ANY
-    for proof in (_by_shape, _as_polynomial, _from_a_fact, _by_cases):
+    for proof in (_by_shape, _by_monotony, _as_polynomial, _from_a_fact, _by_cases):
         possible &= proof(expr, domain)
         if len(possible) <= 1:
             break
@@ -135,6 +135,26 @@ def _accumulated_signs(expr: Expr, domain: Domain) -> Signs:
     return sum_signs([each, each]) | (ZERO if may_be_empty else each)
 
 
+def _by_monotony(expr: Expr, domain: Domain) -> Signs:
+    """f(a) − f(b) has the sign of a − b where f increases."""
+    if not (expr.is_Add and len(expr.args) == 2):
+        return ANY
+    (scale, left), (other_scale, right) = (term.as_coeff_Mul() for term in expr.args)
+    if scale != -other_scale or left.func != right.func:
+        return ANY
+    if isinstance(left, (*_ODD_INCREASING[:-1], sp.exp, sp.log, sp.erfc)):
+        direction = NEGATIVE if isinstance(left, sp.erfc) else POSITIVE
+        return product_signs([declared_signs(scale), direction, domain.signs(left.args[0] - right.args[0])])
+    if left.is_Pow and not (left.exp.is_Integer and right.exp.is_Integer):
+        if left.exp == right.exp and domain.is_nonnegative(left.base) and domain.is_nonnegative(right.base):
+            return product_signs([declared_signs(scale), domain.signs(left.exp), domain.signs(left.base - right.base)])
+        if left.base == right.base and domain.is_positive(left.base):
+            return product_signs(
+                [declared_signs(scale), domain.signs(left.base - 1), domain.signs(left.exp - right.exp)]
+            )
+    return ANY
+
+
 def _as_polynomial(expr: Expr, domain: Domain) -> Signs:
     """Give each non-rational part a name and its known range, and prove the sign of the rational function left."""
     if not (expr.is_Add or expr.is_Symbol):
@@ -148,11 +168,11 @@ def _as_polynomial(expr: Expr, domain: Domain) -> Signs:
             change = {part.base: root**part.exp.q}
             lower = domain.numeric_bounds(part.base)
             least = root**part.exp.q > lower.lower if lower.lower_open else root**part.exp.q >= lower.lower
-            rooted = type(domain)([*(fact.xreplace(change) for fact in domain.facts), least])
+            rooted = type(domain)([*(fact.xreplace(change) for fact in domain.facts), least], searches=domain.searches)
             return rooted.signs(expr.xreplace(change))
     names = {part: Dummy("part", real=True) for part in parts}
     facts = [fact for part, name in names.items() for fact in _range_facts(part, name, domain)]
-    named = type(domain)([*(fact.xreplace(names) for fact in domain.facts), *facts])
+    named = type(domain)([*(fact.xreplace(names) for fact in domain.facts), *facts], searches=domain.searches)
     possible = rational_signs(expr.xreplace(names), named)
     return possible if len(possible) == 1 else possible & _by_squaring(expr, parts, domain)
 
@@ -218,9 +238,9 @@ def _from_a_fact(expr: Expr, domain: Domain) -> Signs:
             continue
         known = POSITIVE if strict else NONNEGATIVE
         for multiple in _multiples(expr, size):
-            rest = expr - multiple * size
-            if rest.is_number or not any(_irrational_parts(rest)):
-                of_rest = declared_signs(rest) if rest.is_number else rational_signs(rest, domain)
+            rest = sp.expand_mul(expr - multiple * size)
+            if rest.is_number or (domain.searches and not any(_irrational_parts(rest))):
+                of_rest = declared_signs(rest) if rest.is_number else rational_signs(rest, domain.without_search)
                 possible &= sum_signs([known if multiple > 0 else negated(known), of_rest])
     return possible
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from sympy import Basic, Symbol
+from sympy import Basic, Symbol, sympify
 
 from symrisk.model.families import Family
 
@@ -70,7 +70,7 @@ class DataSymbol(Datum, Symbol):
     def _xreplace(self, rule: Mapping[Basic, Any]) -> tuple[Basic, bool]:
         if self in rule:
             return rule[self], True
-        sizes = {symbol: rule[symbol] for symbol in self._size_symbols() if symbol in rule}
+        sizes = {symbol: sympify(rule[symbol], strict=True) for symbol in self._size_symbols() if symbol in rule}
         return (self.remodel(lambda part: part.xreplace(sizes)), True) if sizes else (self, False)
 
     def xreplace(self, rule: Mapping[Basic, Any], hack2: bool = False) -> Basic:

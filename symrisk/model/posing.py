@@ -115,12 +115,15 @@ def _unknowns(problem: Problem, named: Any) -> tuple[Symbol, ...]:
         return unknown
     if problem.prior:
         return tuple(problem.prior)
+    # A number of trials is known, unless there is nothing else to estimate.
+    sizes = {symbol for source in problem.sources for size in source.family.sizes for symbol in size.free_symbols}
     if problem.target is None:
-        return problem.parameters
+        return tuple(symbol for symbol in problem.parameters if symbol not in sizes) or problem.parameters
     in_target = problem.target.free_symbols
     if not problem.sources:
         return tuple(sorted(in_target, key=str))
-    return tuple(symbol for symbol in problem.parameters if symbol in in_target)
+    found = tuple(symbol for symbol in problem.parameters if symbol in in_target)
+    return tuple(symbol for symbol in found if symbol not in sizes) or found
 
 
 def _require_statistic(expr: Basic) -> None:

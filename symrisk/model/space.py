@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 
-from sympy import And, Basic, Dummy, Expr, Indexed, Mul, Product, S, Sum, Symbol
+from sympy import And, Basic, Dummy, Expr, Indexed, Mul, Ne, Pow, Product, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Bounds, margins
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.factoring import factors_of
 from symrisk.errors import ModelError
 from symrisk.model.atoms import Datum, data_in, has_data
 from symrisk.model.data import OrderStatistic, Sample, SampleVariance
@@ -47,7 +48,11 @@ def with_space(problem: Problem) -> Problem:
     return problem.but(
         space=tuple(dict.fromkeys(fact.xreplace(back) for fact in facts if fact != S.true)),
         integers=integers,
-        requires=tuple(fact for fact in (*problem.requires, *needed, *_draws_exist(problem)) if fact != S.true),
+        requires=tuple(
+            fact
+            for fact in (*problem.requires, *needed, *_draws_exist(problem), *_sizes_divide(problem, integers))
+            if fact != S.true
+        ),
     )
 
 
@@ -158,6 +163,16 @@ def _draws_exist(problem: Problem) -> Iterator[Boolean]:
     """X[3] needs n ≥ 3, and a sum needs a range that lies in the sample and does not run backward."""
     for subject in problem.subjects:
         yield from _positions_within(subject, ())
+
+
+def _sizes_divide(problem: Problem, integers: frozenset[Symbol]) -> Iterator[Boolean]:
+    """An estimator that divides by n − 1 needs n ≠ 1."""
+    for subject in problem.subjects:
+        bound = {index for total in subject.atoms(Sum, Product) for index in total.variables}
+        for power in sorted(subject.atoms(Pow), key=str):
+            symbols = power.base.free_symbols
+            if power.exp.is_negative and symbols and symbols <= integers - bound and power.base.is_polynomial():
+                yield from (Ne(factor, 0) for factor in factors_of(power.base)[1])
 
 
 def _positions_within(expr: Basic, limits: tuple[tuple[Symbol, Expr, Expr], ...]) -> Iterator[Boolean]:

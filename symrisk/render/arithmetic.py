@@ -45,9 +45,7 @@ class ArithmeticPrinter(LatexPrinter):
         return self._terms(ordered_terms(expr))
 
     def _print_Terms(self, expr: Expr) -> str:
-        return self._terms(
-            [term for term in expr.args if term != 0] if sum(term != 0 for term in expr.args) > 1 else expr.args
-        )
+        return self._terms(_written_terms(expr))
 
     def _print_Held(self, expr: Expr) -> str:
         return self._print(expr.args[0])
@@ -262,9 +260,14 @@ def _stands_apart(base: Basic, exponent: Expr) -> bool:
     )
 
 
+def _written_terms(terms: Expr) -> list[Expr]:
+    return [term for term in terms.args if term not in (0, Held(0), Held(0) ** 2)] or [S.Zero]
+
+
 def _is_sum(expr: Basic) -> bool:
-    if isinstance(expr, Held) or (isinstance(expr, Terms | Factors) and len(expr.args) == 1):
-        return _is_sum(expr.args[0])
+    parts = _written_terms(expr) if isinstance(expr, Terms) else [part for part in expr.args if part != 1]
+    if isinstance(expr, Held | Terms | Factors) and len(parts) == 1:
+        return _is_sum(parts[0])
     return expr.is_Add or isinstance(expr, Terms)
 
 

@@ -113,6 +113,8 @@ class Writer:
         page.write(
             _in_form(working, form and _chosen("form", form, tuple(FORMS))), detail, partial(_is_given, problem=problem)
         )
+        if answer.value is S.true or answer.value is S.false:
+            page.blocks.append(rf"The answer is $\boxed{{\text{{{wording.verdict(problem, bool(answer.value))}}}}}$.")
         if named and _key(answer.value) not in self._introduced:
             self._introduced.add(_key(answer.value))
             page.blocks.append(f"Call this estimator ${named}$.")
@@ -250,8 +252,6 @@ class _Page:
                 Display(self.printer.formula(step.value), end=_stop(step), boxed=-1),
             ]
         self.blocks += self._prose(step.remark)
-        if is_verdict:
-            self.blocks.append(rf"The answer is $\boxed{{\text{{{'yes' if step.value else 'no'}}}}}$.")
 
     def _chain(
         self, step: Step, parts: Sequence[Any], relations: Sequence[str], inline: bool

@@ -69,6 +69,11 @@ def task(problem: Problem, printer: Printer) -> str:
     return f"{words}?" if problem.question in _YES_OR_NO else f"Find {words}."
 
 
+def verdict(problem: Problem, holds: bool) -> str:
+    yes, no = ("always", "never") if problem.question == "compare" else ("yes", "no")
+    return yes if holds else no
+
+
 def loss_in_words(problem: Problem, printer: Printer) -> str:
     """Empty for squared error, which goes without saying."""
     loss = problem.loss

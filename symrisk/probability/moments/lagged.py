@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sympy import Expr, S, Sum
+from sympy import Dummy, Expr, S, Sum
 
 from symrisk.model.atoms import data_in, has_data, substitute
 from symrisk.model.data import SampleLabel
@@ -37,7 +37,7 @@ def as_overlapping(statistic: Expr) -> Overlapping | None:
     if (
         len(lags) < 2
         or not all(lag.is_Integer for lag in lags)
-        or substitute(total.function, dict.fromkeys(draws, S.Pi)).has(index)
+        or substitute(total.function, {draw: Dummy() for draw in draws}).has(index)
     ):
         return None
     reach = int(max(lags) - min(lags))

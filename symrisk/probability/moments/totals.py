@@ -52,7 +52,7 @@ class Total:
     @cached_property
     def has_equal_terms(self) -> bool:
         """Whether every term has the same law."""
-        weighted = substitute(self.term, dict.fromkeys(self.draws, Dummy())).has(POSITION)
+        weighted = substitute(self.term, {draw: Dummy() for draw in self.draws}).has(POSITION)
         return not weighted and all(source.is_iid for source in self.sources)
 
     def written(self, index: Symbol) -> Expr:

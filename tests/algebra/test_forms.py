@@ -1,0 +1,46 @@
+import random
+
+import pytest
+from sympy import Rational, Symbol, beta, digamma, exp, gamma, log, sqrt, symbols
+
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import tidy
+
+n = Symbol("n", integer=True, positive=True)
+a, b = symbols("a b", positive=True)
+p = Symbol("p", nonnegative=True)
+DOMAIN = Domain([p <= 1])
+
+
+@pytest.mark.parametrize(
+    ("untidy", "textbook"),
+    [
+        (p / n - p**2 / n, p * (1 - p) / n),
+        (2 * a**2 / (n**2 + 3 * n + 2), 2 * a**2 / ((n + 1) * (n + 2))),
+        (beta(a + 1, b) / beta(a, b), a / (a + b)),
+        (b**n * (1 / b) ** (n - 1), b),
+        (digamma(n + 1) - digamma(n), 1 / n),
+        (log(n * a) - log(a), log(n)),
+        (gamma(n + 1) / gamma(n) - n, 0),
+    ],
+)
+def test_textbook_forms(untidy, textbook):
+    assert tidy(untidy, DOMAIN) == textbook
+
+
+def test_a_preferred_denominator_is_kept():
+    risk = n / (4 * (2 * n ** Rational(3, 2) + n**2 + n))
+    assert tidy(risk, DOMAIN, [n + sqrt(n)]) == n / (4 * (n + sqrt(n)) ** 2)
+
+
+def test_tidying_never_changes_a_value():
+    rng = random.Random(5)
+    atoms = [n, a, p, 1 - p, a + b, sqrt(n), n + sqrt(n), exp(-a), exp(a + b), gamma(a), gamma(a + 2), log(a * n)]
+    atoms += [a**n, (1 - p) ** n, (a / b) ** (n - 1), sqrt(2), sqrt(a + b), a - b]
+    point = {n: 3, a: Rational(7, 5), b: Rational(9, 4), p: Rational(2, 7)}
+    for _ in range(25):
+        terms = (rng.choice([1, -1, 2]) * rng.choice(atoms) * rng.choice(atoms) / rng.choice(atoms) for _ in range(3))
+        expr = sum(terms) * rng.choice(atoms)
+        assert abs((tidy(expr, DOMAIN, [n + sqrt(n)]).subs(point) - expr.subs(point)).evalf(30, chop=True)) < 1e-20, (
+            expr
+        )
