@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
 from typing import NamedTuple
 
 from symrisk.numeric.arrays import Array, CannotTell, np
@@ -10,8 +11,6 @@ from symrisk.numeric.effort import Effort
 
 _MOST_PAIRS = 1_500_000
 _LONGEST_RANGE = 60_000
-#: The bins are widest in the tails: they are even in asinh of the log-odds of the distribution function.
-_CENTRE = 1.5
 
 
 class Points(NamedTuple):
@@ -19,15 +18,21 @@ class Points(NamedTuple):
     weights: Array
 
 
-Adder = Callable[[Points, Points], Points]
+def law_of_sum(terms: list[Points], count: int, effort: Effort, *, exactly: bool) -> Points:
+    """The sum of the first ``count`` terms; if only one is given, of that many copies of it."""
+    add = partial(_add_exactly, effort) if exactly else _add_pairwise
 
+    def kept(points: Points) -> Points:
+        return points if exactly else _binned(effort, *points)
 
-def repeated(term: Points, count: int, add: Adder) -> Points:
-    """The sum of ``count`` copies, by doubling."""
-    if count == 1:
-        return term
-    half = repeated(term, count // 2, add)
-    return add(add(half, half), term) if count % 2 else add(half, half)
+    def copies(count: int) -> Points:
+        if count == 1:
+            return terms[0]
+        half = kept(copies(count // 2))
+        return add(kept(add(half, half)), kept(terms[0])) if count % 2 else add(half, half)
+
+    total = copies(count) if len(terms) == 1 else reduce(lambda a, b: add(kept(a), kept(b)), terms[:count])
+    return total if exactly else _binned(replace(effort, bin_width=effort.bin_width / 2.5), *total)
 
 
 def merged(x: Array, weights: Array) -> Points:
@@ -38,32 +43,33 @@ def merged(x: Array, weights: Array) -> Points:
     return Points(x[starts], np.add.reduceat(weights, starts))
 
 
-def add_exactly(effort: Effort, first: Points, second: Points) -> Points:
+def _add_exactly(effort: Effort, first: Points, second: Points) -> Points:
     if all(np.all(part.x == np.round(part.x)) and np.ptp(part.x) < _LONGEST_RANGE for part in (first, second)):
         weights = np.convolve(
             *(np.bincount((part.x - part.x[0]).astype(int), part.weights) for part in (first, second))
         )
         total = Points(first.x[0] + second.x[0] + np.arange(len(weights)), weights)
     elif len(first.x) * len(second.x) <= _MOST_PAIRS:
-        total = merged(np.add.outer(first.x, second.x).ravel(), np.outer(first.weights, second.weights).ravel())
+        total = merged(*_add_pairwise(first, second))
     else:
         raise CannotTell("the sum takes too many values")
     kept = total.weights > (np.exp(-effort.depth) * total.weights.max() if len(total.x) > 300 else 0)
     return Points(total.x[kept], total.weights[kept])
 
 
-def add_in_bins(effort: Effort, first: Points, second: Points) -> Points:
-    return binned(effort, np.add.outer(first.x, second.x).ravel(), np.outer(first.weights, second.weights).ravel())
+def _add_pairwise(first: Points, second: Points) -> Points:
+    return Points(np.add.outer(first.x, second.x).ravel(), np.outer(first.weights, second.weights).ravel())
 
 
-def binned(effort: Effort, x: Array, weights: Array) -> Points:
+def _binned(effort: Effort, x: Array, weights: Array) -> Points:
     """Two points for each bin, which keep its mass and its first three moments."""
     order = np.argsort(x)
     x, weights = x[order], weights[order]
     log_odds = np.log((np.cumsum(weights) - weights / 2) / (np.cumsum(weights[::-1])[::-1] - weights / 2))
     kept = (np.abs(log_odds) < effort.depth) & (weights > 0)
     x, weights = x[kept], weights[kept]
-    labels = np.floor(np.arcsinh(log_odds[kept] / _CENTRE) / effort.bin_width)
+    # Even steps in about the square root of the log-odds are even steps in z for a normal law.
+    labels = np.floor(log_odds[kept] / np.sqrt(np.abs(log_odds[kept]) + 2) / effort.bin_width)
     (starts,) = np.nonzero(np.r_[True, np.diff(labels) != 0])
     lengths = np.diff(np.r_[starts, len(x)])
     lowest, span = x[starts], x[starts + lengths - 1] - x[starts]

@@ -29,10 +29,11 @@ class Effort:
 
     def lighter(self) -> Effort:
         """For each of the many inner problems under a prior."""
-        return replace(QUICK, depth=self.depth, seed=self.seed) if self.budget > QUICK.budget else ROUGH
+        base = QUICK if self.budget > QUICK.budget else ROUGH
+        return replace(base, depth=min(self.depth, 70), bin_width=1.2 * self.bin_width, seed=self.seed)
 
 
 ROUGH = Effort(36, 1e-5, (-2.2, -0.9, 0.9, 2.2), 60_000, 769, 0.25, 0.4, seed=1)
-QUICK = Effort(45, 1e-7, (-2.4, -1.2, 0.0, 1.2, 2.4), 400_000, 3457, 0.16, 0.25, seed=2)
+QUICK = Effort(45, 1e-7, (-2.4, -1.2, 0.0, 1.2, 2.4), 400_000, 3457, 0.16, 0.22, seed=2)
 #: Shares no node with QUICK, so that it is a second opinion.
 CAREFUL = Effort(220, 1e-8, (-4.1, -2.9, -1.7, -0.55, 0.6, 1.75, 2.95, 4.2), 4_000_000, 65537, 0.09, 0.16, seed=3)

@@ -98,9 +98,7 @@ def _means(exprs: Tuple, outer: list[Variable], fixed: Mapping[Any, Any], effort
         for planner, plan in zip(planners, plans, strict=True)
     ]
     pairs = zip(estimates, _by_plans(exprs, coarse, fixed, effort), strict=True)
-    return [
-        one if one.value == other.value else one.widened(SAFETY * abs(one.value - other.value)) for one, other in pairs
-    ]
+    return [one if one.value == other.value else one.widened(4 * abs(one.value - other.value)) for one, other in pairs]
 
 
 def _direct_plans(
@@ -182,14 +180,16 @@ def _layered(exprs: Tuple, outer: list[Variable], fixed: Mapping[Any, Any], effo
                 at = {**fixed, variable.key: x}
                 inner = _means(exprs, outer[1:], at, replace(inner_effort, seed=inner_effort.seed + 7 * count))
                 terms = weight * np.array([[one.value, one.scale, one.error] for one in inner]).T
+                if weight < 1e-4 * mass and not np.all(np.isfinite(terms)):
+                    break  # far out, the inner problem can be past the range of doubles
                 totals, method, mass = totals + terms, inner[0].method, mass + weight
                 alternating += (-1) ** number * terms[VALUE]
                 last = np.zeros(len(exprs)) if is_end else terms[SIZE]
                 if weight < 1e-4 * mass and np.all(last <= 1e-6 * totals[SIZE]):
                     break
             totals[ERROR] += SAFETY * last
-        # The alternating sum is the distance to the rule of twice the step, whose error is far the larger.
-        totals[ERROR] += np.abs(alternating) + 2e-4 * totals[SIZE] if step else 0
+        # The alternating sum is the error at twice the step. Halving the step squares it, or at a kink quarters it.
+        totals[ERROR] += np.abs(alternating) / 2 + 2e-4 * totals[SIZE] if step else 0
     return [Estimate.of(*one, f"{method}, over the prior") for one in zip(*totals[[VALUE, ERROR, SIZE]], strict=True)]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, partial
 from itertools import chain, combinations, combinations_with_replacement
 from typing import Any
 
@@ -16,7 +16,7 @@ from symrisk.model.families import AnyDistribution
 from symrisk.model.families.base import Piece
 from symrisk.numeric.arrays import Array, CannotTell, np
 from symrisk.numeric.concrete import concrete_variable
-from symrisk.numeric.convolution import Points, add_exactly, add_in_bins, binned, merged, repeated
+from symrisk.numeric.convolution import Points, law_of_sum, merged
 from symrisk.numeric.effort import Effort
 from symrisk.numeric.few_nodes import few_nodes
 from symrisk.numeric.marginals import Nodes, Quantiles, atoms_of, nodes_for
@@ -28,6 +28,7 @@ from symrisk.numeric.variables import Table, Variable, placeholder, variable_of
 
 _MOST_DRAWS = 3000
 _MOST_DISTINCT_DRAWS = 60
+_MOST_ORDERED = 25
 
 
 @dataclass(frozen=True)
@@ -130,11 +131,9 @@ class Planner:
         is_exact = self._draw(1).is_discrete or all(len(points.x) < 12 for points, _ in terms)
         if not is_exact and not self._draw(1).is_continuous:
             return None
-        laws = [points if is_exact else binned(self.effort, *points) for points, _ in terms]
-        add = partial(add_exactly if is_exact else add_in_bins, self.effort)
         # Bins cannot place a kink, so the last draw stays a variable, whose integral is split there.
         spare = int(self.usage.has_kinks and not is_exact)
-        points = repeated(laws[0], self.size - spare, add) if is_same else reduce(add, laws[: self.size - spare])
+        points = law_of_sum([points for points, _ in terms], self.size - spare, self.effort, exactly=is_exact)
         key, last = self._key("sum"), self._draw(self.size, self._key("last"))
         total = key + term.xreplace({DRAW: last.key, POSITION: S(self.size)}) if spare else key
         definitions = {
@@ -151,14 +150,15 @@ class Planner:
 
     def ranks(self) -> Plan | None:
         """F(X) is uniform, so the masses between the order statistics used are shares of a broken stick."""
-        if not self.usage.only_ranks:
+        size, scope, only_ranks = self.size, Scope(self.fixed), self.usage.only_ranks
+        # Any other symmetric statistic is smoother in the ordered draws, and its poles move to the edges.
+        if not (only_ranks or (self.usage.is_symmetric and self.usage.has_ranks and size <= _MOST_ORDERED)):
             return None
-        size, scope = self.size, Scope(self.fixed)
         used = {
             one: ((size + 1) // 2, size // 2 + 1) if isinstance(one, Median) else (whole(scope(one.rank)),)
-            for one in self.usage.statistics
+            for one in (self.usage.statistics if only_ranks else ())
         }
-        ranks = sorted(set(chain(*used.values())))
+        ranks = sorted(set(chain(*used.values()))) or list(range(1, size + 1))
         if self._draw(1).is_discrete:
             return self._discrete_rank(ranks[0]) if len(ranks) == 1 else None
         quantiles = Quantiles(self._draw(1), self.fixed, self.effort)
@@ -174,6 +174,8 @@ class Planner:
             definitions[self._key("rank", rank)] = partial(_after_shares, quantiles, keys[: place + 1])
         for one, own in used.items():
             definitions[one] = partial(_average, [self._key("rank", rank) for rank in own])
+        if not only_ranks:
+            definitions[self.source] = Draws([self._key("rank", rank) for rank in ranks], [np.float64(1)] * size)
         return Plan(tuple(variables), definitions, "order statistics", 5e-5)
 
     def _discrete_rank(self, rank: int) -> Plan:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
-from sympy import Basic, Expr, Integral, Mul, S, Sum, log
+from sympy import Basic, Expr
 
 from symrisk.model.families.base import Piece
 from symrisk.numeric.arrays import Array, CannotTell, log_sum, no_nan, np
 from symrisk.numeric.charts import Chart, Place, centred, charts_over, padded, reaching, zeros
 from symrisk.numeric.counting import Terms, terms_between
-from symrisk.numeric.effort import QUICK, Effort
+from symrisk.numeric.effort import Effort
+from symrisk.numeric.kronrod import Panels, kronrod_rule
 from symrisk.numeric.scope import Scope, symbols_in
 from symrisk.numeric.variables import Columns, Table, Variable, end_gaps, rows_of
 
@@ -23,48 +24,31 @@ NEGLIGIBLE = 1e-13
 _CHUNK = 1500
 _MOST_ROUNDS = 30
 
-# The 15-point Kronrod rule and the 7-point Gauss rule inside it (QUADPACK's qk15), from the end to the middle.
-_NODES = (
-    *(0.991455371120812639, 0.949107912342758525, 0.864864423359769073, 0.741531185599394440),
-    *(0.586087235467691130, 0.405845151377397167, 0.207784955007898468, 0.0),
-)
-_KRONROD = (
-    *(0.022935322010529225, 0.063092092629978553, 0.104790010322250184, 0.140653259715525919),
-    *(0.169004726639267903, 0.190350578064785410, 0.204432940075298892, 0.209482141084727828),
-)
-_GAUSS = (0, 0.129484966168869693, 0, 0.279705391489276668, 0, 0.381830050505118945, 0, 0.417959183673469388)
+
+class Tilt(NamedTuple):
+    """A further factor of the weight, such as a likelihood, that depends on the first ``count`` variables."""
+
+    log: Callable[[Scope], Array]
+    count: int
+    #: What was found out about the weight, for the next integral against the same one.
+    found: dict[Any, Any]
 
 
-@cache
-def kronrod_rule() -> tuple[Array, Array, Array]:
-    """Nodes on (−1, 1), and both sets of weights."""
-    nodes, kronrod, gauss = (np.r_[half, half[-2::-1]] for half in (_NODES, _KRONROD, _GAUSS))
-    return nodes * np.sign(np.arange(15) - 7), kronrod, gauss
+class Sweep(NamedTuple):
+    """One integrand for each of the ``values`` of ``symbol``."""
 
+    expr: Expr
+    symbol: Basic
+    values: Array
 
-class Panels(NamedTuple):
-    """Stretches of the axes of a chart: the interval that each lies in, and its ends."""
-
-    owner: Array
-    left: Array
-    right: Array
-
-    def take(self, which: Array) -> Panels:
-        return Panels(*(column[which] for column in self))
-
-    def nodes(self) -> Array:
-        return (self.left + self.right)[:, None] / 2 + (self.right - self.left)[:, None] / 2 * kronrod_rule()[0]
-
-    def halved(self) -> Panels:
-        middle = (self.left + self.right) / 2
-        return Panels(np.tile(self.owner, 2), np.r_[self.left, middle], np.r_[middle, self.right])
+    def __call__(self, scope: Scope) -> Array:
+        return scope.binding(self.symbol, self.values[:, None, None], None)(self.expr)
 
 
 class Quadrature:
     """The integrals of ``integrands`` against the joint law of ``variables``, the first of them outermost.
 
-    ``tilt`` is the log of a further factor of the weight, such as a likelihood. The weight is then divided by
-    ``exp(self.offset)``, a rough value of its total.
+    With a ``tilt``, the weight is divided by ``exp(self.offset)``, a rough value of its total.
     """
 
     def __init__(
@@ -73,14 +57,15 @@ class Quadrature:
         integrands: Sequence[Any],
         fixed: Mapping[Any, Any],
         effort: Effort,
-        tilt: Callable[[Scope], Array] | None = None,
+        tilt: Tilt | None = None,
     ) -> None:
         self.variables, self.integrands, self.fixed, self.effort, self.tilt = variables, integrands, fixed, effort, tilt
         self.offset = 0.0
         #: Set this to a list to be given the nodes and log-weights of a one-variable rule.
         self.nodes: list[tuple[Array, Array]] | None = None
+        self._width = sum(len(one.values) if isinstance(one, Sweep) else 1 for one in integrands)
         self._work = 0
-        self._shared: dict[tuple[int, Piece], list[Chart]] = {}
+        self._shared: dict[tuple[int, Piece], list[Chart]] = {} if tilt is None else tilt.found
         self._smooth: set[int] = set()
 
     def totals(self, columns: Columns | None = None) -> Array:
@@ -88,18 +73,23 @@ class Quadrature:
         columns = columns or {}
         count = max((len(column) for column in columns.values()), default=1)
         if self.tilt is not None:
-            self.offset = float(self._rough_log_mass(0, columns, np.zeros((count, 1))).max())
+            if "offset" not in self.tilt.found:
+                self.tilt.found["offset"] = float(self._rough_log_mass(0, columns, np.zeros((count, 1))).max())
+            self.offset = self.tilt.found["offset"]
             if not np.isfinite(self.offset):
                 raise CannotTell("the weight is zero everywhere")
         return self._inner(0, columns, np.full((count, 1), -self.offset))[..., 0]
 
     def charts(self, level: int, piece: Piece, columns: Columns, count: int) -> list[Chart]:
         """The axes for one piece of a variable's law, in each of ``count`` rows."""
+        if not self._is_shared(level, columns):
+            return self._charts(level, piece, columns, count)
+        if (level, piece) not in self._shared:
+            self._shared[level, piece] = self._charts(level, piece, {}, 1)
+        return [_repeated(chart, count) for chart in self._shared[level, piece]]
+
+    def _charts(self, level: int, piece: Piece, columns: Columns, count: int) -> list[Chart]:
         density = partial(self._guide, level, piece, columns)
-        if self._is_shared(level, columns) and columns:
-            if (level, piece) not in self._shared:
-                self._shared[level, piece] = self.charts(level, piece, {}, 1)
-            return [_repeated(chart, count) for chart in self._shared[level, piece]]
         return [reaching(chart, density, self.effort.depth) for chart in self._centred(level, piece, columns, count)]
 
     def terms(self, level: int, piece: Piece, columns: Columns, count: int, dense: int) -> Terms:
@@ -121,7 +111,7 @@ class Quadrature:
         """The totals over the variables from ``level`` on, times the weight, at each entry of a matrix of nodes."""
         if level == len(self.variables):
             return self._weighted_integrands(columns, log_weight)
-        totals = np.zeros((3, len(self.integrands), log_weight.size))
+        totals = np.zeros((3, self._width, log_weight.size))
         for rows, batch in _batches(columns, log_weight):
             totals[..., rows] = self._over_variable(level, batch, log_weight.reshape(-1, 1)[rows])
         return totals.reshape(3, -1, *log_weight.shape)
@@ -129,10 +119,13 @@ class Quadrature:
     def _weighted_integrands(self, columns: Columns, log_weight: Array) -> Array:
         self._spend(log_weight.size)
         scope = self._scope(columns)
-        weight = np.exp(log_weight if self.tilt is None else no_nan(log_weight + self.tilt(scope)))
-        totals = np.zeros((3, len(self.integrands), *weight.shape))
-        for place, integrand in enumerate(self.integrands):
-            totals[VALUE, place] = scope(integrand) * weight
+        weight = np.exp(log_weight if self.tilt is None else no_nan(log_weight + self.tilt.log(scope)))
+        totals = np.zeros((3, self._width, *weight.shape))
+        place = 0
+        for integrand in self.integrands:
+            width = len(integrand.values) if isinstance(integrand, Sweep) else 1
+            totals[VALUE, place : place + width] = scope(integrand) * weight
+            place += width
         if not (sound := np.isfinite(totals[VALUE])).all():
             totals[VALUE][~sound & (weight < NEGLIGIBLE)] = 0
         np.abs(totals[VALUE], out=totals[SIZE])
@@ -167,7 +160,7 @@ class Quadrature:
         terms = self.terms(level, piece, {} if shared else columns, 1 if shared else count, dense)
         at = {**columns, self.variables[level].keys[0]: terms.k}
         log_mass = terms.log_mass
-        if self.tilt is not None:
+        if self._tilt_at(level):
             log_mass = np.where(log_mass > -np.inf, self._scope(at).log_abs(piece.weight), -np.inf)
         if self.nodes is not None:
             self.nodes.append((terms.k, log_mass + np.log(terms.spans)))
@@ -177,7 +170,7 @@ class Quadrature:
         return totals
 
     def _over_interval(self, level: int, piece: Piece, columns: Columns, log_weight: Array) -> Array:
-        totals = np.zeros((3, len(self.integrands), len(log_weight)))
+        totals = np.zeros((3, self._width, len(log_weight)))
         for chart in self.charts(level, piece, columns, len(log_weight)):
             totals += _by_row(self._adaptive(level, piece, columns, log_weight, chart), chart.rows, len(log_weight))
         return totals
@@ -186,7 +179,7 @@ class Quadrature:
         """Gauss–Kronrod quadrature on each axis of the chart, halving the panels on which the two rules differ."""
         _, kronrod, gauss = kronrod_rule()
         panels = self._first_panels(level, piece, columns, chart)
-        totals, most = np.zeros((3, len(self.integrands), len(chart))), 4 * len(panels.owner) + 20
+        totals, most = np.zeros((3, self._width, len(chart))), 4 * len(panels.owner) + 20
         for rounds in range(_MOST_ROUNDS):
             part = chart.take(panels.owner)
             place = part.at(panels.nodes())
@@ -239,7 +232,8 @@ class Quadrature:
                 part = entire.take(owners)
                 at = self._placed(level, piece, columns, part, part.stretched(s))
                 return _stacked(
-                    self._switches(level, at, [lambda scope: scope.log_abs(piece.weight), self.tilt]), s.shape
+                    self._switches(level, at, [lambda scope: scope.log_abs(piece.weight), self._tilt_at(level)]),
+                    s.shape,
                 )
 
             owners, found = zeros(switches, entire.scan(), 6)
@@ -250,7 +244,7 @@ class Quadrature:
                 lower, upper = cuts[:, :-1].ravel(), cuts[:, 1:].ravel()
                 is_sliver = upper - lower < 1e-12 * np.abs(lower)
                 parts = charts_over(np.repeat(entire.rows, cuts.shape[1] - 1), lower, np.where(is_sliver, lower, upper))
-                if level == len(self.variables) - 1:
+                if not self._tilt_at(level + 1):
                     parts = [part.take(_has_mass(part, density)) for part in parts]
             yield from filter(len, (centred(part, density) for part in parts if len(part)))
 
@@ -262,10 +256,10 @@ class Quadrature:
 
     def _rough_log_mass(self, level: int, columns: Columns, log_weight: Array) -> Array:
         """``log_weight`` plus the log of the tilt's integral over the variables from ``level`` on, by height × width."""
-        if self.tilt is None:
+        if self.tilt is None or level > self.tilt.count:
             return log_weight
-        if level == len(self.variables):
-            return no_nan(log_weight + self.tilt(self._scope(columns)))
+        if level == self.tilt.count:
+            return no_nan(log_weight + self.tilt.log(self._scope(columns)))
         variable, masses = self.variables[level], np.full(log_weight.size, -np.inf)
         assert isinstance(variable, Variable)
         for rows, batch in _batches(columns, log_weight):
@@ -302,7 +296,11 @@ class Quadrature:
 
     def _is_shared(self, level: int, columns: Columns) -> bool:
         variable = self.variables[level]
-        return self.tilt is None and isinstance(variable, Variable) and not variable.needs & _symbols_of(columns)
+        assert isinstance(variable, Variable)
+        return not columns or not (self._tilt_at(level) or variable.needs & _symbols_of(columns))
+
+    def _tilt_at(self, level: int) -> Callable[[Scope], Array] | None:
+        return self.tilt.log if self.tilt is not None and level < self.tilt.count else None
 
     def _ends(self, piece: Piece, columns: Columns, count: int) -> tuple[Array, Array]:
         scope = self._scope(columns)
@@ -350,30 +348,3 @@ def _stacked(switches: Mapping[Hashable, Array], shape: tuple[int, int]) -> Arra
 def _has_mass(chart: Chart, log_density: Callable[[Chart, Place], Array]) -> Array:
     """Between two cuts a density is zero throughout or nowhere."""
     return log_density(chart, chart.stretched(np.zeros((len(chart), 1))))[:, 0] > -np.inf
-
-
-def unevaluated_total(expr: Integral | Sum, scope: Scope) -> Array:
-    """An integral, or a long sum, inside an expression; nan where it does not converge."""
-    *inner, (key, *ends) = expr.limits
-    if len(ends) != 2:
-        raise CannotTell(f"{expr} has no limits")
-    term = expr.func(expr.function, *inner) if inner else expr.function
-    weight = Mul(*(factor for factor in Mul.make_args(term) if not isinstance(factor, log)))
-    rest = Mul(*(factor for factor in Mul.make_args(term) if isinstance(factor, log)))
-    bound = {variable for total in expr.atoms(Integral, Sum) for variable in total.variables}
-    given = {part: scope(part) for whole in (weight, rest, *ends) for part in _parts_without(whole, bound)}
-    shape = np.broadcast_shapes(*map(np.shape, given.values()))
-    columns = {part: np.broadcast_to(value, shape).reshape(-1, 1) for part, value in given.items() if np.ndim(value)}
-    variable = Variable(key, (Piece("interval" if isinstance(expr, Integral) else "integers", *ends, weight),))
-    signed = [lambda at: np.copysign(1.0, at(weight)) * at(rest)]
-    value, size, error = Quadrature([variable], signed, given, QUICK).totals(columns)[:, 0]
-    known = ~np.isnan(sum(columns.values(), np.zeros((1, 1))))[:, 0] & ~(error > 1e-5 * size)
-    return np.where(known, value, np.nan).reshape(shape)
-
-
-def _parts_without(expr: Basic, bound: set[Basic]) -> Iterator[Basic]:
-    if isinstance(expr, Expr) and not symbols_in(expr) & bound:
-        yield from (expr,) if expr is not S.NaN else ()
-    else:
-        for arg in expr.args:
-            yield from _parts_without(arg, bound)

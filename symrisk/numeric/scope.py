@@ -366,7 +366,7 @@ def _total(expr: Sum | Integral, scope: Scope) -> Array:
     if isinstance(expr, Integral) or not (
         expr.has(Indexed) or all(_is_short(scope(end)) for end in expr.limits[-1][1:])
     ):
-        from symrisk.numeric.quadrature import unevaluated_total  # which evaluates its integrand in a scope
+        from symrisk.numeric.totals import unevaluated_total  # which evaluates its integrand in a scope
 
         return unevaluated_total(expr, scope)
     return sum((times_log(count, inner(term)) for term, inner, count in _terms(expr, scope)), np.float64(0))

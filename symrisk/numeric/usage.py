@@ -56,6 +56,11 @@ class Usage:
         return self.source.is_iid and all(isinstance(one, OrderStatistic | Median) for one in self.statistics)
 
     @cached_property
+    def has_ranks(self) -> bool:
+        """Whether it matters which draws are the larger ones, or how near two of them are."""
+        return self.expr.has(OrderStatistic, Median, SampleVariance)
+
+    @cached_property
     def summand(self) -> Expr | None:
         """g, if the data enter only through the sum of g(DRAW, POSITION) over the sample; a product is a sum of logs."""
         found = {self._summand(one) for one in self.statistics}
@@ -135,7 +140,7 @@ class Usage:
             return _powers(DRAW, 2 if isinstance(expr, SampleVariance) else 1)
         if isinstance(expr, Sum) or (isinstance(expr, Product) and self._summand(expr) is not None):
             return self._monomials(expr.function)
-        if expr.is_Add or not isinstance(expr, Expr | Relational) and expr is self.expr:
+        if expr.is_Add or (not isinstance(expr, Expr | Relational) and expr is self.expr):
             return frozenset().union(*map(self._monomials, expr.args))
         if expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < _MOST_MONOMIALS):
             factors = map(self._monomials, expr.args) if expr.is_Mul else [self._monomials(expr.base)] * int(expr.exp)
