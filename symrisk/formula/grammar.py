@@ -182,9 +182,9 @@ class _Casting:
         word, scope = name.value, self.scope
         if word == "gamma":  # in letters it is a call, which is refused if it could be the symbol too
             return self.text[name.start] == "g"
-        if scope.knows(word) or word in self.letters or word == "beta":
-            return False
-        return scope.function(word) is not None or not is_letter(word)
+        if not is_letter(word):
+            return scope.function(word) is not None or not scope.knows(word)
+        return scope.function(word) is not None and not (scope.knows(word) or word in self.letters or word == "beta")
 
 
 def _split(name: Lexeme, scope: Scope) -> list[Lexeme]:

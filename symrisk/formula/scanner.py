@@ -65,14 +65,13 @@ _NAMED = _table(oo=r"∞ \infty", indicator="𝟙", Reals="ℝ", l=r"\ell") | {
 }
 _NAMED |= {f"\\{name}": name for name in GREEK.values()}
 _NAMED |= {
-    f"\\{name}": name for name in "exp log ln sin cos tan sinh cosh tanh arcsin arccos arctan max min Pr".split()
+    f"\\{name}": name for name in ["exp", "log", "ln", "sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan", "max", "min", "Pr"]
 }
 _ACCENTS = _table(bar=r"\bar \overline", hat=r"\hat \widehat", tilde=r"\tilde \widetilde")
 _FRACTIONS = _table(frac=r"\frac \dfrac \tfrac \cfrac", binomial=r"\binom \dbinom \tbinom")
-_FONTS = frozenset(r"\mathrm \mathit \mathbf \mathsf \mathcal \mathbb \text \textrm \operatorname".split())
+_FONTS = frozenset([r"\mathrm", r"\mathit", r"\mathbf", r"\mathsf", r"\mathcal", r"\mathbb", r"\text", r"\textrm", r"\operatorname"])
 _LAYOUT = frozenset(
-    r"""$ \( \) \[ \] \, \; \: \! \quad \qquad \left \right \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr
-    \displaystyle \textstyle \limits \boxed""".split()
+    [r"$", r"\(", r"\)", r"\[", r"\]", r"\,", r"\;", r"\:", r"\!", r"\quad", r"\qquad", r"\left", r"\right", r"\big", r"\Big", r"\bigg", r"\Bigg", r"\bigl", r"\bigr", r"\Bigl", r"\Bigr", r"\biggl", r"\biggr", r"\displaystyle", r"\textstyle", r"\limits", r"\boxed"]
 ) | {"\\ "}
 _COMMANDS = (*_SIGNS, *_RELATIONS, *_OPERATORS, *_NAMED, *_ACCENTS, *_FRACTIONS, *_FONTS, r"\sqrt")
 

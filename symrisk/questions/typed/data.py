@@ -35,11 +35,11 @@ class DataScope(Scope):
 
     @property
     def sources(self) -> list[Any]:
-        return [datum for datum in self.data.values() if type(datum) is not IndexedBase]
+        return [datum for datum in dict.fromkeys(self.data.values()) if type(datum) is not IndexedBase]
 
     @property
     def samples(self) -> list[Sample]:
-        return [datum for datum in self.data.values() if isinstance(datum, Sample)]
+        return [datum for datum in dict.fromkeys(self.data.values()) if isinstance(datum, Sample)]
 
     def declared(self, name: str) -> Any:
         if (value := super().declared(name)) is not None:
@@ -95,17 +95,18 @@ class DataScope(Scope):
         """How to read ``Xbar``, ``Xbar_n``, ``X1``, ``Xn`` or ``X_i``, if the name is one of these."""
         if super().declared(name) is not None or key_of(name) in self.data:
             return None
-        for sequence in self.data.values():
-            if not isinstance(sequence, IndexedBase) or not name.startswith(sequence.name):
+        for key, sequence in self.data.items():
+            prefix = sequence.name if name.startswith(sequence.name) else key
+            if not isinstance(sequence, IndexedBase) or not name.startswith(prefix):
                 continue
-            rest, is_sample = name.removeprefix(sequence.name), isinstance(sequence, Sample)
+            rest, is_sample = name.removeprefix(prefix), isinstance(sequence, Sample)
             size = str(sequence.size) if is_sample else "n"
             if rest in ("bar", "_bar", f"bar_{size}") and (is_sample or len(self.samples) == 1):
                 return sequence.mean if is_sample else partial(self.samples[0].mean, partial(_same_place, sequence))
             if position := re.fullmatch(r"_?([0-9]{1,12})", rest):
                 return partial(sequence.__getitem__, Integer(position[1]))
             if rest in (*_INDEX_LETTERS, size) or re.fullmatch("_[a-z]", rest):
-                return lambda: sequence[self.value_of(rest[-1] if rest[0] == "_" else rest)]  # noqa: B023
+                return lambda: sequence[self.value_of(rest[-1] if rest[0] == "_" else rest)]
         return None
 
 

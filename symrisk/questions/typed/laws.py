@@ -141,10 +141,14 @@ def _number_or_table(formula: Formula) -> Any:
     return table
 
 
-def _component(formula: Formula) -> Any:
+def names_a_family(formula: Formula) -> bool:
+    """Whether a formula that could be a number or a law is a law."""
     call = formula.call()
-    is_law = call is not None and family_named(call.name) and call.name not in ("exp", "ln", "binom")
-    return read_family(formula) if is_law else formula.number()
+    return call is not None and family_named(call.name) is not None and call.name not in ("exp", "ln", "binom")
+
+
+def _component(formula: Formula) -> Any:
+    return read_family(formula) if names_a_family(formula) else formula.number()
 
 
 def _has_square(formula: Formula) -> bool:

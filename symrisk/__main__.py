@@ -1,0 +1,6 @@
+"""``python -m symrisk``."""
+
+from symrisk.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="symrisk")

@@ -1,0 +1,1 @@
+"""Reads problem files: their TOML, their models and their questions."""

@@ -1,0 +1,111 @@
+"""Answers one question of a file. This is the unit of work that an executor is given, so all of it pickles."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from sympy import BasePolynomialError
+
+from symrisk.errors import ModelError, SymriskError
+from symrisk.formula.names import folded, key_of, suggestion
+from symrisk.formula.reading import Call, Formula
+from symrisk.formula.scanner import scan
+from symrisk.homework.document import Picture
+from symrisk.homework.files.problem_file import ProblemText
+from symrisk.homework.files.questions import read_question
+from symrisk.homework.files.reading import read_setting, reading_in_time
+from symrisk.homework.files.setting import Setting
+from symrisk.homework.invocation import Invocation, is_plot, question_named
+from symrisk.homework.results import Result, reason_of
+from symrisk.render.solution import DETAILS, FORMS
+
+_STYLES = {"form": tuple(FORMS), "detail": DETAILS}
+#: What a fault in a rule, or in sympy, raises. It costs the sheet one question, and is reported as our fault.
+_FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+
+
+@dataclass(frozen=True)
+class Task:
+    problem: ProblemText
+    setting: Setting
+    question: str
+    answer: str | None
+    check: bool
+
+
+def prepare(problem: ProblemText, timeout: float, check: bool) -> list[Task] | ModelError:
+    """The problem's questions. One that has an answer but is not asked comes last."""
+    try:
+        setting = read_setting(problem, timeout)
+    except ModelError as error:
+        return error
+    answers = {_spelling(question): (question, answer) for question, answer in problem.answers.items()}
+    if len(answers) < len(problem.answers):
+        return ModelError(f"{problem.place}, answers: One question has two answers. Keep one.")
+    asked = [(question, answers.pop(_spelling(question), (None, None))[1]) for question in problem.ask]
+    return [Task(problem, setting, question, answer, check) for question, answer in (*asked, *answers.values())]
+
+
+def perform(task: Task) -> Result:
+    try:
+        result = _answered(task)
+    except SymriskError as error:
+        message = task.problem.located(f"question {task.question[:60]}", error)
+        return Result(task.question, error=reason_of(error), message=message)
+    except (*_FAULTS, BasePolynomialError) as error:
+        reason = f"symrisk failed on this question, through a fault of its own ({type(error).__name__}: {error})."
+        return Result(task.question, error=reason, message=f"{task.problem.place}, question {task.question}: {reason}")
+    if task.answer is None:
+        return result
+    try:
+        if result.derivation is None:
+            raise ModelError("A plot has no answer to mark.")
+        return replace(result, mark=result.derivation.equals(task.answer, timeout=task.setting.defaults.timeout))
+    except SymriskError as error:
+        message = task.problem.located(f"answer to {task.question[:60]}", error)
+        return replace(result, error=reason_of(error), message=message)
+
+
+def _answered(task: Task) -> Result:
+    timeout = task.setting.defaults.timeout
+    with reading_in_time(timeout):
+        formula = task.setting.apart().parse(task.question, as_call=True)
+        invocation = read_question(formula, less=tuple(_STYLES))
+    if is_plot(invocation.function):
+        return Result(
+            task.question, picture=Picture.of(invocation.run()), invocation=invocation, shows=_shown(invocation)
+        )
+    form, detail = (_style(formula.call(), name) for name in _STYLES)
+    derivation = invocation.run()
+    if form is not None:
+        derivation.latex(form=form)  # a form that this answer lacks fails its question, and not the document
+    check = derivation.check(timeout=timeout) if task.check else None
+    return Result(task.question, derivation, check=check, form=form, detail=detail, invocation=invocation)
+
+
+def _shown(plot: Invocation) -> str:
+    """What a plot shows, in words."""
+    *others, last = plot.keywords.get("labels") or [""]
+    subject = plot.function.removeprefix("plot_").replace("_", " ")
+    listed = f"{', '.join(others)} and {last}" if others else last
+    return f"the {subject}{'s' * bool(others)}{' of ' * bool(listed)}{listed}"
+
+
+def _style(call: Call | None, name: str) -> str | None:
+    given: Formula | None = call and {word.lower(): value for word, value in call.keywords.items()}.get(name)
+    if given is None:
+        return None
+    choices = _STYLES[name]
+    if (choice := {folded(choice): choice for choice in choices}.get(folded(given.text))) is None:
+        advice = suggestion(given.text, choices, f"Choose from {', '.join(choices)}.")
+        raise given.error(f"There is no {name} {given.text}. {advice}")
+    return choice
+
+
+def _spelling(question: str) -> tuple[str, ...]:
+    """What the ways of typing one question share."""
+    try:
+        words = [key_of(one.value) for one in scan(question)] or [""]
+    except ModelError:
+        return (question,)
+    return (question_named(words[0]) or words[0], *(words[1:] or "()"))

@@ -1,0 +1,121 @@
+"""Statements with a tilde: ``X1..Xn ~ Bernoulli(p)``, ``X ~ N(θ, 1)`` and ``p ~ Beta(a, b)``."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from sympy import Expr, Integer, Symbol
+
+from symrisk.formula.names import key_of
+from symrisk.formula.reading import Formula, parse
+from symrisk.formula.scanner import Lexeme, scan
+from symrisk.formula.scope import NewNames
+from symrisk.formula.source import FormulaError
+from symrisk.model.data import Observation, Sample
+from symrisk.model.families import Family
+from symrisk.questions.typed.data import DataScope
+from symrisk.questions.typed.laws import read_family
+
+_IID = re.compile(r"(?<![A-Za-z])(?:i\.?i\.?d\.?|independent(?:ly)?)(?![A-Za-z])", re.IGNORECASE)
+_FORMS = 'Write "X1..Xn ~ Bernoulli(p)" for a sample, or "X ~ Normal(theta, 1)" for one draw.'
+_INDEX = Symbol("i")
+
+
+def read_model(text: str, scope: DataScope) -> None:
+    """Add the samples and observations that ``text`` describes, and their parameters, to ``scope``."""
+    scope = scope.admitting(NewNames.ANY)
+    for left, right in _statements(text):
+        if not left:
+            raise _error(f"The data have no name. {_FORMS}", text, right)
+        for name, size in _data(text, left, scope):
+            inner = scope if size is None else scope.binding({"i": _INDEX})
+            law = parse(text, inner, lexemes=right, as_call=True)
+            family = read_family(law)
+            if key_of(name) in scope.data or key_of(name) in scope.symbols:
+                raise _error(f"The name {name} is used twice in the model. Give the data another.", text, left)
+            with law.blamed():
+                scope.add_data(Observation(name, family) if size is None else Sample(name, family, size, index=_INDEX))
+
+
+def read_prior(texts: tuple[str, ...], scope: DataScope, default: Expr | None) -> dict[Symbol, Family]:
+    """``default`` is the parameter of a prior that names none."""
+    opened = scope.admitting(NewNames.ANY)
+    laws = [
+        (parse(text, scope, lexemes=left) if left else None, parse(text, opened, lexemes=right, as_call=True))
+        for text in texts
+        for left, right in _statements(text)
+    ]
+    return prior_from(laws, default)
+
+
+def prior_from(laws: list[tuple[Formula | None, Formula]], default: Expr | None) -> dict[Symbol, Family]:
+    # Every law is read first, since a hierarchy may name its top level in any order.
+    families = [read_family(law) for _, law in laws]
+    prior = {}
+    for (named, law), family in zip(laws, families, strict=True):
+        parameter = default if named is None else named.within(named.scope.admitting(NewNames.NONE)).number()
+        if type(parameter) is not Symbol:
+            advice = 'Write it as "p ~ Beta(a, b)". For a prior on a variance, name it in the model: Normal(mu, var=v).'
+            raise (named or law).error(f"A prior is put on one of the model's parameters. {advice}")
+        if parameter in prior:
+            raise (named or law).error(f"{parameter} has two priors.")
+        prior[parameter] = family
+    return prior
+
+
+def _statements(text: str) -> Iterator[tuple[list[Lexeme], list[Lexeme]]]:
+    """What stands left and right of each tilde. What a law is conditioned on, as in ``X | p``, is dropped."""
+    rest = scan(_IID.sub(lambda word: " " * len(word[0]), text))
+    if not rest:
+        raise FormulaError(_FORMS, text, 0, len(text))
+    while rest:
+        tilde = next((place for place, one in enumerate(rest) if one.kind == "TILDE"), -1)
+        left, rest = rest[: max(tilde, 0)], rest[tilde + 1 :]
+        end = _end_of_call(rest)
+        right, rest = rest[:end], rest[end:]
+        yield left[: next((place for place, one in enumerate(left) if one.kind == "BAR"), None)], right
+        if rest and rest[0].kind in ("COMMA", "AND"):
+            rest = rest[1:]
+        if rest and not any(one.kind == "TILDE" for one in rest):
+            raise _error("This was not expected after the family. A fact such as p > 0 goes in assume.", text, rest)
+
+
+def _end_of_call(lexemes: list[Lexeme]) -> int:
+    depth = 0
+    for place, lexeme in enumerate(lexemes):
+        depth += (lexeme.kind == "OPEN") - (lexeme.kind == "CLOSE")
+        if lexeme.kind == "CLOSE" and depth == 0:
+            return place + 1
+    return len(lexemes)
+
+
+def _data(text: str, left: list[Lexeme], scope: DataScope) -> list[tuple[str, Any]]:
+    """Each name, with its sample size if it is a sample."""
+    parts = [one for one in left if one.kind != "COMMA"]
+    dots = next((place for place, one in enumerate(parts) if one.kind == "DOTS"), None)
+    written = "".join(one.value for one in parts[:dots]).replace("_", "").replace("[", "").replace("]", "")
+    first = re.match(r"(\D+)1(?!\d)", written) if parts and parts[0].kind == "NAME" else None
+    if dots is not None and first:
+        return [(first[1], _size(text, first[1], parts[dots + 1 :] or parts[dots:], scope))]
+    if dots is not None or not parts or any(one.kind != "NAME" or one.value.endswith("_i") for one in parts):
+        raise _error(_FORMS, text, left)
+    if first and len(parts) > 1 and written == "".join(f"{first[1]}{place + 1}" for place in range(len(parts))):
+        return [(first[1], Integer(len(parts)))]
+    return [(one.value, None) for one in parts]
+
+
+def _size(text: str, name: str, last: list[Lexeme], scope: DataScope) -> Expr:
+    """The n of ``Xn``, ``X_{2m+1}`` or ``X[n]``."""
+    head, *tail = last
+    if head.kind != "NAME" or not head.value.startswith(name) or (head.value == name and not tail):
+        raise _error(f"The last draw is written like the first, as in {name}1..{name}n.", text, last)
+    attached = [replace(one, start=head.start, end=head.end) for one in scan(head.value.removeprefix(name))]
+    size = [*attached, *tail]
+    return parse(text, scope, lexemes=size[1:] if size[0].kind == "SUB" else size).number()
+
+
+def _error(reason: str, text: str, lexemes: list[Lexeme]) -> FormulaError:
+    return FormulaError(reason, text, lexemes[0].start if lexemes else 0, lexemes[-1].end if lexemes else len(text))

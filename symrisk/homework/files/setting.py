@@ -1,0 +1,115 @@
+"""What a problem gives its questions: the model, the defaults and the named estimators."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from sympy import And, Basic, Expr, Symbol
+
+from symrisk.formula.names import key_of
+from symrisk.formula.reading import Call, Formula, parse
+from symrisk.formula.scanner import scan
+from symrisk.formula.scope import Function, NewNames
+from symrisk.homework.invocation import question_named, questions
+from symrisk.homework.results import Estimator
+from symrisk.questions.derivation import Derivation
+from symrisk.questions.typed.data import DataScope
+
+
+@dataclass
+class Defaults:
+    """What the questions take unless they say otherwise."""
+
+    timeout: float
+    target: Expr | None = None
+    loss: Any = None
+    prior: dict[Symbol, Any] = field(default_factory=dict)
+    assume: list[Basic] = field(default_factory=list)
+    unknown: list[Symbol] = field(default_factory=list)
+
+
+class Setting(DataScope):
+    """The names of one problem. In its formulas a question, such as ``mle()``, stands for its answer."""
+
+    def __init__(self, timeout: float) -> None:
+        super().__init__(new_names=NewNames.LETTERS)
+        self.defaults = Defaults(timeout)
+        self.estimators: dict[str, Estimator] = {}
+        #: The derivations whose values the formula being read has used.
+        self.relied_on: list[Derivation] = []
+
+    def apart(self) -> Setting:
+        """A copy for one question, so that the constants which it introduces stay its own."""
+        inner = copy.copy(self)
+        inner.symbols, inner.data, inner.relied_on = dict(self.symbols), dict(self.data), []
+        return inner
+
+    @property
+    def parameters(self) -> list[Symbol]:
+        found = {symbol for source in self.sources for symbol in source.family.free_symbols - {source.index}}
+        counts = {
+            one for source in self.sources for size in (source.size, *source.family.sizes) for one in size.free_symbols
+        }
+        return sorted((found - counts or found) & set(self.symbols.values()), key=str)
+
+    def parse(self, text: str, *, as_call: bool = False) -> Formula:
+        """Here ``delta(X)`` is the estimator delta, and no product."""
+        lexemes = scan(text)
+        for place in reversed(range(len(lexemes))):
+            name, *rest = (one.value for one in lexemes[place : place + 4])
+            if key_of(name) in self.estimators and rest[::2] == ["(", ")"] and key_of(rest[1]) in self.data:
+                if not self.function(name):
+                    del lexemes[place + 1 : place + 4]
+        return parse(text, self, lexemes=lexemes, as_call=as_call)
+
+    def carried(self, formula: Formula) -> Any:
+        """The formula's value, as a derivation if it used any, so that their conditions are passed on."""
+        inner = copy.copy(self)
+        inner.relied_on = []
+        value = formula.within(inner).value()
+        if isinstance(value, Expr):
+            with formula.blamed():
+                self.require_number(value)
+        if not inner.relied_on:
+            return value
+        if len(inner.relied_on) == 1 and value == inner.relied_on[0].value:
+            return inner.relied_on[0]
+        carrier = copy.copy(inner.relied_on[0])
+        carrier.value, carrier.conditions = value, And(*(one.conditions for one in inner.relied_on))
+        return carrier
+
+    def declared(self, name: str) -> Any:
+        estimator = self.estimators.get(key_of(name))
+        if estimator is None or key_of(name) in self.bound:
+            return super().declared(name)
+        if estimator.failure is not None:
+            raise copy.copy(estimator.failure)
+        return self._relying_on(estimator.value)
+
+    def knows(self, name: str) -> bool:
+        return key_of(name) in self.estimators or super().knows(name)
+
+    def declared_names(self) -> list[str]:
+        return sorted({*super().declared_names(), *(one.name for one in self.estimators.values())})
+
+    def function(self, name: str) -> Function | None:
+        return super().function(name) or (partial(_answer_to, name) if question_named(name) else None)
+
+    def function_names(self) -> list[str]:
+        return [*super().function_names(), *questions()]
+
+    def _relying_on(self, value: Any) -> Any:
+        if not isinstance(value, Derivation):
+            return value
+        self.relied_on.append(value)
+        return value.value
+
+
+def _answer_to(name: str, call: Call) -> Any:
+    from symrisk.homework.files.questions import read_question  # a question's arguments are formulas in turn
+
+    assert isinstance(call.scope, Setting)
+    return call.scope._relying_on(read_question(call.formula).run())

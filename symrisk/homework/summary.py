@@ -1,0 +1,65 @@
+"""A solved sheet as lines for a terminal: each answer with its conditions, its check and its mark."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sympy import S
+from sympy.logic.boolalg import Boolean
+
+from symrisk.homework.results import Result
+from symrisk.homework.sheet import Homework
+from symrisk.homework.writing import label_of
+from symrisk.numeric.report import CheckReport
+
+
+def summary(homework: Homework) -> Iterator[str]:
+    if homework.title:
+        yield from (homework.title, "")
+    for number, problem in enumerate(homework.problems, 1):
+        yield f"Problem {number}. {problem.title}" if problem.title else f"Problem {number}"
+        for place, part in enumerate(problem.parts):
+            for result in part.results:
+                first, *rest = _lines(result)
+                yield f"  ({label_of(place)}) {first}"
+                yield from (f"      {line}" for line in rest)
+        yield ""
+    yield _totals(homework.results)
+
+
+def _lines(result: Result) -> Iterator[str]:
+    if result.derivation is None:
+        yield f"{result.question}: {'drawn in the document' if result.is_answered else 'not answered'}"
+        return
+    value, conditions = result.derivation.value, result.derivation.conditions
+    is_verdict = isinstance(value, Boolean) and not value.is_Symbol
+    yield f"{result.question}{':' if is_verdict else ' ='} {value}" + (
+        "" if conditions is S.true else f"  if {conditions}"
+    )
+    if result.check is not None:
+        yield f"check: {_check(result.check)}"
+    if result.mark is not None or result.error is not None:
+        yield "Your answer could not be marked." if result.mark is None else repr(result.mark)
+
+
+def _check(report: CheckReport) -> str:
+    if report.passed is None:
+        return f"none. {report.note}".strip()
+    rows = [row for row in report.rows if row.passed is report.passed]
+    if report.passed:
+        return f"passed at {_counted(len(rows), 'point')}" if rows else "passed"
+    found = [f" At {dict(row.point)} the answer gives {row.claimed}, and the check {row.computed}." for row in rows[:1]]
+    return "FAILED." + "".join(found)
+
+
+def _totals(results: list[Result]) -> str:
+    marks = [result.mark.correct for result in results if result.mark is not None]
+    checks = [result.check.passed for result in results if result.check is not None]
+    parts = [f"{sum(result.is_answered for result in results)} of {_counted(len(results), 'question')} answered"]
+    parts += [f"{checks.count(True)} of {_counted(len(checks), 'check')} passed"] if checks else []
+    parts += [f"{sum(marks)} of your {_counted(len(marks), 'answer')} right"] if marks else []
+    return "; ".join(parts) + "."
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

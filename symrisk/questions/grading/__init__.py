@@ -1,0 +1,1 @@
+"""What marking rests on: points of the parameter space, equality there, and the usual slips."""

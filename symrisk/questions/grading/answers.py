@@ -1,0 +1,128 @@
+"""Reads a student's answer, typed or given as an expression, as the kind of thing that the question asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sympy import Basic, ImmutableMatrix, Interval, MatrixBase, MatrixSymbol, S, Symbol, Tuple, sqrt
+from sympy.logic.boolalg import Boolean
+
+from symrisk.errors import ModelError
+from symrisk.formula.names import key_of
+from symrisk.formula.reading import Formula, parse
+from symrisk.formula.scanner import Lexeme, scan
+from symrisk.model.atoms import Datum, remodel
+from symrisk.model.families import Family, as_family
+from symrisk.model.inputs import as_condition, as_expression, as_sympy
+from symrisk.model.problem import Problem, map_leaves
+from symrisk.questions.typed.data import DataScope
+from symrisk.questions.typed.laws import read_family
+
+
+def read_answer(answer: Any, expected: Any, problem: Problem) -> Any:
+    symbols = _symbols(expected, problem)
+    if isinstance(answer, str):
+        scope = _scope(symbols, problem)
+        lexemes = scan(answer) if _is_condition(expected) else _last_side(scan(answer))
+        return _typed(parse(answer, scope, lexemes=lexemes, as_call=isinstance(expected, Family)), expected)
+    return _given(answer, expected, {symbol.name: symbol for symbol in symbols})
+
+
+def _symbols(expected: Any, problem: Problem) -> list[Symbol]:
+    found = set(problem.symbols)
+    map_leaves(expected, lambda leaf: found.update(leaf.free_symbols) or leaf)  # type: ignore[func-returns-value]
+    found -= {covariate.label for covariate in problem.covariates}
+    return sorted(
+        (one for one in found if isinstance(one, Symbol | MatrixSymbol) and not isinstance(one, Datum)), key=str
+    )
+
+
+def _scope(symbols: Sequence[Symbol], problem: Problem) -> DataScope:
+    """The problem's names, and those that a printed solution uses for them."""
+    scope = DataScope(symbols)
+    scope.add_data(*problem.sources, *problem.covariates)
+    printed: dict[str, Any] = {}
+    for symbol in symbols:
+        if symbol.name in ("sigma2", "tau2"):
+            printed[symbol.name[:-1]] = sqrt(symbol)
+    if len(scope.samples) == 1 and scope.samples[0].size != 1:
+        printed["S"] = scope.samples[0].std()
+    scope = scope.binding({name: value for name, value in printed.items() if not scope.knows(name)})
+    for source in problem.sources:  # observed values are often written in lower case
+        if not scope.knows(source.name.lower()):
+            scope.data[key_of(source.name.lower())] = source
+    return scope
+
+
+def _last_side(lexemes: list[Lexeme]) -> list[Lexeme]:
+    """Of ``MSE = ... = p(1-p)/n`` or ``p | X ~ Beta(...)``, the final answer."""
+    depth, start = 0, 0
+    for place, lexeme in enumerate(lexemes):
+        depth += (lexeme.kind == "OPEN") - (lexeme.kind == "CLOSE")
+        if depth == 0 and lexeme.value in ("=", "~"):
+            start = place + 1
+    return lexemes[start:]
+
+
+def _is_condition(value: Any) -> bool:
+    return isinstance(value, Boolean) and not isinstance(value, Symbol)
+
+
+def _typed(formula: Formula, expected: Any) -> Any:
+    if isinstance(expected, Family):
+        return read_family(formula)
+    if _is_condition(expected):
+        return formula.condition()
+    if isinstance(expected, Mapping):
+        items = formula.items()
+        if all(item.kind == "pair" for item in items):
+            by_key = {item.parts[0].number(): item.parts[1] for item in items}
+            items = [by_key[key] for key in expected if key in by_key]
+        return dict(zip(expected, _each(items, list(expected.values()), formula), strict=True))
+    if isinstance(expected, MatrixBase):
+        rows = [row.items() if expected.cols > 1 else [row] for row in formula.items()]
+        return ImmutableMatrix(*expected.shape, _each([entry for row in rows for entry in row], expected, formula))
+    if isinstance(expected, Interval):
+        return Interval(*_each(formula.items(), expected.args[:2], formula))
+    if isinstance(expected, Tuple | tuple | list):
+        return Tuple(*_each(formula.items(), expected, formula))
+    return formula.number()
+
+
+def _each(items: Sequence[Formula], expected: Sequence[Any], whole: Formula) -> list[Any]:
+    if len(items) != len(expected):
+        raise whole.error(f"The answer has {len(expected)} parts. Give them in brackets, separated by commas.")
+    return [_typed(item, part) for item, part in zip(items, expected, strict=True)]
+
+
+def _given(answer: Any, expected: Any, by_name: Mapping[str, Symbol]) -> Any:
+    if isinstance(expected, Mapping):
+        given = {str(key): part for key, part in answer.items()} if isinstance(answer, Mapping) else {}
+        if given.keys() != set(map(str, expected)):
+            raise ModelError(f"The answer is a dict with the keys {list(expected)}.")
+        return {key: _given(given[str(key)], part, by_name) for key, part in expected.items()}
+    if isinstance(expected, Interval | Tuple | tuple | list):
+        parts = expected.args[:2] if isinstance(expected, Interval) else expected
+        items = answer.args[:2] if isinstance(answer, Interval) else answer
+        if not isinstance(items, Tuple | tuple | list) or len(items) != len(parts):
+            raise ModelError(f"The answer has {len(parts)} parts. Give them as a tuple.")
+        joined = Interval if isinstance(expected, Interval) else Tuple
+        return joined(*(_given(item, part, by_name) for item, part in zip(items, parts, strict=True)))
+    value = _of_kind(answer, expected)
+    # The student's p is the problem's p, whatever assumptions each was made with.
+    own = {one: by_name[one.name] for one in value.free_symbols if type(one) is Symbol and one.name in by_name}
+    return remodel(value, own)
+
+
+def _of_kind(answer: Any, expected: Basic) -> Basic:
+    if isinstance(expected, Family):
+        return as_family(answer, "the answer")
+    if _is_condition(expected):
+        return S(answer) if isinstance(answer, bool) else as_condition(answer, "the answer")
+    value = as_sympy(answer, "the answer") if expected.is_Matrix else as_expression(answer, "the answer")
+    if getattr(value, "shape", None) != getattr(expected, "shape", None) and (value.is_Matrix or expected.is_Matrix):
+        raise ModelError(
+            f"The answer is {f'a matrix of shape {expected.shape}' if expected.is_Matrix else 'a scalar'}."
+        )
+    return value.as_explicit() if isinstance(expected, MatrixBase) else value

@@ -1,0 +1,231 @@
+"""Whether two answers are equal on a parameter space: by algebra, or else at many points and at every boundary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice
+from typing import Any
+
+import sympy as sp
+from sympy import Basic, Expr, Float, Rational, S, Symbol
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import is_zero
+from symrisk.algebra.solving import real_roots
+from symrisk.errors import ModelError, Undecided
+from symrisk.model.atoms import data_in, substitute
+from symrisk.model.data import Observation
+from symrisk.model.evaluation import evaluate
+from symrisk.model.families import Family, Improper
+from symrisk.questions.grading.points import Point, Points
+
+_DIGITS = 30
+_ENOUGH_POINTS = 12
+_NUDGE = Rational(1, 10**12)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A point at which two answers differ, with the value of each there."""
+
+    point: Point
+    expected: Any
+    given: Any
+    #: What was compared, if not the answers themselves: "the density at 2".
+    of: str = ""
+
+
+@dataclass(frozen=True)
+class Space:
+    domain: Domain
+    sources: Sequence[Any]
+
+    def difference(self, expected: Any, given: Any) -> Difference | None:
+        """``None`` if the two are equal. Raises ``Undecided`` if that can be neither shown nor refuted."""
+        if expected == given:
+            return None
+        if isinstance(expected, Family):
+            return self._between_laws(expected, given)
+        if (pairs := _parts(expected, given)) is not None:
+            return next(filter(None, (self.difference(*pair) for pair in pairs)), None)
+        points = Points(self.domain, [expected, given], self.sources)
+        compared = []
+        for point in points:
+            if (values := _values(expected, given, point)) is not None:
+                if not _agree(*values):
+                    return Difference(point, *values)
+                compared.append(point)
+        if self._is_proved_equal(expected, given):
+            return None
+        if len(compared) < (_ENOUGH_POINTS if points.symbols or points.sources else 1):
+            raise Undecided(f"{given} could not be compared with {expected}. Try evaluate() on both at a point.")
+        return self._at_boundaries(expected, given, points, compared)
+
+    def seems_equal(self, expected: Basic, given: Basic) -> bool:
+        """A quick test at a few points: good enough to name a slip, never to give a mark."""
+        if isinstance(expected, Family) or isinstance(given, Family):
+            pairs = _parameters(expected, given)
+            return pairs is not None and all(self.seems_equal(*pair) for pair in pairs)
+        tried = 0
+        for point in islice(Points(self.domain, [expected, given], self.sources), 10):
+            if (values := _values(expected, given, point)) is not None:
+                if not _agree(*values):
+                    return False
+                tried += 1
+        return tried > 0
+
+    def _is_proved_equal(self, expected: Basic, given: Basic) -> bool:
+        if _is_condition(expected):
+            return self.domain.given(expected).proves(given) and self.domain.given(given).proves(expected)
+        if expected.is_Matrix:
+            return bool((expected - given).doit().expand().is_ZeroMatrix)
+        return is_zero(self.domain.refine(expected) - self.domain.refine(given), self.domain)
+
+    def _at_boundaries(self, expected: Basic, given: Basic, points: Points, bases: list[Point]) -> Difference | None:
+        """n ≥ 20 and n ≥ 21 agree nearly everywhere: look on and beside each place where a formula changes."""
+        switches = sorted({*_switches(expected), *_switches(given)}, key=sp.default_sort_key)
+        is_complete = _switch_together(expected, given, bases)
+        for base in bases[:8]:
+            for switch in (one for one in switches if not _in_samples(one)):
+                for symbol in sorted(switch.free_symbols & base.keys(), key=str):
+                    beside = _beside_roots(switch, symbol, base, self.domain)
+                    is_complete &= beside is not None
+                    for value in beside or ():
+                        point = points.with_data(base | {symbol: value})
+                        if point and (values := _values(expected, given, point)) and not _agree(*values):
+                            return Difference(point, *values)
+        if not is_complete:
+            raise Undecided(f"{given} agrees with {expected} at every point tried, but may change at another place.")
+        return None
+
+    def _between_laws(self, expected: Family, given: Family) -> Difference | None:
+        pairs = _parameters(expected, given)
+        if pairs is not None and all(self.difference(*pair) is None for pair in pairs):
+            return None
+        points, compared = Points(self.domain, [expected, given], self.sources), 0
+        for point in points:
+            try:
+                first, second = evaluate(expected, point), evaluate(given, point)
+            except ModelError:
+                continue
+            scale = _scale(first, second, points.draw(first))
+            for x in (points.draw(first), points.draw(second), *_inside_ends(first), *_inside_ends(second)):
+                if (values := _values(first.density(x), scale * second.density(x), {})) is not None:
+                    if not _agree(*values):
+                        return Difference(point, *values, of=f"the {'mass' if first.is_discrete else 'density'} at {x}")
+                    compared += 1
+        if not compared:
+            raise Undecided(f"{given} could not be compared with {expected}. Try .density(x) of both at a point.")
+        return None
+
+
+def _is_condition(value: Any) -> bool:
+    return isinstance(value, Boolean) and not isinstance(value, Symbol)
+
+
+def _parts(expected: Any, given: Any) -> list[tuple[Any, Any]] | None:
+    """The corresponding parts of two intervals, lists, matrices or dicts of one shape."""
+    if isinstance(expected, dict):
+        return [(part, given[key]) for key, part in expected.items()]
+    if isinstance(expected, sp.Interval):
+        return [(expected.start, given.start), (expected.end, given.end)]
+    if isinstance(expected, sp.MatrixBase | sp.Tuple | tuple | list):
+        return list(zip(expected, given, strict=True))
+    return None
+
+
+def _parameters(first: Any, second: Any) -> list[tuple[Basic, Basic]] | None:
+    """The parameters of two laws of one family, side by side under one convention."""
+    if type(first) is not type(second) or not first.declared:
+        return None
+    pairs = list(zip(first._hashable_content(), second._hashable_content(), strict=False))
+    return pairs if all(isinstance(one, Expr) for pair in pairs for one in pair) else None
+
+
+def _scale(first: Family, second: Family, x: Expr) -> Expr:
+    """An improper density matters only up to a constant."""
+    is_improper = isinstance(first, Improper) or isinstance(second, Improper)
+    return first.density(x) / second.density(x) if is_improper and second.density(x) != 0 else S.One
+
+
+def _inside_ends(family: Family) -> list[Expr]:
+    step = 0 if family.is_discrete else Rational(1, 10**6)
+    return [end + sign * step for end, sign in zip(family.ends, (1, -1), strict=True) if end.is_finite]
+
+
+def _values(expected: Basic, given: Basic, point: Point) -> tuple[Any, Any] | None:
+    """``None`` where one has no value, as a form with a common factor left in has none at that factor's zeros."""
+    check_deadline()
+    try:
+        values = evaluate(expected, point), evaluate(given, point)
+    except (ModelError, TypeError):  # sympy raises the second when it compares a number that is not real
+        return None
+    if all(isinstance(value, sp.MatrixBase) for value in values):
+        return values
+    is_known = (
+        value in (S.true, S.false) or (isinstance(value, Expr) and value.evalf(5).is_number) for value in values
+    )
+    return values if all(is_known) and not any(value.has(sp.Integral, sp.Sum) for value in values) else None
+
+
+def _agree(expected: Any, given: Any) -> bool:
+    if isinstance(expected, sp.MatrixBase):
+        return expected.shape == given.shape and all(map(_agree, expected, given))
+    if expected == given or _is_condition(expected) or expected.is_infinite or given.is_infinite:
+        return bool(expected == given)
+    tolerance = 1e-12 if expected.has(Float) or given.has(Float) else 1e-22
+    first, second = expected.evalf(_DIGITS), given.evalf(_DIGITS)
+    return bool(abs(first - second) <= tolerance * abs(first) + Float("1e-80"))
+
+
+def _switches(expr: Basic) -> Iterator[Expr]:
+    """Quantities at whose zeros ``expr`` changes from one formula to another."""
+    for part in sp.preorder_traversal(expr):
+        if isinstance(part, Relational):
+            yield part.lhs - part.rhs
+        elif isinstance(part, sp.Abs | sp.sign | sp.Heaviside):
+            yield part.args[0]
+        elif isinstance(part, sp.Max | sp.Min):
+            yield from (one - other for one, other in combinations(part.args, 2))
+
+
+def _in_samples(expr: Basic) -> bool:
+    return any(not isinstance(datum, Observation) for datum in data_in(expr))
+
+
+def _switch_together(expected: Basic, given: Basic, points: list[Point]) -> bool:
+    """Whether the two have the same switches in a sample's data, which cannot be steered to a boundary."""
+
+    def shapes(expr: Basic) -> set[tuple[str, ...]]:
+        """Each switch's values at the points, up to a constant factor."""
+        found = set()
+        for switch in filter(_in_samples, _switches(expr)):
+            indices = {index for draw in switch.atoms(sp.Indexed) for index in draw.indices[0].free_symbols}
+            at_first = substitute(switch, dict.fromkeys(indices & switch.free_symbols - points[0].keys(), S.One))
+            sizes = [values[0] for point in points if (values := _values(at_first, S.Zero, point))]
+            unit = next((size for size in sizes if size != 0), S.One)
+            found.add(tuple(str((size / unit).evalf(12)) for size in sizes) or (str(switch),))
+        return found
+
+    return shapes(expected) == shapes(given)
+
+
+def _beside_roots(switch: Expr, symbol: Symbol, base: Point, domain: Domain) -> list[Expr] | None:
+    others = {key: value for key, value in base.items() if key != symbol and isinstance(key, Symbol)}
+    x = sp.Dummy("x", positive=symbol.is_positive or None, real=True)
+    along = substitute(switch, others | {symbol: x})
+    if not along.has(x):
+        return []
+    bounds = domain.numeric_bounds(symbol)
+    roots = real_roots(along, x, Domain([x >= bounds.lower, x <= bounds.upper]))
+    if roots is None or not all(root.is_number for root in roots):
+        return None
+    if symbol.is_integer:
+        return [sp.floor(root) + step for root in roots for step in (0, 1, -1)]
+    near = [(root, Rational(str(root.evalf(_DIGITS)))) for root in roots]
+    steps = (Rational(1, 100), _NUDGE)
+    return [value for root, at in near for value in (root, *(at + side * step for step in steps for side in (1, -1)))]

@@ -1,0 +1,134 @@
+"""Marks a student's answer against a derivation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from sympy import Basic, Expr, S
+
+from symrisk.algebra.deadline import DeadlinePassed, time_limit
+from symrisk.algebra.domain import Domain
+from symrisk.errors import OutOfTime, Undecided
+from symrisk.model.atoms import data_in, has_data
+from symrisk.model.problem import map_leaves
+from symrisk.questions.derivation import Derivation, plain
+from symrisk.render.passage import Passage
+from symrisk.render.printer import formula
+
+if TYPE_CHECKING:
+    from symrisk.questions.grading.equality import Difference, Space
+
+
+@dataclass(frozen=True)
+class Mark:
+    """True if the answer is right. A wrong one comes with a point at which it fails."""
+
+    correct: bool
+    #: The answer as it was read.
+    answer: Any
+    #: Values of the symbols and the data at which the answer is wrong.
+    counterexample: Mapping[Basic, Any] | None = None
+    #: The right value there, and the answer's.
+    expected: Any = None
+    given: Any = None
+    #: The likely mistake, if it is one of the usual ones.
+    slip: str | None = None
+    _compared: str = field(default="", repr=False)
+
+    def __bool__(self) -> bool:
+        return self.correct
+
+    def __repr__(self) -> str:
+        return self._verdict(str)
+
+    def markdown(self) -> str:
+        return self._passage().markdown()
+
+    def latex(self) -> str:
+        return self._passage().latex()
+
+    _repr_markdown_ = markdown
+
+    def _passage(self) -> Passage:
+        return Passage([self._verdict(lambda value: f"${_typeset(value)}$")])
+
+    def _verdict(self, write: Any) -> str:
+        if self.correct:
+            return f"The answer {write(self.answer)} is right."
+        point = ", ".join(f"{write(key)} = {write(value)}" for key, value in (self.counterexample or {}).items())
+        where = f"At {point}, " if point else ""
+        values = (
+            f"{self._compared or 'it'} is {_rounded(self.given, write)} and should be {_rounded(self.expected, write)}"
+        )
+        sentence = where + values if point else values[0].upper() + values[1:]
+        return f"The answer {write(self.answer)} is wrong. {sentence}. {self.slip or ''}".strip()
+
+
+def _typeset(value: Any) -> str:
+    if isinstance(value, list):
+        return f"({', '.join(map(formula, value))})"
+    return rf"\text{{{str(value).lower()}}}" if value is S.true or value is S.false else formula(value)
+
+
+def _rounded(value: Any, write: Any) -> str:
+    """An exact value if it is short, and else enough digits to tell it from its neighbour."""
+    is_long = isinstance(value, Expr) and value.is_number and len(str(value)) > 20
+    return write(value.evalf(10) if is_long else value)
+
+
+def mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:
+    """Raises ``Undecided`` if the answer can be shown neither right nor wrong."""
+    try:
+        with time_limit(timeout):
+            return _mark(derivation, plain(answer))
+    except DeadlinePassed:
+        raise OutOfTime(f"The answer could not be marked in {timeout:g} s. Allow more with timeout=.") from None
+
+
+def _mark(derivation: Derivation, answer: Any) -> Mark:
+    from symrisk.questions.grading.answers import read_answer
+    from symrisk.questions.grading.equality import Space
+    from symrisk.questions.grading.slips import slip_in
+
+    read = read_answer(answer, derivation.value, derivation._problem)
+    problem, step, conditions = derivation._working()
+    expected, given = map_leaves((derivation.value, read), derivation._renaming.to_working)
+    space = Space(Domain([*problem.space, conditions]), problem.sources)
+    difference = space.difference(expected, given)
+    if difference is None or (problem.question == "sufficient_statistic" and _is_as_sufficient(expected, given, space)):
+        return Mark(True, read)
+    point = _relevant(difference, expected, given)
+    return Mark(
+        False,
+        read,
+        derivation._as_users(point),
+        difference.expected,
+        difference.given,
+        slip_in(given, expected, problem, step, space),
+        difference.of,
+    )
+
+
+def _relevant(difference: Difference, *answers: Any) -> dict[Basic, Any]:
+    """The part of the point that the answers depend on."""
+    used: set[Basic] = set()
+
+    def note(leaf: Basic) -> Basic:
+        used.update(leaf.free_symbols, (datum.source for datum in data_in(leaf)))
+        return leaf
+
+    map_leaves(answers, note)
+    return {key: value for key, value in difference.point.items() if key in used or getattr(key, "label", None) in used}
+
+
+def _is_as_sufficient(expected: Any, given: Any, space: Space) -> bool:
+    """Any one-to-one function of a minimal sufficient statistic is one too, so a different value proves nothing."""
+    from symrisk.questions.grading.statistics import is_rescaled
+
+    if is_rescaled(expected, given, space):
+        return True
+    if not has_data(given):
+        return False
+    raise Undecided(f"{given} is right only if it is a one-to-one function of {expected}, which was not shown.")
