@@ -42,7 +42,7 @@ def length(expr: Basic) -> float:
     if expr.is_Rational:
         return (len(str(abs(expr.p))) + (len(str(expr.q)) if expr.q > 1 else 0) + 1) / 2
     if expr.is_Mul:
-        return sum(0.4 if factor == -1 else length(factor) for factor in expr.args)
+        return sum(0.4 if factor == -1 else length(factor) + 3 * _holds_fractions(factor) for factor in expr.args)
     if expr.is_Add:
         return sum(map(length, expr.args)) + 0.8 * (len(expr.args) - 1)
     if expr.is_Pow:
@@ -116,7 +116,15 @@ class _Tidier:
         if length(whole) <= 6:
             return
         if expr.is_Add and len(expr.args) <= _MOST_TERMS_TO_GROUP:
-            yield Add(*(self._factored(term, is_term=True) for term in expr.args))
+            terms = [self._factored(term, is_term=True) for term in expr.args]
+            yield Add(*terms)
+            powers = [term.as_powers_dict() for term in terms]
+            shared = {base: [one.get(base, S.Zero) for one in powers] for base in powers[0] if not base.is_number}
+            common = Mul(
+                *(b ** min(ks, key=abs) for b, ks in shared.items() if all(k.is_Rational and k * ks[0] > 0 for k in ks))
+            )
+            if common != 1:
+                yield common * Add(*(term / common for term in terms))
         elif expr.is_Mul and any(factor.is_Add for factor in expr.args) and length(whole) <= _LONGEST_TO_REARRANGE:
             yield Mul(*(Add(*map(self._factored, Add.make_args(factor))) for factor in expr.args))
         if length(whole) > _LONGEST_TO_REARRANGE:
@@ -131,8 +139,8 @@ class _Tidier:
                 groups[marked] += term / marked
             yield Add(*(self._factored(part, is_term=True, times=marked) for marked, part in groups.items()))
             # e^(a + b) − e^a is e^a (e^b − 1).
-            powers = [marked for marked in sorted(groups, key=sp.default_sort_key) if marked.has(sp.exp, sp.Pow)]
-            for taken in powers if 2 <= len(powers) == len(groups) <= 3 else ():
+            marks = [marked for marked in sorted(groups, key=sp.default_sort_key) if marked.has(sp.exp, sp.Pow)]
+            for taken in marks if 2 <= len(marks) == len(groups) <= 3 else ():
                 quotients = (
                     part * self._retouched(merge_powers(one / taken, self.domain)) for one, part in groups.items()
                 )
@@ -235,6 +243,10 @@ def _with_one_index(expr: Basic) -> Basic:
         return expr
     first: dict[Basic, Basic] = {}
     return expr.xreplace({total: first.setdefault(total.as_dummy(), total) for total in sorted(totals, key=sp.srepr)})
+
+
+def _holds_fractions(factor: Expr) -> bool:
+    return factor.is_Add and any(not term.as_coeff_Mul(rational=True)[0].is_Integer for term in factor.args)
 
 
 def _reads_backward(factor: Expr) -> bool:

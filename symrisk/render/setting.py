@@ -44,6 +44,11 @@ def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Pr
     return Passage((*blocks, *variance_notation(variances, printer)))
 
 
+def fits_inline(formula: str) -> bool:
+    is_tall = r"\left" in formula
+    return r"\begin" not in formula and width(formula) <= WIDEST_INLINE * (0.7 if is_tall else 1)
+
+
 def shared_prior(problems: Sequence[Problem]) -> Mapping[Symbol, Family]:
     priors = [problem.prior for problem in problems if problem.prior]
     return priors[0] if priors and all(str(prior) == str(priors[0]) for prior in priors) else {}
@@ -72,7 +77,7 @@ def prior_in_words(prior: Mapping[Symbol, Family], question: str, printer: Print
         return []
     lead = "Under the prior," if any(map(is_written_out, prior.values())) else "The prior is"
     lead = "Suppose that" if question in PREDICTION else lead
-    if all(width(link) <= WIDEST_INLINE and r"\text{ has" not in link for link in links):
+    if all(fits_inline(link) and r"\text{ has" not in link for link in links):
         return [f"{lead} {' and '.join(f'${link}$' for link in links)}."]
     return [lead, *_listed(links)]
 
@@ -165,10 +170,15 @@ def _parameters(problems: Sequence[Problem], printer: Printer, has_model: bool) 
         for symbol in part.free_symbols
     }
     known = {str(one): one for problem in problems for one in problem.parameters if str(one) not in names}.values()
-    words = f"{joined([_with_range(symbol, problems[0], printer) for symbol in unknown])} unknown"
-    if known:
-        words += f" and {joined([_with_range(symbol, problems[0], printer) for symbol in known])} known"
-    return f"with {words}." if has_model else f"Take {words}."
+    sources = [source for problem in problems for source in problem.sources]
+    is_plain = all(source.index is None and not isinstance(source.family, AnyDistribution) for source in sources)
+    clauses = []
+    for symbols, status in ((unknown, "unknown"), (list(known), "known")):
+        verb = "" if is_plain else "is " if len(symbols) == 1 else "are "
+        ranges = [_with_range(symbol, problems[0], printer) for symbol in symbols]
+        clauses += [f"{joined(ranges)} {verb}{status}"] if symbols else []
+    lead = "Take" if not has_model else "with" if is_plain else "where"
+    return f"{lead} {(', and ' if len(unknown) + len(known) > 2 else ' and ').join(clauses)}."
 
 
 def _with_range(symbol: Basic, problem: Problem, printer: Printer) -> str:

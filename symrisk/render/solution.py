@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from sympy import And, Basic, Expr, Indexed, S, Sum, Symbol
+from sympy import And, Basic, Expr, Indexed, Piecewise, Product, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
@@ -16,11 +16,10 @@ from symrisk.errors import ModelError
 from symrisk.model.atoms import data_in, has_data, sources_of
 from symrisk.model.problem import Problem
 from symrisk.render import setting, wording
-from symrisk.render.breaking import width
 from symrisk.render.names import name_latex
 from symrisk.render.passage import Display, Passage
 from symrisk.render.printer import Printer, is_written_out
-from symrisk.steps import Expectation, Label, Notation, Step, Text, Variance
+from symrisk.steps import Expectation, Label, Step, Text, Variance
 
 DETAILS = ("full", "outline", "answer")
 #: For each form of the answer, the name under which a rule offers it.
@@ -215,7 +214,7 @@ class _Page:
         self._end_run()
         self.blocks += reason
         if step.subject is not None:
-            short = step.brief and width(self._statement(step, inline=True)) <= setting.WIDEST_INLINE
+            short = step.brief and setting.fits_inline(self._statement(step, inline=True))
             self.blocks.append(f"${self._statement(step, inline=True)}${_stop(step)}" if short else self._display(step))
         self.blocks += self._prose(step.remark)
 
@@ -230,7 +229,7 @@ class _Page:
             return
         (reason, steps), self._run = self._run, None
         statements = [self._statement(step, inline=True) for step in steps]
-        if all(width(one) <= setting.WIDEST_INLINE and r"\begin" not in one for one in statements):
+        if all(map(setting.fits_inline, statements)):
             self.blocks.append(f"{reason} {setting.joined([f'${one}$' for one in statements])}.")
             return
         displays = [self._display(step.but(through=(), remark=Text(), relation=_overall(step))) for step in steps]
@@ -284,7 +283,7 @@ class _Page:
         blocks: list[str | Display] = [first]
         for formula, words in zip(text.formulas, rest, strict=True):
             written = self.printer.formula(formula, inline=True, named=True)
-            if width(written) <= setting.WIDEST_INLINE and r"\begin" not in written:
+            if setting.fits_inline(written):
                 blocks[-1] = f"{blocks[-1]}${written}${words}"
             else:
                 end = words[:1] if words[:1] in ".,:;" else ""
@@ -358,9 +357,12 @@ def _provisos(working: Working, printer: Printer) -> str:
 
 
 def _needs_name(subject: Basic) -> bool:
-    return (
-        isinstance(subject, Expr) and not isinstance(subject, Notation) and has_data(subject) and length(subject) > 4.5
+    if not isinstance(subject, Expr) or not has_data(subject):
+        return False
+    is_tall = (
+        subject.has(Sum, Product, Piecewise) or subject.as_numer_denom()[1] != 1 if not subject.is_Matrix else False
     )
+    return length(subject) > 4.5 or (is_tall and (length(subject) > 3.4 or subject.has(Sum, Product)))
 
 
 def _key(expr: Any) -> str:

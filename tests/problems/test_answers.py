@@ -1,0 +1,49 @@
+import pytest
+import sympy
+from sympy import Rational, oo
+
+import symrisk
+from tests.problems.cases import REFUSED, SOLVED, each, exact
+
+
+def assert_same(found, expected):
+    if isinstance(expected, sympy.MatrixBase):
+        assert found.shape == expected.shape
+        for pair in zip(sympy.Matrix(found), expected, strict=True):
+            assert_same(*pair)
+    elif not isinstance(expected, sympy.Expr) or expected.is_infinite:
+        assert found == expected or sympy.simplify(found) == expected
+    else:
+        found, expected = sympy.N(found, 30), sympy.N(expected, 30)
+        assert abs(found - expected) <= 1e-12 * abs(expected) + 1e-24
+
+
+@each(SOLVED)
+def test_the_answer_is_the_textbooks(case):
+    result = case.result
+    assert not sympy.sympify(result.value).has(sympy.Integral, sympy.Limit, sympy.Derivative, sympy.Float)
+    for point in case.fields["at"]:
+        found = result.evaluate(case.values(point))
+        if variable := case.fields.get("density_at"):
+            found = found.density(exact(point[variable]))
+        assert_same(found, case.answer(point))
+    for point in case.fields.get("invalid_at", []):
+        values = case.values(point)
+        assert symrisk.evaluate(result.conditions, values) is sympy.false or result.evaluate(values) in (oo, -oo)
+
+
+@each(REFUSED)
+def test_what_has_no_answer_is_refused(case):
+    with pytest.raises(getattr(symrisk, case.fields["raises"])):
+        case.run()
+
+
+@each(SOLVED)
+def test_the_check_accepts_the_answer_and_not_one_a_percent_off(case):
+    result, value = case.result, case.result.value
+    if value in (oo, -oo):
+        assert result.check().passed is not False  # a divergence is proved, not computed
+        return
+    assert result.check().passed is True
+    if isinstance(value, sympy.Expr) and not value.is_Matrix and value != 0 and not value.has(oo, -oo):
+        assert result.check(claim=value * Rational(101, 100)).passed is not True
