@@ -2,57 +2,141 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S
+from sympy import Abs, Expr, Heaviside, Max, Min, Piecewise, Pow, S, Sum, ceiling, floor, log, sign
 
-from symrisk.errors import UndefinedError
-from symrisk.model.losses import SquaredLoss
+from symrisk.algebra.cases import cancelled
+from symrisk.algebra.forms import length
+from symrisk.errors import NoClosedForm, UndefinedError
+from symrisk.model.atoms import has_data, sources_of, substitute
+from symrisk.model.losses import KLLoss, SquaredLoss
 from symrisk.probability.context import Context
 from symrisk.probability.expectation import expectation, variance
-from symrisk.steps import Bias, Held, Risk, Step, Terms, say
+from symrisk.probability.losses import divergence, loss_formula, loss_of
+from symrisk.probability.working import restated
+from symrisk.steps import Bias, Expectation, Factors, Held, Risk, Step, Terms, say
 
+__all__ = ["bias", "loss_formula", "loss_of", "risk"]
 
-def loss_of(estimator: Expr, context: Context) -> Expr:
-    """The loss incurred, as an expression in the data and the parameters."""
-    loss = context.problem.loss or SquaredLoss()
-    return loss(context.problem.target, estimator)
+_BRANCHED = (Abs, Heaviside, Max, Min, Piecewise, ceiling, floor, sign)
 
 
 def bias(estimator: Expr, context: Context) -> Step:
     target, mean = context.problem.target, expectation(estimator, context)
-    value = mean.value if mean.value.is_infinite else context.tidy(mean.value - target)
-    through = (Terms(mean.value, -target),)
-    return Step(Bias(estimator, target), value, say("Hence"), through, (mean,), otherwise=mean.otherwise)
-
-
-def risk(estimator: Expr, context: Context) -> Step:
-    """The expected loss of ``estimator``, for the context's target and loss."""
-    loss = loss_of(estimator, context)
-    subject = Risk(estimator, context.problem.target, loss)
+    subject = Bias(estimator, target)
 
     def derive() -> Step:
-        if isinstance(context.problem.loss, SquaredLoss | None):
-            return _mean_squared_error(estimator, subject, context)
-        mean = expectation(loss, context)
-        otherwise = S.Infinity if context.problem.loss.is_nonnegative else mean.otherwise
-        return Step(
-            subject, mean.value, say("The risk is the expected loss:"), (mean.subject,), (mean,), otherwise=otherwise
-        )
+        if mean.value.is_infinite:
+            return Step(subject, mean.value, say("As the mean is infinite,"), uses=(mean,))
+        value = context.given(mean.conditions).tidy(_branchwise(mean.value, -target))
+        through = (Terms(mean.subject, -target), *([Terms(mean.value, -target)] if mean.value != 0 else []))
+        reason = say("So it is unbiased:" if value == 0 else "Hence")
+        return Step(subject, value, reason, through if target != 0 else (), (mean,), otherwise=mean.otherwise)
 
     return context.once(subject, derive)
 
 
-def _mean_squared_error(estimator: Expr, subject: Risk, context: Context) -> Step:
-    try:
-        offset, spread = bias(estimator, context), variance(estimator, context)
-    except UndefinedError:
-        return Step(subject, S.Infinity, say("{} has no mean, so it has no finite second moment, and", estimator))
-    if spread.value.is_infinite:
-        return Step(subject, S.Infinity, say("As the variance is infinite,"), uses=(spread,))
+def risk(estimator: Expr, context: Context) -> Step:
+    """The expected loss of ``estimator``, for the context's target and loss."""
+    subject = Risk(estimator, context.problem.target, loss_of(estimator, context))
+    return context.once(subject, lambda: _risk(estimator, subject, context))
+
+
+def _risk(estimator: Expr, subject: Risk, context: Context) -> Step:
+    loss, incurred = context.problem.loss or SquaredLoss(), subject.args[2]
+    defined = (divergence(loss, context),) if isinstance(loss, KLLoss) else ()
+    if not has_data(estimator):
+        reason = say("The estimator does not depend on the data, so its risk is its loss:")
+        return Step(subject, _shorter_of(incurred, context), reason, uses=defined)
+    if isinstance(loss, SquaredLoss):
+        return _mean_squared_error(estimator, subject, context)
+    if (weight := _weight_of_squared_error(context)) is None:
+        return _expected_loss(subject, defined, loss.is_nonnegative, context)
+    error = Expectation(SquaredLoss()(context.problem.target, estimator))
+    squared = _mean_squared_error(estimator, error, context)
+    signs = context.domain.interior.signs(weight)
+    if squared.value.is_infinite and signs != {1}:
+        return _expected_loss(subject, defined, loss.is_nonnegative, context)
     return Step(
         subject,
-        context.tidy(spread.value + offset.value**2),
+        squared.value if squared.value.is_infinite else context.tidy(weight * squared.value),
+        say("The loss is squared error times a weight that is not random, so"),
+        through=(Factors(weight, error), Factors(weight, squared.value)),
+        uses=(*defined, squared),
+        otherwise=S.Infinity if signs == {1} else None,
+    )
+
+
+def _weight_of_squared_error(context: Context) -> Expr | None:
+    """The w(θ) for which the loss is w(θ)(a − θ)²."""
+    formula, target = loss_formula(context), context.problem.target
+    theta, action = formula.variables
+    if not formula.expr.is_polynomial(action):
+        return None
+    weight = cancelled(formula.expr / (action - theta) ** 2)
+    return None if weight.has(action) else context.tidy(substitute(weight, {theta: target}))
+
+
+def _expected_loss(subject: Expr, defined: tuple[Step, ...], is_nonnegative: bool, context: Context) -> Step:
+    incurred = subject.args[-1]
+    try:
+        mean = expectation(incurred, context)
+    except UndefinedError:
+        if not is_nonnegative or not _is_defined_everywhere(incurred):
+            raise
+        return Step(subject, S.Infinity, say("The loss is not negative and has no finite mean, so"), uses=defined)
+    otherwise = S.Infinity if is_nonnegative else mean.otherwise
+    if subject == mean.subject:
+        return mean.but(otherwise=otherwise)
+    return restated(mean, subject, *defined).but(otherwise=otherwise)
+
+
+def _mean_squared_error(estimator: Expr, subject: Expr, context: Context) -> Step:
+    # The square of a bias in Φ and φ only cancels again, so an estimator with branches is taken whole.
+    if _has_branches(estimator):
+        return _expected_loss(subject, (), True, context)
+    try:
+        offset = bias(estimator, context)
+        spread = variance(estimator, context)
+    except (UndefinedError, NoClosedForm):
+        return _expected_loss(subject, (), True, context)
+    if spread.value.is_infinite:
+        return Step(subject, S.Infinity, say("As the variance is infinite,"), uses=(spread,))
+    if offset.value == 0:
+        reason = say("With no bias, the mean squared error is the variance:")
+        return Step(subject, spread.value, reason, (spread.subject,), (offset, spread), otherwise=S.Infinity)
+    return Step(
+        subject,
+        context.given(spread.conditions).tidy(spread.value + offset.value**2),
         say("By the bias–variance decomposition,"),
         through=(Terms(spread.subject, offset.subject**2), Terms(spread.value, Held(offset.value) ** 2)),
         uses=(offset, spread),
         otherwise=S.Infinity,
     )
+
+
+def _has_branches(expr: Expr) -> bool:
+    """Branches within a sum over the draws do not count: such a sum has a plain mean and variance."""
+    if isinstance(expr, Sum) or not has_data(expr):
+        return False
+    return isinstance(expr, _BRANCHED) or any(map(_has_branches, expr.args))
+
+
+def _is_defined_everywhere(expr: Expr) -> bool:
+    """Whether the only way for ``expr`` to lack a mean is to diverge."""
+    roots = (part.base for part in expr.atoms(Pow) if not part.exp.is_integer and not part.base.is_nonnegative)
+    poles = (part.base for part in expr.atoms(Pow) if part.exp.is_negative and _is_discrete(part.base))
+    return not any(map(has_data, (*expr.atoms(log), *roots, *poles)))
+
+
+def _is_discrete(expr: Expr) -> bool:
+    return any(not source.family.is_continuous for source in sources_of(expr))
+
+
+def _branchwise(value: Expr, addend: Expr) -> Expr:
+    if isinstance(value, Piecewise):
+        return Piecewise(*((branch + addend, condition) for branch, condition in value.args))
+    return value + addend
+
+
+def _shorter_of(expr: Expr, context: Context) -> Expr:
+    return min(context.domain.refine(expr), context.tidy(expr), key=length)

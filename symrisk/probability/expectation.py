@@ -2,54 +2,288 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S
+from collections import defaultdict
 
-from symrisk.errors import NoClosedForm
-from symrisk.model.atoms import has_data
+from sympy import Abs, Add, Dummy, Expr, Max, Min, Mul, Ne, Piecewise, Product, S, exp, expand, log
+
+from symrisk.errors import NoClosedForm, UndefinedError
+from symrisk.model.atoms import has_data, sources_of, substitute
+from symrisk.model.data import Statistic
+from symrisk.model.families import Normal
+from symrisk.probability.branching import by_parameter_cases, by_parity
 from symrisk.probability.context import Context
+from symrisk.probability.decomposition import (
+    by_events,
+    by_independence,
+    by_linearity,
+    by_symmetry,
+    constant_and_random,
+    of_product_over_draws,
+    with_infinite_values,
+)
+from symrisk.probability.iterated import by_joint_density, iterated_mean
 from symrisk.probability.moments import polynomial_covariance, polynomial_expectation, polynomial_variance
-from symrisk.probability.single import variance_otherwise
-from symrisk.steps import Covariance, Expectation, Step, Variance, say
+from symrisk.probability.order_moments import by_tail_sums, of_normal_order_statistic
+from symrisk.probability.sampling.cancelling import factored
+from symrisk.probability.sampling.reduction import concluded, reduced, separated, with_medians_defined
+from symrisk.probability.sampling.small_samples import enumerated, in_draws
+from symrisk.probability.sampling.variables import Rewriting, independent_groups, leaves, variable_for, with_leaves
+from symrisk.probability.single import expect_under, variance_from_moments
+from symrisk.probability.working import first_answer, restated
+from symrisk.steps import Covariance, Expectation, Factors, Held, Step, Terms, Variance, say
+
+#: A statistic of a higher degree than this is not multiplied out.
+_HIGHEST_POWER = 12
 
 
 def expectation(statistic: Expr, context: Context) -> Step:
     """E[statistic]: ``oo`` or ``-oo`` if it always diverges. Raises ``UndefinedError`` or ``NoClosedForm``."""
-
-    def derive() -> Step:
-        if not has_data(statistic):
-            return Step(Expectation(statistic), statistic, say("It does not depend on the data, so"), brief=True)
-        if step := polynomial_expectation(statistic, context):
-            return step
-        raise NoClosedForm(f"No closed form was found for E[{statistic}].", Expectation(statistic))
-
-    return context.once(Expectation(statistic), derive)
+    subject = Expectation(statistic)
+    if not has_data(statistic):
+        return Step(subject, statistic, say("It does not depend on the data, so"), brief=True)
+    found = context.once(subject, lambda: first_answer(_RULES, statistic, context))
+    if isinstance(found, Step):
+        return found
+    raise found or NoClosedForm(
+        f"E[{statistic}] needs a sampling law that is not known in closed form. Use .numeric({{...}}).", subject
+    )
 
 
 def variance(statistic: Expr, context: Context) -> Step:
+    subject = Variance(statistic)
+
     def derive() -> Step:
         if not has_data(statistic):
-            return Step(Variance(statistic), S.Zero, say("It does not depend on the data, so"), brief=True)
-        if step := polynomial_variance(statistic, context):
-            return step
-        mean, square = expectation(statistic, context), expectation(statistic**2, context)
-        value = S.Infinity if square.value.is_infinite else context.tidy(square.value - mean.value**2)
-        through = (square.subject - mean.subject**2,)
-        return Step(
-            Variance(statistic), value, say("Hence"), through, (mean, square), otherwise=variance_otherwise(mean)
-        )
+            return Step(subject, S.Zero, say("It does not depend on the data, so"), brief=True)
+        found = first_answer((polynomial_variance, _of_a_multiple, _of_rewriting), statistic, context)
+        if isinstance(found, Step):
+            return found
+        mean = expectation(statistic, context)
+        if mean.value.is_infinite:
+            return Step(subject, S.Infinity, say("As the mean is infinite,"), uses=(mean,))
+        return variance_from_moments(subject, mean, expectation(statistic**2, context), context)
 
-    return context.once(Variance(statistic), derive)
+    return context.once(subject, derive)
 
 
 def covariance(first: Expr, second: Expr, context: Context) -> Step:
     if step := polynomial_covariance(first, second, context):
         return step
-    one, other, both = (expectation(expr, context) for expr in (first, second, first * second))
-    value = context.tidy(both.value - one.value * other.value)
-    return Step(
-        Covariance(first, second),
-        value,
-        say("Hence"),
-        (both.subject - one.subject * other.subject,),
-        (one, other, both),
+    subject = Covariance(first, second)
+    if first == second:
+        return restated(variance(first, context), subject)
+    one, other = expectation(first, context), expectation(second, context)
+    if one.value.is_infinite or other.value.is_infinite:
+        raise UndefinedError(f"Cov({first}, {second}) does not exist, because a mean is infinite.")
+    if not set(sources_of(first)) & set(sources_of(second)):
+        return Step(subject, S.Zero, say("The two are independent and have means, so"), uses=(one, other))
+    both = expectation(first * second, context)
+    finite = context.given(one.conditions, other.conditions, both.conditions)
+    value = both.value if both.value.is_infinite else finite.tidy(both.value - one.value * other.value)
+    through = (
+        Terms(both.subject, -Factors(one.subject, other.subject)),
+        Terms(both.value, -Factors(Held(one.value), Held(other.value))),
     )
+    return Step(subject, value, say("Hence"), through, (one, other, both))
+
+
+def _of_a_multiple(statistic: Expr, context: Context) -> Step | None:
+    factor, core = constant_and_random(constant_and_random(statistic, Add)[1], Mul)
+    if core == statistic or not isinstance(core, Statistic):
+        return None
+    inner = variance(core, context)
+    if factor**2 == 1:
+        return restated(inner, Variance(statistic))
+    requires = context.tidy_condition(Ne(factor, 0) if inner.value.is_infinite else inner.all_finite_if | Ne(factor, 0))
+    value = inner.value if inner.value.is_infinite else context.given(inner.conditions).tidy(factor**2 * inner.value)
+    through = (Factors(factor**2, inner.subject),)
+    return Step(
+        Variance(statistic), value, say("Hence"), through, (inner,), requires=requires, otherwise=inner.otherwise
+    )
+
+
+def _of_rewriting(statistic: Expr, context: Context) -> Step | None:
+    """Where the statistic is a polynomial in new variables, their variances are cited."""
+    rewriting = separated(statistic, context)
+    names = {leaf: Dummy() for leaf in leaves(rewriting.expr)}
+    if rewriting.expr == statistic or not with_leaves(rewriting.expr, names).is_polynomial(*names.values()):
+        return None
+    inner = variance(rewriting.expr, context.given(rewriting.requires))
+    return concluded(inner, Variance(statistic), rewriting, variance, context)
+
+
+def _by_cases(statistic: Expr, context: Context) -> Step | None:
+    subject = Expectation(statistic)
+    return (
+        by_parameter_cases(subject, expectation, context)
+        or with_infinite_values(statistic, expectation, context)
+        or by_events(statistic, context)
+        or by_parity(subject, expectation, context)
+    )
+
+
+def _of_one_order_statistic(statistic: Expr, context: Context) -> Step | None:
+    defined = with_medians_defined(statistic)
+    step = of_normal_order_statistic(defined, context) or by_tail_sums(defined, context)
+    return step and restated(step, Expectation(statistic))
+
+
+def _of_a_product(statistic: Expr, context: Context) -> Step | None:
+    return _of_an_exponential(statistic, context) if statistic.has(Product) else None
+
+
+def _of_an_exponential(statistic: Expr, context: Context) -> Step | None:
+    return of_product_over_draws(statistic, expectation, context)
+
+
+def _terms(expr: Expr) -> list[Expr]:
+    """The terms of ``expr``, with constant factors multiplied in."""
+    factor, random = constant_and_random(expr, Mul)
+    return [factor * part for term in random.args for part in _terms(term)] if random.is_Add else [expr]
+
+
+def _of_simpler_terms(statistic: Expr, context: Context) -> Step | None:
+    """Linearity, where each term has fewer leaves than the whole."""
+    groups: dict[tuple[Expr, ...], list[Expr]] = defaultdict(list)
+    for term in _terms(statistic):
+        groups[tuple(leaves(term))].append(term)
+    if tuple(leaves(statistic)) in groups:
+        return None
+    return by_linearity(statistic, [Add(*terms) for terms in groups.values()], expectation, context)
+
+
+def _of_any_terms(statistic: Expr, context: Context) -> Step | None:
+    terms = _terms(statistic)
+    if len(terms) == 1 and constant_and_random(statistic, Mul)[0] == 1:
+        terms = _multiplied_out(statistic, context)
+    if terms == [statistic] and constant_and_random(statistic, Mul)[0] == 1:
+        return None
+    return by_linearity(statistic, terms, expectation, context)
+
+
+def _multiplied_out(statistic: Expr, context: Context) -> list[Expr]:
+    """The terms of ``statistic`` once its products of sums are multiplied out, and its logarithms split."""
+    logs = {part: factored(part, {}, context) for part in statistic.atoms(log) if len(leaves(part)) > 1}
+    names: dict[Expr, Dummy] = {}
+
+    def masked(part: Expr) -> Expr:
+        is_power = part.is_Pow and part.exp.is_Integer and 0 < part.exp <= _HIGHEST_POWER
+        if has_data(part) and (part.is_Add or part.is_Mul or is_power):
+            return part.func(*map(masked, part.args))
+        return part if part.is_Number else names.setdefault(part, Dummy())
+
+    expanded = expand(masked(substitute(statistic, logs))).xreplace({name: part for part, name in names.items()})
+    weights: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+    for term in Add.make_args(expanded):
+        factor, random = constant_and_random(term, Mul)
+        weights[random] += factor
+    return [
+        Mul(weight, random, evaluate=not random.is_Add)
+        for random, total in weights.items()
+        if (weight := context.tidy(total)) != 0
+    ]
+
+
+def _of_independent_factors(statistic: Expr, context: Context) -> Step | None:
+    """A product of functions of different sources, or a sum of such products."""
+    if len(sources_of(statistic)) < 2:
+        return None
+    for product in (statistic, factored(statistic, separated(statistic, context).laws, context)):
+        if step := by_independence(statistic, _with_split_exponentials(product), expectation, context):
+            return step
+    terms = _multiplied_out(statistic, context)
+    factors = (factor for term in terms for factor in Mul.make_args(_with_split_exponentials(term)))
+    if len(terms) > 1 and all(len(sources_of(factor)) < 2 for factor in factors):
+        return by_linearity(statistic, terms, expectation, context)
+    return None
+
+
+def _with_split_exponentials(product: Expr) -> Expr:
+    factors = []
+    for factor in Mul.make_args(product):
+        terms = _terms(factor.args[0]) if isinstance(factor, exp) else []
+        factors += [exp(Add(*group)) for group in independent_groups(terms)] or [factor]
+    return Mul(*factors, evaluate=False) if len(factors) > 1 else factors[0]
+
+
+def _rewritten(statistic: Expr, rewriting: Rewriting | None, context: Context) -> Step | None:
+    if rewriting is None:
+        return None
+    inner, laws = context.given(rewriting.requires), rewriting.variables
+    if laws is not None and len(laws) == 1:
+        ((leaf, law),) = laws.items()
+        x = variable_for(law, context, rewriting.expr)
+        step = expect_under(law, with_leaves(rewriting.expr, {leaf: x}), x, inner, leaf)
+    elif rewriting.expr != statistic:
+        step = expectation(rewriting.expr, inner)
+    else:
+        return None
+    return concluded(step, Expectation(statistic), rewriting, expectation, context)
+
+
+def _by_separation(statistic: Expr, context: Context) -> Step | None:
+    return _rewritten(statistic, separated(statistic, context), context)
+
+
+def _by_merging(statistic: Expr, context: Context) -> Step | None:
+    if separated(statistic, context).expr != statistic or len(leaves(statistic)) < 2:
+        return None
+    return _rewritten(statistic, reduced(statistic, context), context)
+
+
+def _by_listing(statistic: Expr, context: Context) -> Step | None:
+    return _rewritten(statistic, enumerated(statistic, context), context)
+
+
+def _by_symmetry(statistic: Expr, context: Context) -> Step | None:
+    return by_symmetry(statistic, expectation, context)
+
+
+def _in_draws(statistic: Expr, context: Context) -> Step | None:
+    """A very small sample is written in its draws, and the larger of two normal terms by their difference."""
+    spelled = in_draws(statistic)
+    if all(isinstance(source.family, Normal) for source in sources_of(statistic)):
+        pairs = (part for part in spelled.atoms(Max, Min) if len(part.args) == 2 and all(map(has_data, part.args)))
+        sides = {part: Abs(part.args[0] - part.args[1]) * (1 if isinstance(part, Max) else -1) for part in pairs}
+        spelled = substitute(spelled, {part: (Add(*part.args) + gap) / 2 for part, gap in sides.items()})
+    return None if spelled == statistic else restated(expectation(spelled, context), Expectation(statistic))
+
+
+def _by_integration(statistic: Expr, context: Context) -> Step | None:
+    rewriting = separated(statistic, context)
+    if rewriting.expr != statistic or (laws := rewriting.variables) is None or len(laws) < 2:
+        return None
+    step = iterated_mean(statistic, laws, context.given(rewriting.requires))
+    return concluded(step, Expectation(statistic), rewriting, expectation, context)
+
+
+def _by_joint_density(statistic: Expr, context: Context) -> Step | None:
+    step = by_joint_density(with_medians_defined(statistic), context)
+    return step and restated(step, Expectation(statistic))
+
+
+def _of_kinked_pair(statistic: Expr, context: Context) -> Step | None:
+    """A kink in two order statistics lies along a line in their joint density, but along a curve in their ratios."""
+    is_kinked = any(len(leaves(part)) > 1 for part in with_medians_defined(statistic).atoms(Abs, Max, Min, Piecewise))
+    is_pair = is_kinked and len(leaves(separated(statistic, context).expr)) > 1
+    return _by_joint_density(statistic, context) if is_pair else None
+
+
+_RULES = (
+    _by_cases,
+    polynomial_expectation,
+    _of_one_order_statistic,
+    _of_a_product,
+    _of_simpler_terms,
+    _of_kinked_pair,
+    _by_separation,
+    _of_independent_factors,
+    _by_merging,
+    _of_an_exponential,
+    _by_listing,
+    _by_symmetry,
+    _in_draws,
+    _by_integration,
+    _of_any_terms,
+    _by_joint_density,
+)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
+from symrisk.model.inputs import as_condition
 from symrisk.numeric import expectations as checks
+from symrisk.probability import events, laws
 from symrisk.probability import expectation as rules
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation
 
-__all__ = ["covariance", "expectation", "variance"]
+__all__ = ["covariance", "distribution", "expectation", "probability", "variance"]
 
 
 def expectation(T: Any, **options: Unpack[Options]) -> Derivation:
@@ -25,3 +27,13 @@ def variance(T: Any, **options: Unpack[Options]) -> Derivation:
 def covariance(T: Any, U: Any, **options: Unpack[Options]) -> Derivation:
     """The covariance of two statistics."""
     return ask("covariance", rules.covariance, checks.MOMENT, options, T, U)
+
+
+def probability(event: Any, **options: Unpack[Options]) -> Derivation:
+    """The probability of a condition on the data. Join conditions with ``And`` and ``Or``, and write ``Eq`` for =."""
+    return ask("probability", events.probability, checks.PROBABILITY, options, event, read=as_condition)
+
+
+def distribution(T: Any, **options: Unpack[Options]) -> Derivation:
+    """The law of ``T``, as a family: a named one where there is one."""
+    return ask("distribution", laws.law_of, checks.DISTRIBUTION, options, T)

@@ -1,0 +1,259 @@
+"""Cuts a range at the kinks and jumps of an expression or a condition, and the other symbols into cases."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cmp_to_key
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import sympy as sp
+from sympy import Add, And, Basic, Dummy, Expr, Not, Piecewise, S, Symbol, ceiling, floor
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.bounds import by_name, linear_parts
+from symrisk.algebra.cases import Stuck, cancelled
+from symrisk.algebra.conditions import tidy_condition
+from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.factoring import factors_of, generators
+from symrisk.algebra.solving import zeros
+
+_Result = TypeVar("_Result")
+_KINKS = (Relational, sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside)
+_MOST_SPLITS = 8
+
+
+class Segment(NamedTuple):
+    """An open interval, or a run of integers that includes its ends and may be empty."""
+
+    lower: Expr
+    upper: Expr
+    value: Basic
+
+
+class _Open(Exception):
+    """The facts do not say whether ``condition`` holds."""
+
+    def __init__(self, condition: Boolean) -> None:
+        self.condition = condition
+
+
+def in_cases(compute: Callable[[Domain], _Result], domain: Domain) -> list[tuple[Boolean, _Result]]:
+    """Run ``compute`` on each side of every question that it asks of ``holds``. The cases are disjoint and cover all."""
+
+    def split(narrowed: Domain, asked: tuple[Boolean, ...]) -> Iterator[tuple[Boolean, _Result]]:
+        check_deadline()
+        try:
+            result = compute(narrowed)
+        except _Open as question:
+            condition = question.condition
+        else:
+            yield tidy_condition(And(*asked), domain), result
+            return
+        if len(asked) == _MOST_SPLITS or condition in asked or Not(condition) in asked:
+            raise Stuck
+        for side in (condition, Not(condition)):
+            plain = tidy_condition(side, narrowed)
+            if plain is not S.false and not (part := narrowed.given(side, plain)).is_empty:
+                yield from split(part, (*asked, plain))
+
+    return list(split(domain, ()))
+
+
+def holds(condition: Boolean, domain: Domain) -> bool:
+    """Whether ``condition`` holds in the present case. For use under ``in_cases``."""
+    decided = domain.decide(S(condition))
+    if decided is None and isinstance(condition, And | sp.Or):
+        return (all if isinstance(condition, And) else any)(holds(part, domain) for part in condition.args)
+    if decided is None:
+        raise _Open(condition)
+    return decided
+
+
+def at_most(low: Expr, high: Expr, domain: Domain) -> bool:
+    if low is S.NegativeInfinity or high is S.Infinity or low == high:
+        return True
+    return low is not S.Infinity and high is not S.NegativeInfinity and holds(high - low >= 0, domain)
+
+
+def joined(cases: list[tuple[Boolean, Expr]], domain: Domain) -> Expr:
+    """The values of cases that cover the domain, as one expression."""
+    grouped: dict[Expr, Boolean] = {}
+    for condition, value in cases:
+        grouped[value] = grouped.get(value, S.false) | condition
+    *earlier, (last, _) = grouped.items()
+    branches = []
+    for value, condition in earlier:
+        branches.append((value, condition := tidy_condition(condition, domain)))
+        domain = domain if isinstance(condition, And) else domain.given(Not(condition))
+    return Piecewise(*branches, (last, True))
+
+
+def has_kinks(expr: Basic, x: Symbol) -> bool:
+    return _innermost_kink(expr, x) is not None
+
+
+def segments(expr: Basic, x: Symbol, lower: Expr, upper: Expr, domain: Domain, *, whole: bool = False) -> list[Segment]:
+    """``expr`` as one smooth formula, or one truth value, on each part of the range. For use under ``in_cases``.
+
+    With ``whole``, ``x`` runs over the integers. ``Stuck`` is raised if a kink cannot be located.
+    """
+    merged: list[Segment] = []
+    for part in _smooth_parts(Segment(lower, upper, expr), x, domain, whole):
+        if merged and merged[-1].value == part.value:
+            part = part._replace(lower=merged.pop().lower)
+        merged.append(part)
+    return merged
+
+
+def _innermost_kink(expr: Basic, x: Symbol) -> Basic | None:
+    found = (part for part in sp.postorder_traversal(expr) if isinstance(part, _KINKS) and part.has_free(x))
+    return next(found, None)
+
+
+def _smooth_parts(segment: Segment, x: Symbol, domain: Domain, whole: bool) -> Iterator[Segment]:
+    check_deadline()
+    if (kink := _innermost_kink(segment.value, x)) is None:
+        yield segment
+        return
+    compares = isinstance(kink, Relational | sp.Max | sp.Min)
+    deciding = kink.args[0] - kink.args[1] if compares else kink.args[0]
+    for lower, upper, sign in _signed_parts(deciding, x, segment.lower, segment.upper, domain, whole):
+        resolved = segment.value.xreplace({kink: _resolved(kink, sign)})
+        yield from _smooth_parts(Segment(lower, upper, resolved), x, domain, whole)
+
+
+def _resolved(kink: Basic, sign: int) -> Basic:
+    if isinstance(kink, Relational):
+        return kink.func(sign, 0)
+    if isinstance(kink, sp.Abs):
+        return -kink.args[0] if sign < 0 else kink.args[0]
+    if isinstance(kink, sp.Max | sp.Min):
+        first_wins = (sign >= 0) == isinstance(kink, sp.Max)
+        return kink.func(kink.args[0 if first_wins else 1], *kink.args[2:])
+    return kink.func(sign, *kink.args[1:])
+
+
+def _signed_parts(expr: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Domain, whole: bool) -> list[Segment]:
+    constant, factors = factors_of(expr)
+    parts = [Segment(lower, upper, int(sp.sign(constant)))]
+    for factor in by_name(factors):
+        power = factors[factor]
+        if power % 2 == 0 and not whole and factor.has_free(x):
+            continue
+        signed = [(part, one) for part in parts for one in _factor_parts(factor, x, *part[:2], domain, whole)]
+        if power < 0 and factor.has_free(x) and any(one.value == 0 for _, one in signed):
+            raise Stuck
+        parts = [one._replace(value=part.value * one.value ** abs(power)) for part, one in signed]
+    return parts
+
+
+def _sign(expr: Expr, domain: Domain) -> int:
+    return 1 if holds(expr > 0, domain) else -1 if holds(expr < 0, domain) else 0
+
+
+def _factor_parts(factor: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Domain, whole: bool) -> list[Segment]:
+    if not factor.has_free(x):
+        return [Segment(lower, upper, _sign(factor, domain))]
+    y = Dummy(x.name, real=True)
+    factor = factor.xreplace({x: y})
+    if not factor.is_polynomial(y) or factor.as_poly(y).degree() > 1:
+        facts = (y >= lower, y <= upper) if whole else (y > lower, y < upper)
+        possible = domain.given(*facts).signs(factor)
+        # A smooth function that keeps one sign vanishes only at isolated points, unless it is a sum that cancels.
+        possible -= set() if whole or factor.is_Add else {0}
+        if len(possible) == 1:
+            return [Segment(lower, upper, min(possible))]
+    find = _polynomial_signs if factor.is_polynomial(y) else _other_signs
+    roots, signs = find(factor, y, lower, upper, domain)
+    return (_clipped_to_integers if whole else _clipped)(roots, signs, lower, upper, domain)
+
+
+def _sorted_zeros(factor: Expr, y: Symbol, known: Domain, domain: Domain) -> list[Expr]:
+    if (found := zeros(factor, y, known)) is None:
+        raise Stuck
+    roots = [zero.value for zero in found if holds(zero.exists, domain)]
+    return sorted(
+        roots, key=cmp_to_key(lambda a, b: 1 if domain.is_nonnegative(a - b) or not at_most(a, b, domain) else -1)
+    )
+
+
+def _polynomial_signs(
+    factor: Expr, y: Symbol, lower: Expr, upper: Expr, domain: Domain
+) -> tuple[list[Expr], list[int]]:
+    """An irreducible polynomial changes sign at each root, and ends with the sign of its leading coefficient."""
+    top, *rest = linear_parts(factor, y) or factor.as_poly(y).all_coeffs()
+    if (last := _sign(top, domain)) == 0:
+        remainder = Add(*(coefficient * y**power for power, coefficient in enumerate(reversed(rest))))
+        return (
+            _polynomial_signs(remainder, y, lower, upper, domain)
+            if remainder.has(y)
+            else ([], [_sign(remainder, domain)])
+        )
+    roots = [cancelled(-rest[0] / top)] if len(rest) == 1 else _sorted_zeros(factor, y, domain, domain)
+    if (len(rest) - len(roots)) % 2:
+        raise Stuck
+    return roots, [last * (-1) ** (len(roots) - place) for place in range(len(roots) + 1)]
+
+
+def _other_signs(factor: Expr, y: Symbol, lower: Expr, upper: Expr, domain: Domain) -> tuple[list[Expr], list[int]]:
+    """A function that is continuous on one interval has, beside each simple zero, the sign that its slope gives."""
+    defined = []
+    for part in by_name({part for part in generators(factor) if part.has_free(y) and part != y}):
+        moving = [arg for arg in part.args if arg.has_free(y)]
+        is_entire = isinstance(part, sp.exp | sp.erf | sp.erfc | sp.atan | sp.tanh | sp.sinh) or (
+            part.is_Pow and not part.base.has_free(y)
+        )
+        if is_entire and moving[0].is_polynomial(y):
+            continue
+        if not (part.is_Pow or isinstance(part, sp.log)) or len(moving) > 1 or not linear_parts(moving[0], y):
+            raise Stuck
+        if not domain.given(y > lower, y < upper).is_nonnegative(moving[0]):
+            raise Stuck
+        defined.append(moving[0] > 0)
+    roots = _sorted_zeros(factor, y, domain.given(*defined), domain)
+    if not roots:
+        ends = lower + 1 if upper.is_infinite else lower, upper - 1 if lower.is_infinite else upper
+        finite = [end for end in ends if not end.is_infinite] or [S.Zero]
+        return [], [_sign(factor.xreplace({y: Add(*finite) / len(finite)}), domain)]
+    slopes = [_sign(factor.diff(y).xreplace({y: root}), domain) for root in roots]
+    if 0 in slopes or any(left == right for left, right in pairwise(slopes)):
+        raise Stuck
+    return roots, [-slopes[0], *slopes]
+
+
+def _clipped(roots: list[Expr], signs: list[int], lower: Expr, upper: Expr, domain: Domain) -> list[Segment]:
+    parts, passed = [], 0
+    for root in roots:
+        # Asking first what is known spares a case in which a segment would shrink to a point.
+        if not upper.is_infinite and domain.is_nonnegative(root - upper):
+            break
+        is_inside = lower.is_infinite or domain.signs(root - lower) in ({1}, {0, 1})
+        if is_inside or not at_most(root, lower, domain):
+            if not (upper.is_infinite or domain.is_nonpositive(root - upper)) and at_most(upper, root, domain):
+                break
+            parts.append(Segment(lower, root, signs[passed]))
+            lower = root
+        passed += 1
+    return [*parts, Segment(lower, upper, signs[passed])]
+
+
+def _clipped_to_integers(
+    roots: list[Expr], signs: list[int], lower: Expr, upper: Expr, domain: Domain
+) -> list[Segment]:
+    parts, passed, start = [], 0, lower
+    for root in roots:
+        if not at_most(root, upper, domain):
+            break
+        if at_most(lower, root, domain) and not (parts and at_most(root, roots[passed - 1], domain)):
+            parts += [Segment(start, ceiling(root) - 1, signs[passed]), Segment(ceiling(root), floor(root), 0)]
+            start = floor(root) + 1
+        passed += 1
+    parts.append(Segment(start, upper, signs[passed]))
+    return [
+        part
+        for part in parts
+        if part.upper.is_infinite or part.lower.is_infinite or not domain.is_negative(part.upper - part.lower)
+    ]

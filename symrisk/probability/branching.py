@@ -1,0 +1,65 @@
+"""Questions that split on something that is not random: a condition on the parameters, or the parity of a size."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sympy import And, Basic, Eq, Mod, Or, S, default_sort_key
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.segments import joined
+from symrisk.model.atoms import data_in, has_data, substitute
+from symrisk.model.data import Median
+from symrisk.probability.context import Context
+from symrisk.probability.sampling.variables import leaves, with_leaves
+from symrisk.probability.working import restated
+from symrisk.steps import Step, say
+
+Derive = Callable[[Basic, Context], Step]
+
+
+def by_parameter_cases(subject: Basic, derive: Derive, context: Context) -> Step | None:
+    """``subject`` is the mean or the probability of something that ``derive`` can work out in each case."""
+    expr = subject.args[0]
+    outside = with_leaves(
+        expr, {leaf: next(iter(data_in(leaf))) for leaf in leaves(expr) if leaf.args and not leaf.is_Indexed}
+    )
+    fixed = [relation for relation in outside.atoms(Relational) if not has_data(relation)]
+    if not fixed:
+        return None
+    condition = min(fixed, key=default_sort_key)
+    if (decided := context.domain.decide(condition)) is not None:
+        return restated(derive(substitute(expr, {condition: S(decided)}), context), subject)
+    sides = ((condition, S.true), (~condition, S.false))
+    cases = [(case, derive(substitute(expr, {condition: truth}), context.given(case))) for case, truth in sides]
+    return _joined(subject, cases, context)
+
+
+def by_parity(subject: Basic, derive: Derive, context: Context) -> Step | None:
+    """The median is one draw at an odd size, and the midpoint of two at an even one."""
+    expr = subject.args[0]
+    medians = [one for one in data_in(expr) if isinstance(one, Median) and one.definition() is None]
+    if not medians:
+        return None
+    median = min(medians, key=default_sort_key)
+    sample, n = median.source, median.source.size
+    odd = derive(substitute(expr, {median: sample.order((n + 1) / 2)}), context)
+    even = derive(
+        substitute(expr, {median: (sample.order(n / 2) + sample.order(n / 2 + 1)) / 2}), context.given(n >= 2)
+    )
+    return _joined(subject, [(Eq(Mod(n, 2), 1), odd), (Eq(Mod(n, 2), 0), even)], context)
+
+
+def _joined(subject: Basic, cases: list[tuple[Boolean, Step]], context: Context) -> Step:
+    diverging = {step.otherwise for _, step in cases if step.all_finite_if is not S.true}
+    uses = (step.without_conditions().but(remark=say("This is the case {}.", case)) for case, step in cases)
+    return Step(
+        subject,
+        joined([(case, step.value) for case, step in cases], context.domain),
+        say("Together,"),
+        uses=tuple(uses),
+        requires=And(*(Or(~case, step.all_requires) for case, step in cases)),
+        finite_if=And(*(Or(~case, step.all_finite_if) for case, step in cases)),
+        otherwise=diverging.pop() if len(diverging) == 1 else None,
+    )

@@ -1,0 +1,187 @@
+"""The probability of a condition on one variable whose law is known."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Eq,
+    Expr,
+    Ge,
+    Gt,
+    Integral,
+    Le,
+    Lt,
+    Or,
+    Piecewise,
+    S,
+    Sum,
+    Symbol,
+    betainc_regularized,
+    binomial,
+    expand_func,
+    uppergamma,
+)
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.cases import Stuck
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.segments import holds, in_cases, joined, segments
+from symrisk.errors import NoClosedForm
+from symrisk.model.atoms import substitute
+from symrisk.model.families import Beta, Binomial, Family, Piece
+from symrisk.probability.context import Context
+from symrisk.probability.single import expect_under
+from symrisk.probability.single_density import pieces_of, total_over
+from symrisk.steps import Probability, Step, Terms, say
+
+#: This many masses are added one by one, not read off the distribution function.
+_FEW = 12
+
+
+class Mass(NamedTuple):
+    value: Expr
+    trusted: bool = True
+
+
+def indicator(condition: Boolean) -> Expr:
+    return Piecewise((1, condition), (0, True))
+
+
+def probability_under(family: Family, event: Boolean, x: Symbol, context: Context, shown: Expr | None = None) -> Step:
+    """The probability of ``event`` for x with the law ``family``. The page writes ``shown`` for x."""
+    shown = x if shown is None else shown
+    subject = Probability(substitute(event, {x: shown}))
+    if not has_closed_cdf(family, x):
+        return expect_under(family, indicator(event), x, context, shown).but(subject=subject, brief=False)
+    (whole,) = family.pieces(x)
+    if isinstance(family, Binomial) and (step := _few_successes(family, event, x, subject, context)):
+        return step
+    try:
+        cases = in_cases(lambda domain: list(_where(event, whole, x, domain)), context.domain)
+    except Stuck:
+        total = Integral if whole.kind == "interval" else Sum
+        reached = total(indicator(event) * whole.weight, (x, whole.lower, whole.upper))
+        raise NoClosedForm(
+            f"The condition {subject.args[0]} could not be solved. Use .numeric({{...}}).", reached
+        ) from None
+    masses = [(case, [_mass(family, piece, x, context.domain.given(case)) for piece in found]) for case, found in cases]
+    value = joined([(case, context.given(case).tidy(Add(*terms))) for case, terms in masses], context.domain)
+    through: list[Basic] = []
+    if len(cases) == 1 and (found := cases[0][1]):
+        solved = Probability(Or(*(_written(piece, whole, shown) for piece in found)))
+        through = [solved] if solved != subject and solved.args[0] != S.true else []
+        through += [Terms(*masses[0][1])] if len(found) > 1 else []
+    source = "masses" if family.is_discrete and not value.has(betainc_regularized) else "distribution function"
+    return Step(subject, value, say(f"From the {source} of the {{}} law,", family), tuple(through))
+
+
+def _few_successes(family: Binomial, event: Boolean, x: Symbol, subject: Basic, context: Context) -> Step | None:
+    """A binomial coefficient vanishes past the number of trials, so small counts need no cases on that number."""
+    if family.m.is_number or event.free_symbols != {x}:
+        return None
+    try:
+        *bounded, last = segments(event, x, S.Zero, S.Infinity, context.domain, whole=True)
+    except Stuck:
+        return None
+    if last.lower > _FEW:
+        return None
+    counts = [k for first, stop, truth in bounded if truth != last.value for k in range(first, stop + 1)]
+    masses = [expand_func(family.formula(S(k))) for k in counts]
+    terms = [S.One, *(-mass for mass in masses)] if last.value else masses
+    reason = say("From the masses of the {} law,", family)
+    return Step(subject, context.tidy(Add(*terms)), reason, (Terms(*terms),) if len(terms) > 1 else ())
+
+
+def has_closed_cdf(family: Family, x: Symbol) -> bool:
+    if len(pieces := family.pieces(x)) != 1 or pieces[0].kind == "point":
+        return False
+    return not family.cdf_formula(x).has(Integral, Sum)
+
+
+def mass_up_to(family: Family, t: Expr, context: Context) -> Mass:
+    """P(X ≤ t) for a ``t`` within the ends of the support, which for a law of counts is an integer."""
+    lower, upper = family.ends
+    if t == upper or t == (lower - 1 if family.is_discrete else lower):
+        return Mass(S.One if t == upper else S.Zero)
+    x = context.fresh("u v w", t, family)
+    if has_closed_cdf(family, x):
+        (whole,) = family.pieces(x)
+        return Mass(_mass(family, whole._replace(upper=t), x, context.domain))
+    pieces = pieces_of(family, x)
+    if len(pieces) == 1:
+        step = total_over([pieces[0]._replace(upper=t)], S.One, x, Probability(x <= t), context)
+    else:
+        step = expect_under(family, indicator(x <= t), x, context)
+    if context.tidy_condition(step.conditions) is not S.true:
+        raise NoClosedForm(f"The distribution function of {family} has no one closed form.", step.through[0])
+    return Mass(step.value, step.trusted)
+
+
+def at_least(count: Expr, trials: Expr, chance: Expr) -> Expr:
+    """The probability of ``count`` or more successes in independent trials, for 1 ≤ ``count`` ≤ ``trials``."""
+
+    def exactly(successes: Expr, ways: Expr) -> Expr:
+        return binomial(trials, ways) * chance**successes * (1 - chance) ** (trials - successes)
+
+    spare = trials - count
+    if chance in (0, 1):
+        return chance
+    if spare.is_Integer and spare < _FEW and not (count.is_Integer and count <= spare):
+        return Add(*(exactly(trials - failures, failures) for failures in range(spare + 1)))
+    if count.is_Integer and count <= _FEW:
+        return 1 - Add(*(exactly(successes, successes) for successes in range(count)))
+    return betainc_regularized(count, spare + 1, 0, chance)
+
+
+def _where(event: Boolean, whole: Piece, x: Symbol, domain: Domain) -> Iterator[Piece]:
+    for lower, upper, truth in segments(event, x, whole.lower, whole.upper, domain, whole=whole.kind == "integers"):
+        if holds(truth, domain):
+            yield whole._replace(lower=lower, upper=upper)
+
+
+def _mass(family: Family, piece: Piece, x: Symbol, domain: Domain) -> Expr:
+    first, last = family.ends
+    if piece.kind == "interval":
+        top = S.One if piece.upper == last else _cdf(family, piece.upper, domain)
+        return top - (S.Zero if piece.lower == first else _cdf(family, piece.lower, domain))
+    if (few := _few_masses(piece, x)) is not None:
+        return few
+    below = S.Zero if piece.lower == first else _few_masses(piece._replace(lower=first, upper=piece.lower - 1), x)
+    above = S.Zero if piece.upper == last else _few_masses(piece._replace(lower=piece.upper + 1, upper=last), x)
+    top = family.cdf_formula(piece.upper) if above is None else 1 - above
+    return top - (_cdf_before(family, piece.lower, domain) if below is None else below)
+
+
+def _cdf(family: Family, t: Expr, domain: Domain) -> Expr:
+    if isinstance(family, Beta) and all(shape.is_integer for shape in family.args):
+        return at_least(family.a, family.a + family.b - 1, t)
+    return domain.refine(family.cdf_formula(t))
+
+
+def _cdf_before(family: Family, first: Expr, domain: Domain) -> Expr:
+    """P(X < first). The incomplete beta and gamma functions have no value where that is an empty sum."""
+    formula = family.cdf_formula(first - 1)
+    if domain.is_positive(first - family.ends[0]) or not formula.has(betainc_regularized, uppergamma):
+        return formula
+    return Piecewise((0, first <= family.ends[0]), (formula, True))
+
+
+def _few_masses(piece: Piece, x: Symbol) -> Expr | None:
+    count = piece.upper - piece.lower + 1
+    if not (count.is_Integer and count <= _FEW):
+        return None
+    return Add(*(substitute(piece.weight, {x: piece.lower + offset}) for offset in range(count)))
+
+
+def _written(piece: Piece, whole: Piece, shown: Expr) -> Boolean:
+    if piece.lower == piece.upper:
+        return Eq(shown, piece.lower)
+    above, below = (Ge, Le) if piece.kind == "integers" else (Gt, Lt)
+    return And(
+        piece.lower == whole.lower or above(shown, piece.lower), piece.upper == whole.upper or below(shown, piece.upper)
+    )

@@ -1,0 +1,148 @@
+"""Means of functions of a few variables, by one integral or sum at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice, permutations
+from typing import NamedTuple
+
+from sympy import Add, And, Basic, Eq, Expr, Integral, Lt, Mul, Pow, S, Sum, Symbol, exp, factorial, log, tan
+
+from symrisk.errors import NoClosedForm, UndefinedError
+from symrisk.model.atoms import sources_of
+from symrisk.model.data import OrderStatistic
+from symrisk.model.families import Family, Piece
+from symrisk.model.families.base import CountFamily
+from symrisk.model.sets import between
+from symrisk.probability.context import Context
+from symrisk.probability.facts.moments import known_moment
+from symrisk.probability.sampling.order import by_rank, cdf_of
+from symrisk.probability.sampling.variables import leaves, with_leaves
+from symrisk.probability.single import expect_under, support_facts
+from symrisk.probability.single_density import total_over
+from symrisk.probability.working import restated
+from symrisk.steps import Expectation, Label, Step, Text, say
+
+#: More variables than this are not integrated one by one.
+MOST_VARIABLES = 4
+#: A law with a moment of this order counts as having all that a textbook statistic needs.
+_HIGH_ORDER = 12
+
+
+class _Variable(NamedTuple):
+    shown: Expr
+    x: Symbol
+    law: Family
+
+
+def iterated_mean(statistic: Expr, laws: dict[Expr, Family], context: Context) -> Step:
+    """E[statistic], whose leaves are independent with these laws."""
+    variables: list[_Variable] = []
+    for leaf, law in laws.items():
+        kind = {"integer": True} if isinstance(law, CountFamily) else {}
+        x = context.fresh("k j l" if law.is_discrete else "x y z w", statistic, *(one.x for one in variables), **kind)
+        variables.append(_Variable(leaf, x, law))
+    g = with_leaves(statistic, {one.shown: one.x for one in variables})
+    # A finite sum always has a closed form, so it goes last.
+    variables.sort(key=lambda one: one.law.is_discrete and not any(end.is_infinite for end in one.law.ends))
+    for order in (
+        islice(permutations(variables), 0, None, max(len(variables) - 1, 1)) if len(variables) <= MOST_VARIABLES else ()
+    ):
+        try:
+            step = _in_order(g, order, context)
+        except NoClosedForm:
+            continue
+        is_safe = _may_change_order(g, variables, context)
+        return restated(step, Expectation(statistic)).but(trusted=step.trusted and is_safe)
+    raise NoClosedForm(f"No closed form was found for E[{statistic}]. Use .numeric({{...}}).", _written(g, variables))
+
+
+def _in_order(g: Expr, order: Sequence[_Variable], context: Context) -> Step:
+    steps: list[Step] = []
+    for place, (shown, x, law) in enumerate(order):
+        outer = order[place + 1 :]
+        inside = context.given(*(fact for one in outer for fact in support_facts(one.law, one.x)))
+        try:
+            step = expect_under(law, g, x, inside, shown)
+        except UndefinedError:
+            if steps:
+                raise NoClosedForm("The outer integral does not converge absolutely.") from None
+            raise
+        if any(step.conditions.has(one.x) for one in outer) or (outer and step.value.has(S.Infinity, -S.Infinity)):
+            if len(outer) == 0 or step.value not in (S.Infinity, S.NegativeInfinity) or step.conditions is not S.true:
+                raise NoClosedForm("The inner integral converges for only some values of the outer variable.")
+            if (
+                not inside.domain.given(*support_facts(law, x)).is_nonnegative(g * (1 if step.value > 0 else -1))
+                or steps
+            ):
+                raise NoClosedForm("The inner integral diverges.")
+        if outer:
+            held = [Eq(one.shown, one.x, evaluate=False) for one in outer]
+            lead = say("By independence we may hold {} fixed.", And(*held, evaluate=False)) if not steps else Text()
+            step = step.but(reason=lead + say(" " if lead else "") + step.reason, brief=False)
+        steps, g = [step.but(uses=(*steps, *step.uses))], step.value
+    return steps[0]
+
+
+def _may_change_order(g: Expr, variables: list[_Variable], context: Context) -> bool:
+    """Fubini's theorem applies to a function of one sign, and to one of polynomial growth whose moments all exist."""
+    inside = context.domain.given(*(fact for one in variables for fact in support_facts(one.law, one.x)))
+    if not inside.signs(g) >= {-1, 1}:
+        return True
+    xs = [one.x for one in variables]
+    grows = (part for part in g.atoms(Pow) if not (part.exp.is_number and part.exp > 0))
+    if any(part.has(*xs) for part in (*grows, *g.atoms(exp, log, tan))):
+        return False
+    return all(_has_all_moments(one.law) for one in variables)
+
+
+def _has_all_moments(law: Family) -> bool:
+    if not any(end.is_infinite for end in law.ends):
+        return True
+    return (moment := known_moment(law, _HIGH_ORDER)) is not None and moment.finite_if == S.true
+
+
+def _written(g: Expr, variables: list[_Variable]) -> Basic:
+    for _, x, law in variables:
+        parts = []
+        for kind, lower, upper, weight in law.pieces(x):
+            total = Integral if kind == "interval" else Sum
+            parts.append(weight * g.xreplace({x: lower}) if kind == "point" else total(g * weight, (x, lower, upper)))
+        g = Add(*parts)
+    return g
+
+
+def by_joint_density(statistic: Expr, context: Context) -> Step | None:
+    """E[statistic] for a function of two order statistics of one continuous sample."""
+    found = leaves(statistic)
+    if len(found) != 2 or not all(isinstance(one, OrderStatistic) for one in found) or len(sources_of(statistic)) > 1:
+        return None
+    sample = found[0].source
+    if not (sample.is_iid and sample.family.is_continuous) or (ordered := by_rank(found, context)) is None:
+        return None
+    (j, k), n, law = (one.rank for one in ordered), sample.size, sample.family
+    u = context.fresh("u x s", statistic)
+    v = context.fresh("v y t", statistic, u)
+    if len(law.pieces(u)) > 1:
+        return None
+    requires = context.tidy_condition(k > j)
+    context, cdf, (lower, upper) = context.given(requires), cdf_of(law, context), law.ends
+    ways = context.tidy(factorial(n) / (factorial(j - 1) * factorial(k - j - 1) * factorial(n - k)))
+    gaps = (cdf.at(u), cdf.at(v) - cdf.at(u), 1 - cdf.at(v))
+    spread = Mul(*(context.tidy(gap) ** count for gap, count in zip(gaps, (j - 1, k - j - 1, n - k), strict=True)))
+    density = ways * spread * law.formula(u) * law.formula(v)
+    reason = say("For {} the joint density of {} and {} is", Lt(u, v), *ordered)
+    joint = Step(Label("f(#1, #2)", u, v), density, reason, requires=requires, trusted=cdf.trusted)
+    g = with_leaves(statistic, dict(zip(ordered, (u, v), strict=True)))
+    reached = Integral(g * density, (u, lower, v), (v, lower, upper))
+    inside = context.given(between(v, lower, upper, True, True))
+    try:
+        inner = total_over([Piece("interval", lower, v, density)], g, u, Label("h(#1)", v), inside)
+        if inner.conditions.has(v) or inner.value.has(S.Infinity, S.NegativeInfinity):
+            raise NoClosedForm("The inner integral converges for only some values of the outer variable.")
+        outer = total_over([Piece("interval", lower, upper, S.One)], inner.value, v, Expectation(statistic), context)
+    except (NoClosedForm, UndefinedError):
+        raise NoClosedForm(f"No closed form was found for E[{statistic}]. Use .numeric({{...}}).", reached) from None
+    is_safe = _may_change_order(g, [_Variable(one, x, law) for one, x in zip(ordered, (u, v), strict=True)], context)
+    inner = inner.but(reason=say("Integrating over {} first,", u), uses=(joint,))
+    return outer.but(reason=say("Then, over {},", v), uses=(inner,), trusted=outer.trusted and is_safe)

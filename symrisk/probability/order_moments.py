@@ -1,0 +1,128 @@
+"""Moments of one order statistic for which its density is the long way round."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from sympy import Add, Expr, Integral, Rational, S, Sum, Symbol, asin, binomial, factorial, pi, sqrt
+
+from symrisk.algebra.integrals import summate
+from symrisk.model import families as f
+from symrisk.model.atoms import substitute
+from symrisk.model.data import OrderStatistic
+from symrisk.model.families.base import CountFamily
+from symrisk.probability.chances import at_least
+from symrisk.probability.context import Context
+from symrisk.probability.facts.extremes import law_of_minimum
+from symrisk.probability.sampling.order import cdf_of
+from symrisk.probability.sampling.variables import leaves, with_leaves
+from symrisk.steps import Expectation, Label, Probability, Step, Terms, say
+
+#: No larger normal sample has a moment of an order statistic in elementary functions, but for those that vanish.
+_LARGEST_NORMAL_SAMPLE = 7
+
+
+class _NotElementary(Exception):
+    """An orthant probability in four or more dimensions is needed."""
+
+
+def _as_polynomial(statistic: Expr, x: Symbol) -> tuple[OrderStatistic, Expr] | None:
+    (leaf, *others) = leaves(statistic)
+    if others or not isinstance(leaf, OrderStatistic) or not leaf.source.is_iid:
+        return None
+    g = with_leaves(statistic, {leaf: x})
+    return (leaf, g) if g.is_polynomial(x) else None
+
+
+def by_tail_sums(statistic: Expr, context: Context) -> Step | None:
+    """E[g(Y)] = g(a) + Σ (g(k + 1) − g(k))·P(Y > k) for a count Y that starts at a."""
+    k = context.fresh("k j l", statistic, integer=True)
+    if (found := _as_polynomial(statistic, k)) is None:
+        return None
+    leaf, g = found
+    law, n = leaf.source.family, leaf.source.size
+    if not isinstance(law, CountFamily) or (law.ends[1] - law.ends[0]).is_Integer:
+        return None
+    if leaf.rank == 1 and law_of_minimum(law, n):
+        return None
+    (first, last), cdf = law.ends, cdf_of(law, context)
+    start, rise = substitute(g, {k: first}), (substitute(g, {k: k + 1}) - g).expand()
+    tail = 1 - at_least(leaf.rank, n, cdf.at(k))
+    outcome = summate(rise * tail, k, first, last - 1, context.domain)
+    through = (Terms(start, Sum(rise * chance, (k, first, last - 1))) for chance in (Probability(leaf > k), tail))
+    return Step(
+        Expectation(statistic),
+        context.tidy(start + outcome.value),
+        say("{} exceeds {} unless at least {} draws are at most {}. By the tail-sum formula,", leaf, k, leaf.rank, k),
+        tuple(through),
+        requires=outcome.requires,
+        finite_if=outcome.finite_if,
+        otherwise=outcome.otherwise,
+        trusted=outcome.trusted,
+    )
+
+
+def of_normal_order_statistic(statistic: Expr, context: Context) -> Step | None:
+    z = context.fresh("z x u", statistic)
+    if (found := _as_polynomial(statistic, z)) is None or not isinstance(law := found[0].source.family, f.Normal):
+        return None
+    leaf, g = found
+    n, k = leaf.source.size, leaf.rank
+    powers = substitute(g, {z: law.mu + law.sd * z}).as_poly(z).terms()
+    try:
+        moments = {order: _standard_moment(order, leaf, z, context) for (order,), _ in powers if order}
+    except _NotElementary:
+        return None
+    value = Add(*(c * (moments[order].value if order else 1) for (order,), c in powers))
+    if (law.mu, law.var) == (0, 1) and len(powers) == 1 and powers[0][1] == 1:
+        return moments[powers[0][0][0]].but(subject=Expectation(statistic))
+    standard = Label("Z_{(#1)}", k)
+    reason = say(
+        "{}, where {} comes from {} standard normal draws, so",
+        Label("#1 = #2", leaf, law.mu + law.sd * standard),
+        standard,
+        n,
+    )
+    return Step(Expectation(statistic), context.tidy(value), reason, uses=tuple(moments.values()))
+
+
+def _standard_moment(order: int, leaf: OrderStatistic, z: Symbol, context: Context) -> Step:
+    n, k = leaf.source.size, leaf.rank
+    subject = Expectation(Label("Z_{(#1)}", k) ** order)
+
+    def derive() -> Step:
+        if order % 2 and (2 * k - n - 1).expand() == 0:
+            return Step(subject, S.Zero, say("By symmetry,"), brief=True)
+        if not (n.is_Integer and k.is_Integer and n <= _LARGEST_NORMAL_SAMPLE):
+            raise _NotElementary
+        ways = factorial(n) / (factorial(k - 1) * factorial(n - k))
+        terms = ((-1) ** j * binomial(n - k, j) * _gaussian(order, 1, int(k) - 1 + j) for j in range(n - k + 1))
+        value = (ways * Add(*terms)).expand()
+        if value.has(Symbol):
+            raise _NotElementary
+        below, density = Label(r"\Phi(#1)", z), Label(r"\varphi(#1)", z)
+        written = Integral(z**order * below ** (k - 1) * (1 - below) ** (n - k) * density, (z, -S.Infinity, S.Infinity))
+        reason = say(
+            r"From the density of the order statistic, integrating by parts with $\varphi'(z) = -z\varphi(z)$,"
+        )
+        return Step(subject, value, reason, (ways * written,))
+
+    return context.once((subject, n), derive)
+
+
+@cache
+def _gaussian(r: int, j: int, m: int) -> Expr:
+    """The integral of zʳ φ(z)ʲ Φ(z)ᵐ. One that is not elementary stays a symbol, in case it cancels."""
+    if r > 0:
+        lower = (r - 1) * _gaussian(r - 2, j, m) if r > 1 else S.Zero
+        return (lower + (m * _gaussian(r - 1, j + 1, m - 1) if m else S.Zero)) / j
+    if j == 1:
+        return Rational(1, m + 1)
+    # φʲ is a multiple of a normal density, and the mean of Φᵐ under it is an orthant probability.
+    # Φ − 1/2 is odd, so only its even powers count.
+    centred = {0: S.One, 2: asin(Rational(1, j + 1)) / (2 * pi)}
+    even = (
+        binomial(m, power) * centred.get(power, Symbol(f"orthant_{j}_{power}")) / 2 ** (m - power)
+        for power in range(0, m + 1, 2)
+    )
+    return Add(*even) / (sqrt(j) * (2 * pi) ** Rational(j - 1, 2))

@@ -1,0 +1,1 @@
+"""The theorems that write a statistic in independent variables of known law."""

@@ -1,0 +1,47 @@
+"""Small tools that the rules for expectations and probabilities share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from sympy import Basic, Expr, Piecewise, S
+
+from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.domain import Domain
+from symrisk.errors import NoClosedForm
+from symrisk.probability.context import Context
+from symrisk.steps import Step
+
+Rule = Callable[[Basic, Context], Step | None]
+
+
+def first_answer(rules: Iterable[Rule], subject: Basic, context: Context) -> Step | NoClosedForm | None:
+    """The step of the first rule that succeeds; failing that, the first refusal, which says how far it got."""
+    refusal = None
+    for rule in rules:
+        check_deadline()
+        try:
+            if step := rule(subject, context):
+                return step
+        except NoClosedForm as error:
+            refusal = refusal or error
+    return refusal
+
+
+def restated(step: Step, subject: Basic, *earlier: Step) -> Step:
+    """``step`` with one more link at the head of its chain, after the ``earlier`` steps that justify the link."""
+    if subject == step.subject:
+        return step.but(uses=(*earlier, *step.uses)) if earlier else step
+    relation = step.relation if isinstance(step.relation, str) else ("=", *step.relation)
+    through = (step.subject, *step.through)
+    return step.but(subject=subject, through=through, uses=(*earlier, *step.uses), relation=relation, brief=False)
+
+
+def scaled_infinity(infinity: Expr | None, factor: Expr, domain: Domain) -> Expr | None:
+    """What a divergent mean comes to when it is multiplied by ``factor``."""
+    if infinity is None or not infinity.is_infinite:
+        return None
+    signs = domain.signs(factor)
+    if signs <= {0, 1} or signs <= {-1, 0}:
+        return infinity if 1 in signs else -infinity
+    return Piecewise((infinity, factor > 0), (-infinity, factor < 0), (S.NaN, True))
