@@ -63,12 +63,10 @@ def _if(call: Call) -> Expr:
 
 
 def _gamma(call: Call) -> Expr:
-    if call.name == "gamma" and len(call.arguments) == 1:
-        if call.scope.knows("gamma") or "gamma" in call.formula.names():
-            inner = call.arguments[0].text
-            raise ModelError(
-                f"gamma is also a symbol here. Write gamma*({inner}) for the product, or Gamma({inner}) for the function."
-            )
+    is_symbol_too = call.scope.knows("gamma") or "gamma" in call.formula.names()
+    if call.name == "gamma" and is_symbol_too and len(call.arguments) == 1:
+        inner = call.arguments[0].text
+        raise ModelError(f"gamma is also a symbol here. Write gamma*({inner}) to multiply, or Gamma({inner}) to call.")
     return OfNumbers(sp.gamma, special=True)(call)
 
 

@@ -11,7 +11,7 @@ DEEPEST_NESTING = 50
 MOST_DIGITS = 1000
 LARGEST_EXPONENT = 10_000
 #: Of a factorial, a gamma function and their like, which sympy expands at whole numbers.
-LARGEST_SPECIAL_ARGUMENT = 400
+LARGEST_SPECIAL_ARGUMENT = 200
 
 _MOST_BITS = int(MOST_DIGITS * 3.33)
 _TOO_LONG = f"This makes a number of more than {MOST_DIGITS} digits. Use a symbol in its place."

@@ -60,19 +60,25 @@ _RELATIONS = {
 }
 _WORDS = {"and": "AND", "or": "OR", "not": "NOT", "in": "IN"}
 _OPERATORS = _table(sum=r"∑ Σ \sum", prod=r"∏ Π \prod")
+_FUNCTION_COMMANDS = r"""
+    exp log ln sin cos tan sinh cosh tanh arcsin arccos arctan max min Pr
+"""
 _NAMED = _table(oo=r"∞ \infty", indicator="𝟙", Reals="ℝ", l=r"\ell") | {
     f"\\var{name}": name for name in ("epsilon", "theta", "phi", "rho")
 }
 _NAMED |= {f"\\{name}": name for name in GREEK.values()}
-_NAMED |= {
-    f"\\{name}": name for name in ["exp", "log", "ln", "sin", "cos", "tan", "sinh", "cosh", "tanh", "arcsin", "arccos", "arctan", "max", "min", "Pr"]
-}
+_NAMED |= {f"\\{name}": name for name in _FUNCTION_COMMANDS.split()}
 _ACCENTS = _table(bar=r"\bar \overline", hat=r"\hat \widehat", tilde=r"\tilde \widetilde")
 _FRACTIONS = _table(frac=r"\frac \dfrac \tfrac \cfrac", binomial=r"\binom \dbinom \tbinom")
-_FONTS = frozenset([r"\mathrm", r"\mathit", r"\mathbf", r"\mathsf", r"\mathcal", r"\mathbb", r"\text", r"\textrm", r"\operatorname"])
-_LAYOUT = frozenset(
-    [r"$", r"\(", r"\)", r"\[", r"\]", r"\,", r"\;", r"\:", r"\!", r"\quad", r"\qquad", r"\left", r"\right", r"\big", r"\Big", r"\bigg", r"\Bigg", r"\bigl", r"\bigr", r"\Bigl", r"\Bigr", r"\biggl", r"\biggr", r"\displaystyle", r"\textstyle", r"\limits", r"\boxed"]
-) | {"\\ "}
+_FONT_COMMANDS = r"""
+    \mathrm \mathit \mathbf \mathsf \mathcal \mathbb \text \textrm \operatorname
+"""
+_FONTS = frozenset(_FONT_COMMANDS.split())
+_LAYOUT_COMMANDS = r"""
+    $ \( \) \[ \] \, \; \: \! \quad \qquad \left \right \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr
+    \displaystyle \textstyle \limits \boxed
+"""
+_LAYOUT = frozenset(_LAYOUT_COMMANDS.split()) | {"\\ "}
 _COMMANDS = (*_SIGNS, *_RELATIONS, *_OPERATORS, *_NAMED, *_ACCENTS, *_FRACTIONS, *_FONTS, r"\sqrt")
 
 _QUOTES = "\"'‘’‚“”„«»`"
@@ -152,6 +158,8 @@ class _Scanner:
     def _sign(self, sign: str, start: int) -> None:
         if sign in _SIGNS:
             self._emit(_SIGNS[sign], _PLAIN.get(_SIGNS[sign]) or _BRACKETS.get(sign, sign), start)
+            if sign == "_" and self.text[self.at : self.at + 1].isalnum():
+                self._argument()
         elif sign in _RELATIONS:
             self._emit("RELATION", _RELATIONS[sign], start)
         elif sign in _OPERATORS:

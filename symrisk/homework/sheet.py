@@ -108,7 +108,7 @@ class Homework:
     def save(
         self, path: str | PathLike[str], *, detail: str = "full", questions_only: bool = False, fragment: bool = False
     ) -> None:
-        """Write ``.tex``, ``.pdf``, ``.md``, ``.ipynb`` or ``.json``. If this fails, an existing file stays as it was."""
+        """Write ``.tex``, ``.pdf``, ``.md``, ``.ipynb`` or ``.json``. A failure leaves an existing file alone."""
         has_code = Path(path).suffix.lower() in (".ipynb", ".json")
         document = (
             self.document(detail=detail, questions_only=questions_only)

@@ -27,13 +27,24 @@ SYMBOLS = {
     "°": r"{}^{\circ}",
     "′": r"{}^{\prime}",
 }
+_OTHER_COMMANDS = r"""
+    varrho varpi leq geq neq leqslant geqslant simeq cong asymp prec succ preceq succeq supset supseteq setminus
+    varnothing rightarrow longrightarrow Leftarrow Longrightarrow leftrightarrow iff implies uparrow downarrow
+    rightsquigarrow iint bigcup bigcap ldots dots vdots ddots circ ast star prime top land lor lnot oplus otimes colon
+    vert lvert rvert lVert rVert langle rangle lfloor rfloor lceil rceil lbrace rbrace parallel backslash exp log ln lim
+    liminf limsup sup inf max min arg sin cos tan sinh cosh tanh arcsin arccos arctan det dim Pr bmod quad qquad
+    displaystyle textstyle , ; : ! | % # & _
+"""
 _PLAIN_COMMANDS = {command for command in SYMBOLS.values() if command[1:].isalpha()} | {
-    f"\\{name}"
-    for name in [r"varrho", r"varpi", r"leq", r"geq", r"neq", r"leqslant", r"geqslant", r"simeq", r"cong", r"asymp", r"prec", r"succ", r"preceq", r"succeq", r"supset", r"supseteq", r"setminus", r"varnothing", r"rightarrow", r"longrightarrow", r"Leftarrow", r"Longrightarrow", r"leftrightarrow", r"iff", r"implies", r"uparrow", r"downarrow", r"rightsquigarrow", r"iint", r"bigcup", r"bigcap", r"ldots", r"dots", r"vdots", r"ddots", r"circ", r"ast", r"star", r"prime", r"top", r"land", r"lor", r"lnot", r"oplus", r"otimes", r"colon", r"vert", r"lvert", r"rvert", r"lVert", r"rVert", r"langle", r"rangle", r"lfloor", r"rfloor", r"lceil", r"rceil", r"lbrace", r"rbrace", r"parallel", r"backslash", r"exp", r"log", r"ln", r"lim", r"liminf", r"limsup", r"sup", r"inf", r"max", r"min", r"arg", r"sin", r"cos", r"tan", r"sinh", r"cosh", r"tanh", r"arcsin", r"arccos", r"arctan", r"det", r"dim", r"Pr", r"bmod", r"quad", r"qquad", r"displaystyle", r"textstyle", r",", r";", r":", r"!", r"|", r"%", r"#", r"&", r"_"]
+    f"\\{name}" for name in _OTHER_COMMANDS.split()
 }
+_OF_ONE_ARGUMENT = r"""
+    hat widehat tilde widetilde bar overline underline vec dot ddot check mathrm mathbf mathit mathsf mathcal mathbb
+    mathfrak boldsymbol boxed xrightarrow sqrt
+"""
 _ARGUMENTS = {
     **dict.fromkeys(
-        ["hat", "widehat", "tilde", "widetilde", "bar", "overline", "underline", "vec", "dot", "ddot", "check", "mathrm", "mathbf", "mathit", "mathsf", "mathcal", "mathbb", "mathfrak", "boldsymbol", "boxed", "xrightarrow", "sqrt"],
+        _OF_ONE_ARGUMENT.split(),
         1,
     ),
     **dict.fromkeys(["frac", "dfrac", "tfrac", "binom", "dbinom", "tbinom", "overset", "underset", "stackrel"], 2),
@@ -54,7 +65,10 @@ _RESPELLED = {
     r"\mathbbm": r"\mathbf",
     r"\mbox": r"\text",
 }
-_DELIMITERS = {*"()[]|./", *[r"\lbrace", r"\rbrace", r"\|", r"\vert", r"\Vert", r"\lvert", r"\rvert", r"\lVert", r"\rVert", r"\langle", r"\rangle"]}
+_NAMED_DELIMITERS = r"""
+    \lbrace \rbrace \| \vert \Vert \lvert \rvert \lVert \rVert \langle \rangle
+"""
+_DELIMITERS = {*"()[]|./", *_NAMED_DELIMITERS.split()}
 _DELIMITERS |= {r"\lfloor", r"\rfloor", r"\lceil", r"\rceil"}
 _SIZES = {f"\\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r")}
 _TEXT = {r"\text", r"\textrm", r"\textbf", r"\textit"}
@@ -169,7 +183,7 @@ def _symbol(token: str) -> str:
     if token in ("<", ">"):
         return f" {token} "  # set apart, it cannot open a tag
     if token in SYMBOLS:
-        return _spaced(SYMBOLS[token])
+        return f"{{{SYMBOLS[token]}}}" if SYMBOLS[token].startswith("{}") else _spaced(SYMBOLS[token])
     if token in _PLAIN_COMMANDS or re.fullmatch(r"[A-Za-z0-9+*/=()\[\]|.,;:!?~-]", token):
         return _spaced(token)
     raise _Malformed

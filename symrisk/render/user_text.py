@@ -19,7 +19,13 @@ _PARAGRAPH = re.compile(r"\n\s*\n")
 _IN_LATEX = {
     **{char: f"\\{char}" for char in "%&#_{}"},
     **{char: f"${char}$" for char in "<>|"},
-    **dict(zip("ßøØłŁæÆœŒı", (rf"{{\{name}}}" for name in ["ss", "o", "O", "l", "L", "ae", "AE", "oe", "OE", "i"]), strict=True)),
+    **dict(
+        zip(
+            "ßøØłŁæÆœŒı",
+            (rf"{{\{name}}}" for name in ["ss", "o", "O", "l", "L", "ae", "AE", "oe", "OE", "i"]),
+            strict=True,
+        )
+    ),
     **dict(zip("‘’“”„–—‐‑¡¿", ("{`}", "{'}", "``", "''", ",,", "--", "---", "-", "-", "!`", "?`"), strict=True)),
     "\\": r"$\backslash$",
     "$": r"$\mathdollar$",

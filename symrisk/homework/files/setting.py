@@ -60,9 +60,9 @@ class Setting(DataScope):
         lexemes = scan(text)
         for place in reversed(range(len(lexemes))):
             name, *rest = (one.value for one in lexemes[place : place + 4])
-            if key_of(name) in self.estimators and rest[::2] == ["(", ")"] and key_of(rest[1]) in self.data:
-                if not self.function(name):
-                    del lexemes[place + 1 : place + 4]
+            is_estimator = key_of(name) in self.estimators and not self.function(name)
+            if is_estimator and rest[::2] == ["(", ")"] and key_of(rest[1]) in self.data:
+                del lexemes[place + 1 : place + 4]
         return parse(text, self, lexemes=lexemes, as_call=as_call)
 
     def carried(self, formula: Formula) -> Any:

@@ -11,7 +11,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage{amsmath,amssymb,graphicx}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5ex plus 0.2ex}
-\setlength{\emergencystretch}{4em}
+\setlength{\emergencystretch}{6em}
 \allowdisplaybreaks
 \begin{document}"""
 _FRAGMENT = "% This needs the packages amsmath, amssymb and graphicx."

@@ -10,7 +10,7 @@ from typing import Any
 from sympy import Dummy, Expr, Indexed, IndexedBase, Integer, Product, S, Sum, Symbol
 
 from symrisk.errors import ModelError
-from symrisk.formula.functions import FUNCTIONS
+from symrisk.formula.functions import FUNCTIONS, indicator
 from symrisk.formula.names import key_of
 from symrisk.formula.reading import Call, Formula
 from symrisk.formula.scope import Function, NewNames, Scope
@@ -18,6 +18,7 @@ from symrisk.model.data import Sample, index_for
 from symrisk.questions.typed.laws import family_named
 
 _INDEX_LETTERS = ("i", "j")
+_CONDITIONS = ("comparison", "membership", "both", "either", "negation")
 
 
 class DataScope(Scope):
@@ -128,7 +129,8 @@ def _each(term: Formula, scope: DataScope, letter: str | None = None) -> tuple[E
         letter = next(iter(free or [one for one in used if one in scope.bound]), None)
     inner = scope.binding({letter: index} if letter else {})
     inner.index = index
-    return term.within(inner).number(), index
+    term = term.within(inner)
+    return indicator(term.condition()) if term.kind in _CONDITIONS else term.number(), index
 
 
 def _is_draw(name: str, scope: DataScope) -> bool:
@@ -156,6 +158,10 @@ def _accumulate(call: Call, total: type[Sum] | type[Product]) -> tuple[Expr, Exp
     samples = [sample for sample in scope.samples if sample in drawn] or scope.samples
     if ends:
         first, last = (end.number() for end in ends)
+        if not all(end.is_Integer or end.free_symbols for end in (first, last)):
+            raise ModelError(f"The ends of {call.name} are whole numbers or symbols, as in i=1..n.")
+        if total(term, (index, first, last)).is_number:  # sympy would add it up whenever its sign is wanted
+            raise ModelError(f"{call.name} is for the data, and this has none. Write its value.")
     elif not term.has(index) or not samples:
         names = " or ".join(sample.name for sample in scope.samples)
         advice = f"Write it in terms of {names}." if names else "The model has single observations only."

@@ -1,0 +1,163 @@
+import pickle
+from functools import cache
+
+import pytest
+from sympy import Rational, Symbol, sqrt, symbols
+
+import symrisk as sr
+from symrisk import Bernoulli, Beta, Exponential, Gamma, Normal, Observation, Poisson, Sample, Uniform
+
+n, p, mu, sigma, lam, theta, a, b = symbols("n p mu sigma lam theta a b")
+COINS = Sample("X", Bernoulli(p), n)
+NORMALS = Sample("X", Normal(mu, sd=sigma), n)
+WAITS = Sample("X", Exponential(rate=lam), n)
+SHRUNKEN = (COINS.sum() + sqrt(n / 4)) / (n + sqrt(n))
+
+QUESTIONS = {
+    "mean": lambda: sr.mse(COINS.mean(), p),
+    "shrunken": lambda: sr.mse(SHRUNKEN, p),
+    "biased": lambda: sr.mse(COINS.sum() / (n + 1), p),
+    "bias": lambda: sr.bias(COINS.sum() / (n + 1), p),
+    "variance": lambda: sr.variance(NORMALS.var()),
+    "normal mean": lambda: sr.variance(NORMALS.mean()),
+    "waits": lambda: sr.variance(WAITS.mean()),
+    "reciprocal": lambda: sr.bias(1 / WAITS.mean(), lam),
+    "number": lambda: sr.variance(Observation("X", Uniform(0, 2))),
+    "threshold": lambda: sr.compare(COINS.mean(), SHRUNKEN, p, by="bayes_risk", prior={p: Uniform(0, 1)}),
+    "interval": lambda: sr.compare(3, Observation("X", Normal(theta, 1)), theta),
+    "verdict": lambda: sr.is_consistent(COINS.mean(), p),
+    "estimator": lambda: sr.posterior_mean(COINS, {p: Beta(a, b)}),
+    "spread": lambda: sr.mle(NORMALS, sigma**2, unknown=[mu, sigma]),
+    "posterior": lambda: sr.posterior(Sample("X", Poisson(lam), n), {lam: Gamma(a, rate=b)}),
+    "law": lambda: sr.distribution(Sample("X", Normal(0, 1), n).sum(lambda x: x**2)),
+    "sufficient": lambda: sr.sufficient_statistic(WAITS, lam),
+    "information": lambda: sr.fisher_information(NORMALS, [mu, sigma]),
+}
+
+
+@cache
+def solved(name):
+    return QUESTIONS[name]()
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("mean", "p(1-p)/n"),
+        ("mean", r"\frac{p(1-p)}{n}"),
+        ("mean", r"R(p, \hat p) = \frac{p - p^2}{n}"),
+        ("mean", "|p| sqrt((1 - p)^2)/n"),
+        ("mean", (p - p**2) / n),
+        ("mean", Symbol("p", positive=True) * (1 - p) / n),
+        ("shrunken", "1/(4(1 + √n)^2)"),
+        ("shrunken", "(√n - 1)^2/(4(n - 1)^2)"),
+        ("reciprocal", r"\frac{\lambda}{n-1}"),
+        ("number", Rational(1, 3)),
+        ("threshold", "n ≥ 20"),
+        ("threshold", "n > 19"),
+        ("threshold", "n > 10 + 4√6"),
+        ("interval", "2 < θ < 4"),
+        ("interval", "|theta - 3| < 1"),
+        ("interval", r"\theta \in (2, 4)"),
+        ("verdict", "yes"),
+        ("verdict", True),
+        ("estimator", "(a + sum(X))/(a + b + n)"),
+        ("estimator", r"\frac{n\bar x + a}{n + a + b}"),
+        ("estimator", "(a + sum(X^2))/(a + b + n)"),
+        ("spread", "mean(X^2) - Xbar^2"),
+        ("spread", r"\frac{n-1}{n} S^2"),
+        ("posterior", "Gamma(a + sum(X), rate=b + n)"),
+        ("posterior", "λ | X ~ gamma(a + n Xbar, scale=1/(n + b))"),
+        ("law", "chi2(n)"),
+        ("law", "Gamma(n/2, scale=2)"),
+        ("sufficient", "Xbar"),
+        ("sufficient", "sum(X)"),
+        ("information", "[[n/σ², 0], [0, 2n/σ²]]"),
+    ],
+    ids=str,
+)
+def test_any_form_that_is_equal_on_the_parameter_space_is_right(name, answer):
+    assert solved(name).equals(answer)
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "slip"),
+    [
+        ("mean", "p(1-p)/(n-1)", "n - 1"),
+        ("variance", "2σ⁴/n", "n - 1"),
+        ("reciprocal", "lambda/n", "n - 1"),
+        ("spread", "var(X)", "n - 1"),
+        ("biased", "np(1-p)/(n+1)^2", "variance alone"),
+        ("biased", "np(1-p)/(n+1)^2 - p/(n+1)", "must be squared"),
+        ("bias", "p/(n+1)", "sign"),
+        ("bias", "np/(n+1)", "subtract the target"),
+        ("mean", "p(1+p)/n", "sign"),
+        ("mean", "p(1-p)", "sample size"),
+        ("waits", "λ²/n", "rate for a scale"),
+        ("posterior", "Gamma(a + sum(X), scale=b + n)", "rate for a scale"),
+        ("normal mean", "σ/n", "standard deviation"),
+        ("number", "0.333", "rounded"),
+        ("interval", "2 <= θ <= 4", "boundary"),
+        ("threshold", "n < 20", "wrong way"),
+    ],
+)
+def test_the_usual_slips_are_named(name, answer, slip):
+    mark = solved(name).equals(answer)
+    assert not mark
+    assert slip in mark.slip
+    assert slip in str(mark)
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("mean", "p(1-p)/n + 1e-15"),
+        ("mean", "if(n = 1000, 0, p(1-p)/n)"),
+        ("mean", "if(0.9001 < p < 0.9002, 0, p(1-p)/n)"),
+        ("mean", "oo"),
+        ("threshold", "n >= 21"),
+        ("threshold", "20 <= n < 100000"),
+        ("interval", "2 < θ < 4.000001"),
+        ("verdict", "no"),
+        ("estimator", "(a + n X[1])/(a + b + n)"),
+        ("law", "chi2(n + 1)"),
+        ("law", "N(n, var=2n)"),
+        ("information", "[[n/σ², 0], [0, n/σ²]]"),
+    ],
+)
+def test_an_answer_that_fails_anywhere_is_wrong(name, answer):
+    assert not solved(name).equals(answer)
+
+
+def test_a_counterexample_lies_in_the_space_and_gives_both_values():
+    mark = solved("mean").equals("p/n")
+    point = mark.counterexample
+    assert 0 <= point[p] <= 1
+    assert point[n].is_Integer
+    assert mark.expected == point[p] * (1 - point[p]) / point[n]
+    assert mark.given == point[p] / point[n] != mark.expected
+    assert pickle.loads(pickle.dumps(mark)) == mark
+
+
+def test_a_threshold_that_is_one_off_fails_at_the_threshold():
+    assert solved("threshold").equals("n > 20").counterexample == {n: 20}
+
+
+def test_a_statistic_that_may_be_as_sufficient_is_not_called_wrong():
+    with pytest.raises(sr.Undecided, match="one-to-one"):
+        solved("sufficient").equals("1/Xbar^3")
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "words"),
+    [
+        ("mean", "p q/n", "q is not defined"),
+        ("mean", "p > 0", "number is needed"),
+        ("threshold", "20", "condition"),
+        ("posterior", "Gamma(a + sum(X), b + n)", "rate=.* or .*scale="),
+        ("mean", [p], "must be"),
+    ],
+)
+def test_an_answer_that_cannot_be_read_gets_no_mark(name, answer, words):
+    with pytest.raises(sr.ModelError, match=words):
+        solved(name).equals(answer)
