@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from sympy import And, Expr, Poly, Rational, S, Symbol, ceiling, default_sort_key, floor
-from sympy.core.relational import Equality, GreaterThan, LessThan, StrictGreaterThan, StrictLessThan
+from sympy.core.relational import Equality, GreaterThan, LessThan, Relational, StrictGreaterThan, StrictLessThan
 from sympy.logic.boolalg import Boolean
 
 
@@ -18,6 +18,11 @@ class Margin(NamedTuple):
 
     size: Expr
     strict: bool
+
+    @property
+    def fact(self) -> Boolean:
+        """Unevaluated: sympy's own attempt to decide an inequality costs more than our proof."""
+        return (StrictGreaterThan if self.strict else GreaterThan)(self.size, S.Zero, evaluate=False)
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ def margins(fact: Boolean) -> Iterator[Margin]:
     elif isinstance(fact, GreaterThan | LessThan | StrictGreaterThan | StrictLessThan):
         size, strict = fact.gts - fact.lts, isinstance(fact, StrictGreaterThan | StrictLessThan)
         if not size.has(S.Infinity, S.NegativeInfinity):
-            yield Margin(size - 1, False) if strict and size.is_integer else Margin(size, strict)
+            yield Margin(size - 1, False) if strict and _is_whole(size) else Margin(size, strict)
 
 
 @lru_cache(maxsize=4096)
@@ -113,8 +118,30 @@ def sample_points(polynomial: Poly, bounds: Bounds, *, integer: bool) -> list[Ex
 
 
 def contains(bounds: Bounds, point: Expr) -> bool:
-    above = point > bounds.lower if bounds.lower_open else point >= bounds.lower
-    return bool(above) and bool(point < bounds.upper if bounds.upper_open else point <= bounds.upper)
+    return order(point, bounds.lower) >= bounds.lower_open and order(bounds.upper, point) >= bounds.upper_open
+
+
+def order(left: Expr, right: Expr) -> int:
+    """The sign of the difference of two numbers."""
+    if left.is_Rational and right.is_Rational:
+        gap = left.p * right.q - right.p * left.q
+        return (gap > 0) - (gap < 0)
+    if left == right:
+        return 0
+    if left is S.Infinity or right is S.NegativeInfinity:
+        return 1
+    return -1 if left is S.NegativeInfinity or right is S.Infinity or left < right else int(bool(left > right))
+
+
+def replaced_in(fact: Boolean, change: Mapping[Expr, Expr]) -> Boolean:
+    if isinstance(fact, Relational):
+        sides = [side.xreplace(change) for side in fact.args]
+        return fact if tuple(sides) == fact.args else fact.func(*sides, evaluate=False)
+    return fact.xreplace(change)
+
+
+def _is_whole(size: Expr) -> bool:
+    return all(symbol.is_integer for symbol in size.free_symbols) and bool(size.is_integer)
 
 
 def by_name(symbols: Iterable[Symbol]) -> list[Symbol]:
@@ -122,9 +149,9 @@ def by_name(symbols: Iterable[Symbol]) -> list[Symbol]:
 
 
 def _tightened(bounds: Bounds, end: Expr, is_lower: bool, strict: bool, symbol: Symbol) -> Bounds:
-    if is_lower and (end > bounds.lower or (end == bounds.lower and strict)):
+    if is_lower and order(end, bounds.lower) + strict > 0:
         bounds = replace(bounds, lower=end, lower_open=strict)
-    elif not is_lower and (end < bounds.upper or (end == bounds.upper and strict)):
+    elif not is_lower and order(bounds.upper, end) + strict > 0:
         bounds = replace(bounds, upper=end, upper_open=strict)
     return _rounded(bounds, symbol)
 

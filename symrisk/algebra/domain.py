@@ -52,7 +52,11 @@ class Domain:
         edges = (size for size, strict in self.margins if not strict and Margin(-size, False) not in self.margins)
         declared = (symbol for symbol in by_name(self.symbols) if symbol.is_nonnegative)
         return self.given(
-            *(size > 0 for size in (*edges, *declared) if not all(part.is_integer for part in size.free_symbols))
+            *(
+                Margin(size, True).fact
+                for size in (*edges, *declared)
+                if not all(part.is_integer for part in size.free_symbols)
+            )
         )
 
     @cached_property

@@ -10,6 +10,7 @@ from sympy import QQ, Expr, Rational, S, default_sort_key
 from sympy.polys.rings import PolyElement, PolyRing
 
 from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.rings import ring_in
 
 #: A polynomial with more terms than this is only divided by factors already in sight.
 _MOST_TERMS_TO_FACTOR = 120
@@ -24,7 +25,7 @@ def factors_of(expr: Expr) -> tuple[Rational, dict[Expr, int]]:
     """``(c, {f: k})`` with ``expr`` = c·∏ fᵏ. The result is shared, so do not change it."""
     if expr.is_Rational:
         return expr, {}
-    ring = PolyRing(sorted(set(generators(expr)), key=default_sort_key), QQ)
+    ring = ring_in(*sorted(set(generators(expr)), key=default_sort_key))
     constant, factors = _factor(expr, ring, dict(zip(ring.symbols, ring.gens, strict=True)))
     if not constant:
         return S.Zero, {}
@@ -126,5 +127,5 @@ def _split(polynomial: PolyElement) -> list[tuple[PolyElement, int]]:
     if len(polynomial) > _MOST_TERMS_TO_FACTOR:
         return [(polynomial, 1)]
     # sympy factors dense polynomials, whose cost grows with every unused variable.
-    _, factors = polynomial.set_ring(PolyRing(used, QQ)).factor_list()
+    _, factors = polynomial.set_ring(ring_in(*used)).factor_list()
     return [(factor.set_ring(ring), power) for factor, power in factors]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from sympy import Add, Dummy, Expr, Mul, Poly, S, Symbol, expand, sign
+from sympy import Dummy, Expr, Mul, Poly, S, Symbol, expand, sign
 
-from symrisk.algebra.bounds import by_name, contains, sample_points
+from symrisk.algebra.bounds import by_name, contains, order, sample_points
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.rings import ring_of
 
 if TYPE_CHECKING:
     from symrisk.algebra.domain import Domain
@@ -87,9 +88,9 @@ def _line_signs(expr: Expr, domain: Domain) -> Signs | None:
         return None
     root = -intercept / slope
     possible = {0} if contains(bounds, root) and not (symbol.is_integer and not root.is_integer) else set()
-    possible |= {1} if bounds.upper > root else set()
-    possible |= {-1} if bounds.lower < root else set()
-    return frozenset(possible) if slope > 0 else negated(frozenset(possible))
+    possible |= {1} if order(bounds.upper, root) > 0 else set()
+    possible |= {-1} if order(bounds.lower, root) < 0 else set()
+    return frozenset(possible) if slope.is_positive else negated(frozenset(possible))
 
 
 def _irreducible_signs(polynomial: Expr, domain: Domain) -> Signs:
@@ -108,7 +109,15 @@ def _irreducible_signs(polynomial: Expr, domain: Domain) -> Signs:
 
 
 def _coefficient_signs(polynomial: Expr) -> Signs:
-    return sum_signs(map(declared_signs, Add.make_args(expand(polynomial, power_exp=False, log=False))))
+    ring, lift = ring_of([polynomial])
+    variables = [declared_signs(symbol) for symbol in ring.symbols]
+    squares = [frozenset(map(abs, variable)) for variable in variables]
+
+    def term_signs(powers: tuple[int, ...], coefficient: Any) -> Signs:
+        used = ((variables if power % 2 else squares)[place] for place, power in enumerate(powers) if power)
+        return product_signs([POSITIVE if coefficient > 0 else NEGATIVE, *used])
+
+    return sum_signs(term_signs(*term) for term in lift(polynomial).items())
 
 
 def _signs_between_roots(polynomial: Poly, domain: Domain) -> Signs:

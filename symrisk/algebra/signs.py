@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 from sympy import Dummy, Expr, Rational, S
 
-from symrisk.algebra.bounds import Bounds, by_name
+from symrisk.algebra.bounds import Bounds, Margin, by_name, replaced_in
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.polynomial_signs import (
     ANY,
@@ -157,8 +157,8 @@ def _by_monotony(expr: Expr, domain: Domain) -> Signs:
 
 def _as_polynomial(expr: Expr, domain: Domain) -> Signs:
     """Give each non-rational part a name and its known range, and prove the sign of the rational function left."""
-    if not (expr.is_Add or expr.is_Symbol):
-        return ANY
+    if not expr.is_Add:
+        return rational_signs(expr, domain) if expr.is_Symbol else ANY
     parts = list(dict.fromkeys(_irrational_parts(expr)))
     if not parts:
         return rational_signs(expr, domain)
@@ -167,12 +167,14 @@ def _as_polynomial(expr: Expr, domain: Domain) -> Signs:
             root = Dummy("root", nonnegative=True)
             change = {part.base: root**part.exp.q}
             lower = domain.numeric_bounds(part.base)
-            least = root**part.exp.q > lower.lower if lower.lower_open else root**part.exp.q >= lower.lower
-            rooted = type(domain)([*(fact.xreplace(change) for fact in domain.facts), least], searches=domain.searches)
+            least = Margin(root**part.exp.q - sp.Max(lower.lower, 0), lower.lower_open and lower.lower.is_finite).fact
+            rooted = type(domain)(
+                [*(replaced_in(fact, change) for fact in domain.facts), least], searches=domain.searches
+            )
             return rooted.signs(expr.xreplace(change))
     names = {part: Dummy("part", real=True) for part in parts}
     facts = [fact for part, name in names.items() for fact in _range_facts(part, name, domain)]
-    named = type(domain)([*(fact.xreplace(names) for fact in domain.facts), *facts], searches=domain.searches)
+    named = type(domain)([*(replaced_in(fact, names) for fact in domain.facts), *facts], searches=domain.searches)
     possible = rational_signs(expr.xreplace(names), named)
     return possible if len(possible) == 1 else possible & _by_squaring(expr, parts, domain)
 
@@ -204,7 +206,10 @@ def _irrational_parts(expr: Expr) -> Iterator[Expr]:
 def _range_facts(part: Expr, name: Dummy, domain: Domain) -> Iterable[sp.Basic]:
     if part.is_number and (value := part.evalf(30)).is_Float:
         slack = abs(Rational(value)) / 10**20
-        return [name >= Rational(value) - slack, name <= Rational(value) + slack]
+        return [
+            *_compared(name - Rational(value) + slack, NONNEGATIVE),
+            *_compared(Rational(value) + slack - name, NONNEGATIVE),
+        ]
     facts = _compared(name, domain.signs(part))
     if isinstance(part, sp.exp):
         facts += _compared(name - 1, domain.signs(part.args[0]))
@@ -213,16 +218,15 @@ def _range_facts(part: Expr, name: Dummy, domain: Domain) -> Iterable[sp.Basic]:
     elif isinstance(part, sp.erfc):
         facts += _compared(1 - name, domain.signs(part.args[0]))
     if known := _RANGES.get(type(part)):
-        facts.append(name > known.lower if known.lower_open else name >= known.lower)
-        facts.append(name < known.upper if known.upper_open else name <= known.upper)
+        facts += [Margin(name - known.lower, known.lower_open).fact, Margin(known.upper - name, known.upper_open).fact]
     return facts
 
 
 def _compared(size: Expr, possible: Signs) -> list[sp.Basic]:
     if possible <= NONNEGATIVE:
-        return [size >= 0 if 0 in possible else size > 0]
+        return [Margin(size, 0 not in possible).fact]
     if possible <= NONPOSITIVE:
-        return [size <= 0 if 0 in possible else size < 0]
+        return [Margin(-size, 0 not in possible).fact]
     return []
 
 
@@ -260,7 +264,7 @@ def _by_cases(expr: Expr, domain: Domain) -> Signs:
                 cases.append((value, rest & condition))
                 rest &= ~condition
         elif isinstance(part, sp.Abs):
-            cases = [(part.args[0], part.args[0] >= 0), (-part.args[0], part.args[0] < 0)]
+            cases = [(side * part.args[0], Margin(side * part.args[0], side < 0).fact) for side in (1, -1)]
         elif isinstance(part, sp.Max | sp.Min):
             wins = sp.Ge if isinstance(part, sp.Max) else sp.Le
             cases = [(value, sp.And(*(wins(value, other) for other in part.args))) for value in part.args]

@@ -243,6 +243,10 @@ def as_loss(value: Any, target: Expr) -> Loss:
         raise ModelError(f"Call the loss: write loss={value.__name__}(...), not loss={value.__name__}.")
     loss = as_sympy(value, "the loss") if isinstance(value, Basic | str) else value
     if isinstance(loss, Lambda) and len(loss.variables) == 2:
+        if all(variable.is_Matrix for variable in loss.variables):
+            from symrisk.model.vectors.losses import MatrixLoss  # which subclasses Loss
+
+            return MatrixLoss._from_args(loss)
         return FormulaLoss._from_args(substitute(loss.expr, dict(zip(loss.variables, (TRUTH, ACTION), strict=True))))
     if not isinstance(loss, Loss):
         raise ModelError("The loss must be one such as AbsoluteLoss(), or a sympy Lambda((theta, action), expression).")

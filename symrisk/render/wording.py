@@ -41,6 +41,7 @@ _QUANTITIES = {
     "rao_blackwell": "the Rao–Blackwell improvement of {T}",
     "fisher_information": "the Fisher information",
     "cramer_rao": "the Cramér–Rao bound for {g}",
+    "unbiased_risk_estimate": "Stein's unbiased estimate of the risk of {T}",
     "blue": "the best linear unbiased estimator of {g}",
     "generalization_error": "the generalisation error of the predictor {T} of {g}",
     "optimal_predictor": "the optimal predictor of {g}",

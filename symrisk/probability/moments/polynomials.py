@@ -13,13 +13,14 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.forms import length
+from symrisk.algebra.rings import ring_of
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.data import Sample, SampleMean, SampleVariance
 from symrisk.probability.context import Context
 from symrisk.probability.facts.moments import known_moment
 from symrisk.probability.moments.draws import DrawMoments
-from symrisk.probability.moments.products import Powers, ProductMoments, ring_of
+from symrisk.probability.moments.products import Powers, ProductMoments
 from symrisk.probability.moments.totals import POSITION, Total, Totals, degree_in_data, draws_in, with_plain_sums
 from symrisk.steps import Step
 

@@ -8,11 +8,12 @@ from itertools import product
 from math import comb, prod
 from typing import Any
 
-from sympy import QQ, Add, Dummy, Expr, Mul, S, default_sort_key
+from sympy import Add, Dummy, Expr, Mul, S
 from sympy.logic.boolalg import Boolean
-from sympy.polys.rings import PolyElement, PolyRing
+from sympy.polys.rings import PolyElement
 
 from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.rings import ring_of
 from symrisk.probability.context import Context
 from symrisk.probability.moments.draws import DrawMoments
 from symrisk.probability.moments.totals import POSITION, Total, sum_over
@@ -112,39 +113,6 @@ class ProductMoments:
             return False
         self.requires.add(gap + 1 >= 0 if or_empty else gap >= 0)
         return True
-
-
-def ring_of(exprs: Sequence[Expr], *first: Expr) -> tuple[PolyRing, Callable[[Expr], PolyElement]]:
-    """A ring whose generators are all that is not a sum, a product or a power in ``exprs``, and the way into it."""
-    found: set[Expr] = set()
-
-    def split(expr: Expr) -> tuple[Expr, int]:
-        whole = expr.is_Pow and expr.exp.is_Integer
-        return (expr.base if expr.exp > 0 else 1 / expr.base, abs(int(expr.exp))) if whole else (expr, 1)
-
-    def collect(expr: Expr) -> None:
-        base, power = split(expr)
-        if expr.is_Add or expr.is_Mul or power > 1:
-            for part in expr.args if power == 1 else [base]:
-                collect(part)
-        elif not expr.is_Rational:
-            found.add(expr)
-
-    @cache
-    def lift(expr: Expr) -> PolyElement:
-        if expr.is_Rational:
-            return ring.ground_new(QQ(expr.p, expr.q))
-        if expr.is_Add or expr.is_Mul:
-            parts = map(lift, expr.args)
-            return sum(parts, ring.zero) if expr.is_Add else prod(parts, start=ring.one)
-        base, power = split(expr)
-        return lift(base) ** power if power > 1 else gens[expr]
-
-    for expr in exprs:
-        collect(expr)
-    ring = PolyRing([*first, *sorted(found - set(first), key=default_sort_key)], QQ)
-    gens = dict(zip(ring.symbols, ring.gens, strict=True))
-    return ring, lift
 
 
 def _only(powers: Powers, group: list[int]) -> Powers:
