@@ -29,9 +29,11 @@ Score = Callable[[Array], tuple[Array, Array]]
 class Search:
     """The best action by ``score``, and how far from it an action can lie and be as good within the errors."""
 
-    def __init__(self, score: Score, grid: Array, method: str, *, is_listed: bool = False, rounds: int = 6) -> None:
+    def __init__(
+        self, score: Score, grid: Array, method: str, *, is_listed: bool = False, within: float = 1e-4
+    ) -> None:
         self.score, self.method, self.is_listed = score, method, is_listed
-        best, least = minimise(lambda actions: sum(score(actions)), grid, rounds=1 if is_listed else rounds, points=13)
+        best, least = minimise(lambda actions: sum(score(actions)), grid, within=math.inf if is_listed else within)
         if not math.isfinite(least):
             raise CannotTell("no action with a finite posterior risk was found")
         self.spread = _spread(grid)
@@ -105,11 +107,11 @@ def mode(problem: Problem, posterior: Posterior) -> Search:
     own = posterior.visited(key)
     grid = _thinned(own, 400 if len(problem.prior) == 1 else 60)
     if target == key:
-        return Search(heights, grid, method, rounds=10)
+        return Search(heights, grid, method, within=1e-7)
     mapped = Scope({**posterior.fixed, key: own})(target)
     if not (np.all(np.diff(mapped) >= 0) or np.all(np.diff(mapped) <= 0)):
         raise CannotTell("the target is not monotone in the parameter")
-    return _Mapped(Search(heights, grid, method, rounds=10), lambda x: Scope({**posterior.fixed, key: x})(target))
+    return _Mapped(Search(heights, grid, method, within=1e-7), lambda x: Scope({**posterior.fixed, key: x})(target))
 
 
 class _Mapped(Search):
@@ -147,4 +149,5 @@ def _thinned(values: Array, count: int) -> Array:
 
 
 def _spread(values: Array) -> float:
-    return float(np.subtract(*np.quantile(values, [0.7, 0.3]))) or 1.0
+    lower, middle, upper = np.quantile(values, [0.3, 0.5, 0.7])
+    return float(min(upper - lower, abs(middle) + 1)) or 1.0

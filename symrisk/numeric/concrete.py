@@ -14,8 +14,8 @@ from symrisk.numeric.scope import Scope
 from symrisk.numeric.values import Point, in_doubles
 from symrisk.numeric.variables import Variable
 
-#: How fast the mass falls to the left and to the right. The variance picks one, so test points differ in shape.
-_SHAPES = ((2.6, 0.9), (1.0, 1.9), (1.8, 1.2))
+#: The side on which the mass falls off faster, and how much. The variance picks one, so test points differ in shape.
+_LEANS = (-1.2, 0.7, -0.4)
 _HIGHEST_ORDER = 40
 
 
@@ -42,12 +42,14 @@ def with_moments(family: AnyDistribution, point: Point, free: set[Basic], wanted
 
 
 def _law(family: AnyDistribution, scope: Scope, moments: Mapping[int, Basic]) -> tuple[Array, Array]:
-    """Deviations from the mean and their masses: the law nearest in entropy to one of the shapes, by Newton's method."""
+    """Deviations from the mean and their masses: the law nearest in entropy to a lopsided one, by Newton's method."""
     sd, z = np.sqrt(scope(family.var)), np.arange(-14, 15) / 2
-    left, right = _SHAPES[int(1009 * sd) % len(_SHAPES)]
+    if not sd > 0:
+        raise CannotTell("the variance is not positive")
+    lean = _LEANS[int(1009 * sd) % len(_LEANS)]
     orders = [order for order in moments if order]
     gaps = np.stack([z**order - scope(moments[order]) / sd**order for order in orders])
-    gaps, logs = gaps / np.abs(gaps).max(axis=1, keepdims=True), np.where(z < 0, left * z, -right * z)
+    gaps, logs = gaps / np.abs(gaps).max(axis=1, keepdims=True), -np.abs(z) - np.maximum(lean * z, 0) ** 2
     for _ in range(200):
         weights = np.exp(logs)
         if np.all(np.abs(gaps @ weights) < 1e-14 * (np.abs(gaps) @ weights)):

@@ -56,7 +56,7 @@ class _Stretch(NamedTuple):
 
 
 class Quantiles:
-    """The inverse of the distribution function, tabulated from the density, and as good in the tails as in the middle."""
+    """The inverse of the distribution function, tabulated from the density, as good in the tails as in the middle."""
 
     def __init__(self, variable: Variable, fixed: Mapping[Any, Any], effort: Effort) -> None:
         effort = replace(effort, depth=effort.depth + 15)

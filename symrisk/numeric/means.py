@@ -1,4 +1,4 @@
-"""The mean of any function of the data at given parameter values, or averaged over a prior, with a bound on its error."""
+"""The mean of any function of the data, at given parameter values or over a prior, with a bound on its error."""
 
 from __future__ import annotations
 
@@ -104,7 +104,7 @@ def _means(exprs: Tuple, outer: list[Variable], fixed: Mapping[Any, Any], effort
 def _direct_plans(
     planners: list[Planner], outer: list[Variable], fixed: Mapping[Any, Any], effort: Effort
 ) -> list[Plan] | None:
-    """One variable for each draw, if that is cheap. It is the plainest method, and the only one that a prior can nest."""
+    """One variable for each draw, if that is cheap: the plainest method, and the only one that a prior can nest."""
     random = {variable.key for variable in outer}
     for planner in planners:
         if isinstance(planner.source.family, AnyDistribution) or symbols_in(planner.source.size) & random:
@@ -113,9 +113,10 @@ def _direct_plans(
         return None
     plans = [planner.every_draw() for planner in planners]
     draws = [variable for plan in plans for variable in plan.variables]
-    if not outer and len(draws) > 1 and all(planner.usage.monomials for planner in planners):
-        return None
-    return plans if _cost([*outer, *draws], fixed) <= effort.budget * (1.5 if outer else 1) else None
+    affordable = 1.5 * effort.budget
+    if len(draws) > 1 and all(planner.usage.monomials for planner in planners):
+        affordable = 50_000 if outer else 0  # a few nodes for each draw will do
+    return plans if _cost([*outer, *draws], fixed) <= affordable else None
 
 
 def _cost(variables: Sequence[Variable | Table], fixed: Mapping[Any, Any]) -> float:
@@ -149,7 +150,9 @@ def _integrated(exprs: Tuple, plans: list[Plan], fixed: Mapping[Any, Any], effor
     share = sum(plan.error for plan in plans)
     aim = replace(effort, accuracy=max(effort.accuracy * (10 if intervals > 1 else 1), min(share, 1e-4) / 20))
     totals = Quadrature(variables, [S.One, *exprs], _defined(fixed, plans), aim).totals()[..., 0]
-    share += 2 * abs(totals[VALUE, 0] - 1) + (1e-11, 1e-8, 1e-5)[min(intervals, 2)]
+    if abs(totals[VALUE, 0] - 1) > 0.01:
+        return [Estimate.unknown("the density was not found to integrate to one")] * len(exprs)
+    share += 2 * abs(totals[VALUE, 0] - 1) + (1e-11, 1e-7, 1e-5)[min(intervals, 2)]
     errors = SAFETY * totals[ERROR] + share * totals[SIZE] + (math.exp(-effort.depth) if intervals else 0)
     if not intervals:
         errors[np.isinf(totals[VALUE])] = 0  # an outcome of positive probability has an infinite value

@@ -131,6 +131,7 @@ class Planner:
         is_exact = self._draw(1).is_discrete or all(len(points.x) < 12 for points, _ in terms)
         if not is_exact and not self._draw(1).is_continuous:
             return None
+        is_exact &= self.usage.has_kinks or self.size <= _MOST_DRAWS
         # Bins cannot place a kink, so the last draw stays a variable, whose integral is split there.
         spare = int(self.usage.has_kinks and not is_exact)
         points = law_of_sum([points for points, _ in terms], self.size - spare, self.effort, exactly=is_exact)

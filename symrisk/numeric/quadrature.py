@@ -187,6 +187,8 @@ class Quadrature:
             log_density = no_nan(self._scope(at).log_abs(piece.weight) + place.log_slope)
             heights = self._inner(level + 1, at, log_weight[part.rows] + log_density)
             half = (panels.right - panels.left) / 2
+            if (half < 1e-6).any():  # so near a pole that rounding can hit it
+                heights[:, ~np.isfinite(heights[VALUE]) & (half < 1e-6)[:, None]] = 0
             sums = heights @ kronrod * half
             gap = np.abs(heights[VALUE] @ (kronrod - gauss)) * half
             sizes = totals[SIZE] + _by_row(sums[SIZE], panels.owner, len(chart))
@@ -217,8 +219,11 @@ class Quadrature:
             return _stacked(found, t.shape)
 
         if level not in self._smooth:
+            rounds = 5 if len(chart) < 20 else 3
             inside = cuts[:, :-1, None] + np.diff(cuts)[:, :, None] * np.linspace(0, 1, 5, endpoint=False)
-            owners, found = zeros(switches, np.concatenate([inside.reshape(len(chart), -1), chart.stop], axis=1), 3)
+            owners, found = zeros(
+                switches, np.concatenate([inside.reshape(len(chart), -1), chart.stop], axis=1), rounds
+            )
             cuts = np.sort(np.concatenate([cuts, padded(owners, found, chart.stop)], axis=1), axis=1)
         owner, place = np.nonzero(np.diff(cuts) > 0)
         return Panels(owner, cuts[owner, place], cuts[owner, place + 1])
@@ -255,7 +260,7 @@ class Quadrature:
         return self._rough_log_mass(level + 1, at, self._scope(at).log_abs(piece.weight) + np.zeros(place.x.shape))
 
     def _rough_log_mass(self, level: int, columns: Columns, log_weight: Array) -> Array:
-        """``log_weight`` plus the log of the tilt's integral over the variables from ``level`` on, by height × width."""
+        """``log_weight`` plus the log of the tilt's integral over the variables from ``level`` on: height × width."""
         if self.tilt is None or level > self.tilt.count:
             return log_weight
         if level == self.tilt.count:

@@ -93,7 +93,7 @@ class CheckReport:
     def summary(self) -> str:
         agreeing = sum(row.passed is True for row in self.rows)
         verdict = {
-            True: f"Check passed: {agreeing} of {len(self.rows)} comparisons confirm the claim, and none contradicts it.",
+            True: f"Check passed: {agreeing} of {len(self.rows)} comparisons confirm the claim, and none differs.",
             False: "Check FAILED: the claim differs from the numeric value.",
             None: "Not checked.",
         }[self.passed]

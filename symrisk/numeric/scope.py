@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce, singledispatch
@@ -95,6 +96,8 @@ class Scope:
 
     def log_abs(self, expr: Basic) -> Array:
         """log |expr|, also where ``expr`` itself would overflow."""
+        if expr.is_Rational and expr.p:
+            return np.float64(math.log(abs(expr.p)) - math.log(expr.q))
         if expr in self.values or expr.is_Atom:
             return np.log(np.abs(self(expr)))
         if expr.is_Mul:
@@ -219,9 +222,13 @@ def _multiply(expr: Mul, scope: Scope) -> Array:
 
 @lru_cache(maxsize=4096)
 def _can_overflow(expr: Basic) -> bool:
-    if type(expr).__name__ in LOGARITHMS or isinstance(expr, Product | log) or (expr.is_Pow and not expr.exp.is_Number):
+    if (
+        type(expr).__name__ in LOGARITHMS
+        or isinstance(expr, Product | log)
+        or (expr.is_Pow and not (expr.exp.is_Number and abs(expr.exp) < 9))
+    ):
         return True
-    return any(map(_can_overflow, expr.args))
+    return max(abs(expr.p), expr.q) > 1e100 if expr.is_Rational else any(map(_can_overflow, expr.args))
 
 
 @_value.register(Pow)
@@ -390,7 +397,7 @@ def _mean(expr: SampleMean, scope: Scope) -> Array:
 def _variance(expr: SampleVariance, scope: Scope) -> Array:
     counted, size = scope.counted(expr.source), scope(expr.source.size)
     if scope.switches is not None and len(counted) == 2:
-        scope.switch(expr, counted[0][0] - counted[1][0])
+        scope.switch((expr.source, 0, 1), counted[0][0] - counted[1][0])
     mean = sum(count * value for value, count in counted) / size
     return sum(count * (value - mean) ** 2 for value, count in counted) / (size - scope(expr.ddof))
 

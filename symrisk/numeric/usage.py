@@ -62,7 +62,7 @@ class Usage:
 
     @cached_property
     def summand(self) -> Expr | None:
-        """g, if the data enter only through the sum of g(DRAW, POSITION) over the sample; a product is a sum of logs."""
+        """g, if the data enter only through the sum of g(DRAW, POSITION) over the sample, or its exponential."""
         found = {self._summand(one) for one in self.statistics}
         return found.pop() if len(found) == 1 else None
 
@@ -87,7 +87,7 @@ class Usage:
 
     @cached_property
     def monomials(self) -> tuple[Monomial, ...] | None:
-        """If the expression is a polynomial in functions of single draws: every product of them that one draw can have."""
+        """If the expression is a polynomial in functions of single draws: the products that one draw can have."""
         try:
             return tuple(sorted(self._monomials(self.expr), key=lambda one: sorted((str(f), k) for f, k in one)))
         except _NotPolynomial:

@@ -57,7 +57,7 @@ def holds_at(condition: Boolean, point: Mapping[Any, Any]) -> bool | None:
 
 
 def number_at(expr: Expr, point: Mapping[Any, Any]) -> float:
-    """``expr`` as the user would get it from ``evaluate``, so that no digit is lost to cancellation; nan if undefined."""
+    """``expr`` as ``evaluate`` gives it, so that no digit is lost to cancellation; nan if it is undefined."""
     try:
         exact = evaluate(expr, point)
     except (ModelError, TypeError, ValueError, ZeroDivisionError):

@@ -17,17 +17,19 @@ from symrisk.numeric.values import Point, number_at
 SHARPNESS = 0.004
 #: What rounding leaves of a quantity that is exactly zero.
 _NOTHING = 1e-10
+#: No claim is rejected over a smaller share of its value.
+_SLACK = 1e-7
 _ROWS_NEEDED = 2
 
 Test = Callable[[Point, Effort], Sequence[Row]]
 
 
 def compare(point: Mapping[Any, Any], claimed: float, estimate: Estimate, about: str = "") -> Row:
-    value, tolerance = estimate.value, estimate.error + 1e-12 * abs(claimed)
+    value, tolerance = estimate.value, estimate.error + _SLACK * abs(claimed)
     if math.isnan(claimed):
         return Row(point, claimed, value, "the claim is undefined here", math.inf, None, about)
     if math.isinf(claimed) or not math.isfinite(value):
-        # No computation refutes a divergence: E[1/X²] for a normal X far from zero looks finite to any number of digits.
+        # No computation refutes a divergence: E[1/X²] for a normal X far from zero looks finite to 20 digits.
         is_certain = math.isinf(value) and estimate.error == 0
         return Row(
             point, claimed, value, estimate.method, estimate.error, claimed == value if is_certain else None, about
@@ -120,7 +122,7 @@ def _bluntness(row: Row) -> float:
 def _seems_to_diverge(row: Row) -> bool:
     if row.passed is not None or not (isinstance(row.claimed, float) and isinstance(row.computed, float)):
         return False
-    return abs(row.computed) > 1e6 * max(abs(row.claimed), 1)
+    return abs(row.claimed) < 1e100 and abs(row.computed) > 1e6 * max(abs(row.claimed), 1)
 
 
 def _why_undecided(rows: Sequence[Row]) -> str:
