@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cmp_to_key
 from itertools import pairwise
+from math import prod
 from typing import NamedTuple, TypeVar
 
 import sympy as sp
@@ -120,9 +121,15 @@ def _smooth_parts(segment: Segment, x: Symbol, domain: Domain, whole: bool) -> I
         return
     compares = isinstance(kink, Relational | sp.Max | sp.Min)
     deciding = kink.args[0] - kink.args[1] if compares else kink.args[0]
-    for lower, upper, sign in _signed_parts(deciding, x, segment.lower, segment.upper, domain, whole):
+    # Among integers a zero is a part of its own, unless the kink treats it as it does one side.
+    tie = next((side for side in (1, -1) if _ties_with(kink, side)), 0) if whole else None
+    for lower, upper, sign in _signed_parts(deciding, x, segment.lower, segment.upper, domain, tie):
         resolved = segment.value.xreplace({kink: _resolved(kink, sign)})
         yield from _smooth_parts(Segment(lower, upper, resolved), x, domain, whole)
+
+
+def _ties_with(kink: Basic, side: int) -> bool:
+    return isinstance(kink, sp.Abs | sp.Max | sp.Min) or _resolved(kink, 0) == _resolved(kink, side)
 
 
 def _resolved(kink: Basic, sign: int) -> Basic:
@@ -136,15 +143,20 @@ def _resolved(kink: Basic, sign: int) -> Basic:
     return kink.func(sign, *kink.args[1:])
 
 
-def _signed_parts(expr: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Domain, whole: bool) -> list[Segment]:
+def _signed_parts(expr: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Domain, tie: int | None) -> list[Segment]:
+    """The sign of ``expr`` on each part. ``tie`` is the sign that a zero counts as, or ``None`` on the real line."""
     constant, factors = factors_of(expr)
-    parts = [Segment(lower, upper, int(sp.sign(constant)))]
-    for factor in by_name(factors):
+    moving = [factor for factor in by_name(factors) if factor.has_free(x)]
+    fixed = (_sign(factor, domain) ** abs(factors[factor]) for factor in by_name(factors) if factor not in moving)
+    parts = [Segment(lower, upper, sign := int(sp.sign(constant)) * prod(fixed))]
+    if tie is not None:
+        tie = tie * sign if [factors[factor] for factor in moving] == [1] else 0
+    for factor in moving if sign else ():
         power = factors[factor]
-        if power % 2 == 0 and not whole and factor.has_free(x):
+        if power % 2 == 0 and tie is None:
             continue
-        signed = [(part, one) for part in parts for one in _factor_parts(factor, x, *part[:2], domain, whole)]
-        if power < 0 and factor.has_free(x) and any(one.value == 0 for _, one in signed):
+        signed = [(part, one) for part in parts for one in _factor_parts(factor, x, *part[:2], domain, tie)]
+        if power < 0 and any(one.value == 0 for _, one in signed):
             raise Stuck
         parts = [one._replace(value=part.value * one.value ** abs(power)) for part, one in signed]
     return parts
@@ -154,9 +166,8 @@ def _sign(expr: Expr, domain: Domain) -> int:
     return 1 if holds(expr > 0, domain) else -1 if holds(expr < 0, domain) else 0
 
 
-def _factor_parts(factor: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Domain, whole: bool) -> list[Segment]:
-    if not factor.has_free(x):
-        return [Segment(lower, upper, _sign(factor, domain))]
+def _factor_parts(factor: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Domain, tie: int | None) -> list[Segment]:
+    whole = tie is not None
     y = Dummy(x.name, real=True)
     factor = factor.xreplace({x: y})
     if not factor.is_polynomial(y) or factor.as_poly(y).degree() > 1:
@@ -168,7 +179,9 @@ def _factor_parts(factor: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Dom
             return [Segment(lower, upper, min(possible))]
     find = _polynomial_signs if factor.is_polynomial(y) else _other_signs
     roots, signs = find(factor, y, lower, upper, domain)
-    return (_clipped_to_integers if whole else _clipped)(roots, signs, lower, upper, domain)
+    if tie is None:
+        return _clipped(roots, signs, lower, upper, domain)
+    return _clipped_to_integers(roots, signs, Segment(lower, upper, tie), domain)
 
 
 def _sorted_zeros(factor: Expr, y: Symbol, known: Domain, domain: Domain) -> list[Expr]:
@@ -240,20 +253,28 @@ def _clipped(roots: list[Expr], signs: list[int], lower: Expr, upper: Expr, doma
     return [*parts, Segment(lower, upper, signs[passed])]
 
 
-def _clipped_to_integers(
-    roots: list[Expr], signs: list[int], lower: Expr, upper: Expr, domain: Domain
-) -> list[Segment]:
-    parts, passed, start = [], 0, lower
-    for root in roots:
-        if not at_most(root, upper, domain):
+def _clipped_to_integers(roots: list[Expr], signs: list[int], span: Segment, domain: Domain) -> list[Segment]:
+    (lower, upper, tie), start = span, span.lower
+    cuts = []  # where each new part begins: at the root or just after it, and with which sign
+    for place, root in enumerate(roots):
+        if tie:
+            cuts.append((root, signs[place + 1] == tie, signs[place + 1]))
+        elif place and at_most(root, roots[place - 1], domain):
+            cuts[-1] = (root, False, signs[place + 1])
+        else:
+            cuts += [(root, True, 0), (root, False, signs[place + 1])]
+    parts, sign = [], signs[0]
+    for root, is_at_root, next_sign in cuts:
+        if _starts_after(upper, root, is_at_root, domain):
             break
-        if at_most(lower, root, domain) and not (parts and at_most(root, roots[passed - 1], domain)):
-            parts += [Segment(start, ceiling(root) - 1, signs[passed]), Segment(ceiling(root), floor(root), 0)]
-            start = floor(root) + 1
-        passed += 1
-    parts.append(Segment(start, upper, signs[passed]))
-    return [
-        part
-        for part in parts
-        if part.upper.is_infinite or part.lower.is_infinite or not domain.is_negative(part.upper - part.lower)
-    ]
+        if _starts_after(lower, root, is_at_root, domain):
+            first = ceiling(root) if is_at_root else floor(root) + 1
+            parts.append(Segment(start, first - 1, sign))
+            start = first
+        sign = next_sign
+    parts.append(Segment(start, upper, sign))
+    return [part for part in parts if part.lower.is_infinite or not domain.is_negative(part.upper - part.lower)]
+
+
+def _starts_after(end: Expr, root: Expr, is_at_root: bool, domain: Domain) -> bool:
+    return not at_most(root, end, domain) if is_at_root else at_most(end, root, domain)

@@ -12,7 +12,7 @@ from symrisk.model.losses import KLLoss, SquaredLoss
 from symrisk.probability.context import Context
 from symrisk.probability.expectation import expectation, variance
 from symrisk.probability.losses import divergence, loss_formula, loss_of
-from symrisk.probability.working import restated
+from symrisk.probability.working import combined, restated
 from symrisk.steps import Bias, Expectation, Factors, Held, Risk, Step, Terms, say
 
 __all__ = ["bias", "loss_formula", "loss_of", "risk"]
@@ -27,8 +27,11 @@ def bias(estimator: Expr, context: Context) -> Step:
     def derive() -> Step:
         if mean.value.is_infinite:
             return Step(subject, mean.value, say("As the mean is infinite,"), uses=(mean,))
-        value = context.given(mean.conditions).tidy(_branchwise(mean.value, -target))
-        through = (Terms(mean.subject, -target), *([Terms(mean.value, -target)] if mean.value != 0 else []))
+        value = combined(mean.value - target, context.given(mean.conditions))
+        through = (
+            Terms(mean.subject, -target),
+            *([Terms(mean.value, -target)] if 0 not in (mean.value, value) else []),
+        )
         reason = say("So it is unbiased:" if value == 0 else "Hence")
         return Step(subject, value, reason, through if target != 0 else (), (mean,), otherwise=mean.otherwise)
 
@@ -58,7 +61,7 @@ def _risk(estimator: Expr, subject: Risk, context: Context) -> Step:
         return _expected_loss(subject, defined, loss.is_nonnegative, context)
     return Step(
         subject,
-        squared.value if squared.value.is_infinite else context.tidy(weight * squared.value),
+        squared.value if squared.value.is_infinite else combined(weight * squared.value, context),
         say("The loss is squared error times a weight that is not random, so"),
         through=(Factors(weight, error), Factors(weight, squared.value)),
         uses=(*defined, squared),
@@ -106,7 +109,7 @@ def _mean_squared_error(estimator: Expr, subject: Expr, context: Context) -> Ste
         return Step(subject, spread.value, reason, (spread.subject,), (offset, spread), otherwise=S.Infinity)
     return Step(
         subject,
-        context.given(spread.conditions).tidy(spread.value + offset.value**2),
+        combined(spread.value + offset.value**2, context.given(spread.conditions)),
         say("By the bias–variance decomposition,"),
         through=(Terms(spread.subject, offset.subject**2), Terms(spread.value, Held(offset.value) ** 2)),
         uses=(offset, spread),
@@ -130,12 +133,6 @@ def _is_defined_everywhere(expr: Expr) -> bool:
 
 def _is_discrete(expr: Expr) -> bool:
     return any(not source.family.is_continuous for source in sources_of(expr))
-
-
-def _branchwise(value: Expr, addend: Expr) -> Expr:
-    if isinstance(value, Piecewise):
-        return Piecewise(*((branch + addend, condition) for branch, condition in value.args))
-    return value + addend
 
 
 def _shorter_of(expr: Expr, context: Context) -> Expr:

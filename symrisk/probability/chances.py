@@ -16,27 +16,42 @@ from sympy import (
     Integral,
     Le,
     Lt,
+    Ne,
     Or,
     Piecewise,
     S,
     Sum,
     Symbol,
+    asin,
     betainc_regularized,
     binomial,
+    ceiling,
     expand_func,
+    factorial,
+    floor,
+    gamma,
+    lowergamma,
+    pi,
+    rf,
+    sqrt,
     uppergamma,
 )
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.cases import Stuck
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.segments import holds, in_cases, joined, segments
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute
-from symrisk.model.families import Beta, Binomial, Family, Piece
+from symrisk.model.families import Binomial, Family, Piece
+from symrisk.model.families.base import CountFamily
+from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.single import expect_under
 from symrisk.probability.single_density import pieces_of, total_over
+from symrisk.probability.working import combined
 from symrisk.steps import Probability, Step, Terms, say
 
 #: This many masses are added one by one, not read off the distribution function.
@@ -56,6 +71,8 @@ def probability_under(family: Family, event: Boolean, x: Symbol, context: Contex
     """The probability of ``event`` for x with the law ``family``. The page writes ``shown`` for x."""
     shown = x if shown is None else shown
     subject = Probability(substitute(event, {x: shown}))
+    if isinstance(family, CountFamily) and (step := _at_one_point(family, event, x, subject, context)):
+        return step
     if not has_closed_cdf(family, x):
         return expect_under(family, indicator(event), x, context, shown).but(subject=subject, brief=False)
     (whole,) = family.pieces(x)
@@ -74,10 +91,21 @@ def probability_under(family: Family, event: Boolean, x: Symbol, context: Contex
     through: list[Basic] = []
     if len(cases) == 1 and (found := cases[0][1]):
         solved = Probability(Or(*(_written(piece, whole, shown) for piece in found)))
-        through = [solved] if solved != subject and solved.args[0] != S.true else []
+        is_solved = all(x in relation.args for relation in event.atoms(Relational))
+        through = [] if is_solved or solved.args[0] == S.true else [solved]
         through += [Terms(*masses[0][1])] if len(found) > 1 else []
     source = "masses" if family.is_discrete and not value.has(betainc_regularized) else "distribution function"
     return Step(subject, value, say(f"From the {source} of the {{}} law,", family), tuple(through))
+
+
+def _at_one_point(family: Family, event: Boolean, x: Symbol, subject: Basic, context: Context) -> Step | None:
+    line = linear_parts(event.lhs - event.rhs, x) if isinstance(event, Eq | Ne) else None
+    if line is None or not context.domain.is_nonzero(line[0]) or (point := context.tidy(-line[1] / line[0])).is_number:
+        return None
+    possible = context.tidy_condition(between(point, *family.ends)) & Eq(floor(point), point)
+    mass = Piecewise((context.given(possible).tidy(family.formula(point)), possible), (0, True))
+    value = mass if isinstance(event, Eq) else combined(1 - mass, context)
+    return Step(subject, value, say("From the masses of the {} law,", family))
 
 
 def _few_successes(family: Binomial, event: Boolean, x: Symbol, subject: Basic, context: Context) -> Step | None:
@@ -145,30 +173,44 @@ def _where(event: Boolean, whole: Piece, x: Symbol, domain: Domain) -> Iterator[
 
 
 def _mass(family: Family, piece: Piece, x: Symbol, domain: Domain) -> Expr:
-    first, last = family.ends
-    if piece.kind == "interval":
-        top = S.One if piece.upper == last else _cdf(family, piece.upper, domain)
-        return top - (S.Zero if piece.lower == first else _cdf(family, piece.lower, domain))
-    if (few := _few_masses(piece, x)) is not None:
-        return few
-    below = S.Zero if piece.lower == first else _few_masses(piece._replace(lower=first, upper=piece.lower - 1), x)
-    above = S.Zero if piece.upper == last else _few_masses(piece._replace(lower=piece.upper + 1, upper=last), x)
-    top = family.cdf_formula(piece.upper) if above is None else 1 - above
-    return top - (_cdf_before(family, piece.lower, domain) if below is None else below)
+    (first, last), (kind, lower, upper, weight) = family.ends, piece
+    below, above = (S.Zero if lower == first else None), (S.Zero if upper == last else None)
+    if kind == "integers":
+        if (few := _few_masses(piece, x)) is not None:
+            return few
+        if isinstance(upper, floor) and lower == ceiling(point := upper.args[0]):
+            return Piecewise((substitute(weight, {x: point}), Eq(upper, point)), (0, True))
+        lower -= 1
+        below = _few_masses(piece._replace(lower=first, upper=lower), x) if below is None else below
+        above = _few_masses(piece._replace(lower=upper + 1, upper=last), x) if above is None else above
+    if above is not None:
+        return (_upper_tail(_cdf(family, lower, domain)) if below is None else 1 - below) - above
+    return _cdf(family, upper, domain) - (_cdf(family, lower, domain) if below is None else below)
 
 
 def _cdf(family: Family, t: Expr, domain: Domain) -> Expr:
-    if isinstance(family, Beta) and all(shape.is_integer for shape in family.args):
-        return at_least(family.a, family.a + family.b - 1, t)
-    return domain.refine(family.cdf_formula(t))
+    formula = domain.refine(family.cdf_formula(t))
+    return formula.replace(betainc_regularized, lambda a, b, _, u: _incomplete_beta(a, b, u))
 
 
-def _cdf_before(family: Family, first: Expr, domain: Domain) -> Expr:
-    """P(X < first). The incomplete beta and gamma functions have no value where that is an empty sum."""
-    formula = family.cdf_formula(first - 1)
-    if domain.is_positive(first - family.ends[0]) or not formula.has(betainc_regularized, uppergamma):
-        return formula
-    return Piecewise((0, first <= family.ends[0]), (formula, True))
+def _upper_tail(cdf: Expr) -> Expr:
+    """1 − ``cdf``, by the complementary function if it has one."""
+    if isinstance(cdf, betainc_regularized):
+        a, b, _, u = cdf.args
+        return betainc_regularized(b, a, 0, 1 - u)
+    for part in cdf.atoms(lowergamma):
+        if cdf == part / gamma(part.args[0]):
+            return uppergamma(*part.args) / gamma(part.args[0])
+    return 1 - cdf
+
+
+def _incomplete_beta(a: Expr, b: Expr, u: Expr) -> Expr:
+    """A finite sum if either shape is a small integer."""
+    if b.is_Integer and b <= _FEW and not (a.is_Integer and a < b):
+        return u**a * Add(*(rf(a, j) / factorial(j) * (1 - u) ** j for j in range(b)))
+    if a.is_Integer and a <= _FEW:
+        return 1 - _incomplete_beta(b, a, 1 - u)
+    return 2 * asin(sqrt(u)) / pi if a == b == S.Half else betainc_regularized(a, b, 0, u)
 
 
 def _few_masses(piece: Piece, x: Symbol) -> Expr | None:

@@ -33,7 +33,7 @@ from symrisk.probability.context import Context
 from symrisk.probability.events import probability
 from symrisk.probability.sampling.small_samples import is_symmetric
 from symrisk.probability.sampling.variables import independent_groups, is_draw, leaves, with_leaves
-from symrisk.probability.working import restated, scaled_infinity
+from symrisk.probability.working import combined, restated, scaled_infinity
 from symrisk.steps import Expectation, Factors, Held, Step, Terms, say
 
 Mean = Callable[[Expr, Context], Step]
@@ -60,8 +60,8 @@ def by_linearity(statistic: Expr, terms: list[Expr], mean: Mean, context: Contex
             undefined.append(error)
             continue
         parts.append((factor, part))
-        written.append(_times(factor, part.subject))
-        values.append(_times(factor, Held(part.value)))
+        written.append(times(factor, part.subject))
+        values.append(times(factor, Held(part.value)))
     doubtful = [(factor, part) for factor, part in parts if part.value.is_infinite or part.all_finite_if is not S.true]
     if undefined:
         if len(undefined) == 1 and not doubtful:
@@ -79,14 +79,14 @@ def by_linearity(statistic: Expr, terms: list[Expr], mean: Mean, context: Contex
         uses = tuple(part.without_conditions().but(requires=part.all_requires) for part in uses)
         return Step(subject, otherwise, reason, (Terms(*written),), uses, requires=requires)
     fixed = Add(*(term for term in terms if not has_data(term)))
-    value = context.given(conditions).tidy(fixed + Add(*(factor * part.value for factor, part in parts)))
+    value = combined(fixed + Add(*(factor * part.value for factor, part in parts)), context.given(conditions))
     through = (Terms(*written), Terms(*values)) if len(terms) > 1 else (written[0],)
     return Step(
         subject, value, reason, through, uses, requires=requires if is_exact else conditions, otherwise=otherwise
     )
 
 
-def _times(factor: Expr, part: Expr) -> Expr:
+def times(factor: Expr, part: Expr) -> Expr:
     return (
         factor * part
         if factor in (1, -1)
@@ -139,9 +139,9 @@ def by_events(statistic: Expr, context: Context) -> Step | None:
         return restated(parts[S.One], Expectation(statistic))
     weights = {value: context.tidy(value - rest) for value in parts}
     through = Terms(
-        *([rest] if rest != 0 else []), *(_times(weights[value], part.subject) for value, part in parts.items())
+        *([rest] if rest != 0 else []), *(times(weights[value], part.subject) for value, part in parts.items())
     )
-    total = context.tidy(rest + Add(*(weights[value] * part.value for value, part in parts.items())))
+    total = combined(rest + Add(*(weights[value] * part.value for value, part in parts.items())), context)
     reason = say("Weighting each value by its probability,")
     return Step(Expectation(statistic), total, reason, (through,), tuple(parts.values()))
 

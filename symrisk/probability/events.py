@@ -25,7 +25,7 @@ from symrisk.probability.sampling.variables import (
     variable_for,
     with_leaves,
 )
-from symrisk.probability.working import first_answer, restated
+from symrisk.probability.working import combined, first_answer, restated
 from symrisk.steps import Factors, Probability, Step, Terms, say
 
 
@@ -116,7 +116,7 @@ def _by_independence(event: Boolean, context: Context) -> Step | None:
     else:
         through = Terms(1, -Factors(*(1 - part.subject for part in parts)))
         value = 1 - Mul(*(1 - part.value for part in parts))
-    step = Step(Probability(event), context.tidy(value), say("By independence,"), (through,), tuple(parts))
+    step = Step(Probability(event), combined(value, context), say("By independence,"), (through,), tuple(parts))
     return step.but(requires=rewriting.requires if apart else S.true)
 
 

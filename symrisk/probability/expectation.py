@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from sympy import Abs, Add, Dummy, Expr, Max, Min, Mul, Ne, Piecewise, Product, S, exp, expand, log
+from sympy import Abs, Add, Dummy, Expr, Max, Min, Mul, Ne, Piecewise, Product, S, Sum, ceiling, exp, expand, floor, log
 
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of, substitute
-from symrisk.model.data import Statistic
+from symrisk.model.data import OrderStatistic, Statistic
 from symrisk.model.families import Normal
 from symrisk.probability.branching import by_parameter_cases, by_parity
 from symrisk.probability.context import Context
@@ -19,6 +19,7 @@ from symrisk.probability.decomposition import (
     by_symmetry,
     constant_and_random,
     of_product_over_draws,
+    times,
     with_infinite_values,
 )
 from symrisk.probability.iterated import by_joint_density, iterated_mean
@@ -29,7 +30,7 @@ from symrisk.probability.sampling.reduction import concluded, reduced, separated
 from symrisk.probability.sampling.small_samples import enumerated, in_draws
 from symrisk.probability.sampling.variables import Rewriting, independent_groups, leaves, variable_for, with_leaves
 from symrisk.probability.single import expect_under, variance_from_moments
-from symrisk.probability.working import first_answer, restated
+from symrisk.probability.working import combined, first_answer, restated
 from symrisk.steps import Covariance, Expectation, Factors, Held, Step, Terms, Variance, say
 
 #: A statistic of a higher degree than this is not multiplied out.
@@ -55,7 +56,7 @@ def variance(statistic: Expr, context: Context) -> Step:
     def derive() -> Step:
         if not has_data(statistic):
             return Step(subject, S.Zero, say("It does not depend on the data, so"), brief=True)
-        found = first_answer((polynomial_variance, _of_a_multiple, _of_rewriting), statistic, context)
+        found = first_answer(_VARIANCE_RULES, statistic, context)
         if isinstance(found, Step):
             return found
         mean = expectation(statistic, context)
@@ -79,7 +80,7 @@ def covariance(first: Expr, second: Expr, context: Context) -> Step:
         return Step(subject, S.Zero, say("The two are independent and have means, so"), uses=(one, other))
     both = expectation(first * second, context)
     finite = context.given(one.conditions, other.conditions, both.conditions)
-    value = both.value if both.value.is_infinite else finite.tidy(both.value - one.value * other.value)
+    value = both.value if both.value.is_infinite else combined(both.value - one.value * other.value, finite)
     through = (
         Terms(both.subject, -Factors(one.subject, other.subject)),
         Terms(both.value, -Factors(Held(one.value), Held(other.value))),
@@ -89,13 +90,15 @@ def covariance(first: Expr, second: Expr, context: Context) -> Step:
 
 def _of_a_multiple(statistic: Expr, context: Context) -> Step | None:
     factor, core = constant_and_random(constant_and_random(statistic, Add)[1], Mul)
-    if core == statistic or not isinstance(core, Statistic):
+    if core == statistic or not isinstance(core, Statistic | Sum):
         return None
     inner = variance(core, context)
     if factor**2 == 1:
         return restated(inner, Variance(statistic))
     requires = context.tidy_condition(Ne(factor, 0) if inner.value.is_infinite else inner.all_finite_if | Ne(factor, 0))
-    value = inner.value if inner.value.is_infinite else context.given(inner.conditions).tidy(factor**2 * inner.value)
+    value = (
+        inner.value if inner.value.is_infinite else combined(factor**2 * inner.value, context.given(inner.conditions))
+    )
     through = (Factors(factor**2, inner.subject),)
     return Step(
         Variance(statistic), value, say("Hence"), through, (inner,), requires=requires, otherwise=inner.otherwise
@@ -110,6 +113,45 @@ def _of_rewriting(statistic: Expr, context: Context) -> Step | None:
         return None
     inner = variance(rewriting.expr, context.given(rewriting.requires))
     return concluded(inner, Variance(statistic), rewriting, variance, context)
+
+
+def _of_two_order_statistics(statistic: Expr, context: Context) -> Step | None:
+    """Var(aU + bV) by bilinearity, unless the combination is a function of one variable."""
+    terms = [constant_and_random(term, Mul) for term in _terms(with_medians_defined(statistic)) if has_data(term)]
+    if len(terms) != 2 or not all(isinstance(leaf, OrderStatistic) for _, leaf in terms):
+        return None
+    (a, first), (b, second) = terms
+    if first == second or len(leaves(separated(statistic, context).expr)) < 2:
+        return None
+    parts = variance(first, context), variance(second, context)
+    if any(part.value.is_infinite or part.all_finite_if is not S.true for part in parts):
+        return None
+    weighted = list(zip((a**2, b**2, 2 * a * b), (*parts, covariance(first, second, context)), strict=True))
+    return Step(
+        Variance(statistic),
+        combined(Add(*(weight * part.value for weight, part in weighted)), context),
+        say("By bilinearity of covariance,"),
+        (Terms(*(times(weight, part.subject) for weight, part in weighted)),),
+        tuple(part for _, part in weighted),
+    )
+
+
+def _of_paired_terms(statistic: Expr, context: Context) -> Step | None:
+    """Functions of the i-th draws of several samples are independent of each other."""
+    if not isinstance(statistic, Sum) or len(statistic.limits) > 1:
+        return None
+    ((index, first, last),), draws = statistic.limits, leaves(statistic.function)
+    if not all(draw.is_Indexed and draw.indices[0] == index and draw.base.is_iid for draw in draws):
+        return None
+    if with_leaves(statistic.function, {draw: Dummy() for draw in draws}).has(index):
+        return None
+    one, count = variance(substitute(statistic.function, {index: first}), context), last - first + 1
+    reason, through = (
+        say("The terms are independent with one law, so their variances add:"),
+        (Factors(count, one.subject),),
+    )
+    value = one.value if one.value.is_infinite else combined(count * one.value, context)
+    return Step(Variance(statistic), value, reason, through, (one,), otherwise=one.otherwise)
 
 
 def _by_cases(statistic: Expr, context: Context) -> Step | None:
@@ -222,7 +264,8 @@ def _rewritten(statistic: Expr, rewriting: Rewriting | None, context: Context) -
 
 
 def _by_separation(statistic: Expr, context: Context) -> Step | None:
-    return _rewritten(statistic, separated(statistic, context), context)
+    rewrite = reduced if statistic.has(floor, ceiling) else separated
+    return _rewritten(statistic, rewrite(statistic, context), context)
 
 
 def _by_merging(statistic: Expr, context: Context) -> Step | None:
@@ -269,6 +312,7 @@ def _of_kinked_pair(statistic: Expr, context: Context) -> Step | None:
     return _by_joint_density(statistic, context) if is_pair else None
 
 
+_VARIANCE_RULES = (polynomial_variance, _of_a_multiple, _of_two_order_statistics, _of_paired_terms, _of_rewriting)
 _RULES = (
     _by_cases,
     polynomial_expectation,

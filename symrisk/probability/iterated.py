@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import islice, permutations
+from itertools import islice, permutations, product
 from typing import NamedTuple
 
-from sympy import Add, And, Basic, Eq, Expr, Integral, Lt, Mul, Pow, S, Sum, Symbol, exp, factorial, log, tan
+from sympy import And, Basic, Eq, Expr, Integral, Lt, Mul, Pow, S, Sum, Symbol, exp, factorial, log, tan
 
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import sources_of
@@ -103,13 +103,15 @@ def _has_all_moments(law: Family) -> bool:
 
 
 def _written(g: Expr, variables: list[_Variable]) -> Basic:
-    for _, x, law in variables:
-        parts = []
-        for kind, lower, upper, weight in law.pieces(x):
-            total = Integral if kind == "interval" else Sum
-            parts.append(weight * g.xreplace({x: lower}) if kind == "point" else total(g * weight, (x, lower, upper)))
-        g = Add(*parts)
-    return g
+    total = S.Zero
+    for pieces in product(*(one.law.pieces(one.x) for one in variables)):
+        term, limits = g * Mul(*(piece.weight for piece in pieces)), {"interval": [], "integers": [], "point": []}
+        for one, piece in zip(variables, pieces, strict=True):
+            limits[piece.kind].append((one.x, piece.lower, piece.upper))
+        term = term.xreplace({x: point for x, point, _ in limits["point"]})
+        term = Integral(term, *limits["interval"]) if limits["interval"] else term
+        total += Sum(term, *limits["integers"]) if limits["integers"] else term
+    return total
 
 
 def by_joint_density(statistic: Expr, context: Context) -> Step | None:

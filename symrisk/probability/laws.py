@@ -69,7 +69,8 @@ def _of_one_variable(statistic: Expr, rewriting: Rewriting | None, context: Cont
     if rewriting.expr == leaf and rewriting.steps and rewriting.steps[-1].subject == leaf:
         *earlier, last = rewriting.steps
         uses = (*earlier, *last.uses)
-        return last.but(subject=statistic, through=(), uses=uses, relation="~", requires=rewriting.requires)
+        shown = {} if earlier and last.through else {"through": (), "relation": "~"}
+        return last.but(subject=statistic, uses=uses, requires=rewriting.requires, **shown)
     x = variable_for(law, context, rewriting.expr)
     g = with_leaves(rewriting.expr, {leaf: x})
     if (found := image(law, g, x, inner)) is None:

@@ -10,6 +10,7 @@ from symrisk.model.families import Family
 from symrisk.probability.context import Context
 from symrisk.probability.single_density import from_density, support_facts
 from symrisk.probability.single_known import from_generating_function, from_known_moments
+from symrisk.probability.working import combined
 from symrisk.steps import Expectation, Held, Step, Terms, Variance, say
 
 __all__ = ["expect_under", "support_facts", "variance_from_moments", "variance_otherwise", "variance_under"]
@@ -57,7 +58,7 @@ def variance_under(
 def variance_from_moments(subject: Basic, mean: Step, square: Step, context: Context) -> Step:
     if square.value.is_infinite:
         return Step(subject, S.Infinity, say("As the second moment is infinite,"), uses=(square,))
-    value = context.given(mean.conditions, square.conditions).tidy(square.value - mean.value**2)
+    value = combined(square.value - mean.value**2, context.given(mean.conditions, square.conditions))
     through = [Terms(square.subject, -(mean.subject**2))]
     if mean.value != 0:
         through.append(Terms(square.value, -(Held(mean.value) ** 2)))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from sympy import Basic, Expr, Piecewise, S
+from sympy import Basic, Expr, Piecewise, S, piecewise_fold
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.factoring import generators
 from symrisk.errors import NoClosedForm
 from symrisk.probability.context import Context
 from symrisk.steps import Step
@@ -35,6 +36,19 @@ def restated(step: Step, subject: Basic, *earlier: Step) -> Step:
     relation = step.relation if isinstance(step.relation, str) else ("=", *step.relation)
     through = (step.subject, *step.through)
     return step.but(subject=subject, through=through, uses=(*earlier, *step.uses), relation=relation, brief=False)
+
+
+def combined(expr: Expr, context: Context) -> Expr:
+    """``expr`` in textbook form, with the arithmetic on values that have cases done case by case."""
+    split = next((part for part in generators(expr) if isinstance(part, Piecewise)), None)
+    if split is None or split == expr:
+        return context.tidy(expr)
+    branches, rest = [], context
+    for value, condition in split.args:
+        inside = rest.given(condition)
+        branches.append((combined(inside.domain.refine(expr.xreplace({split: value})), inside), condition))
+        rest = rest.given(~condition)
+    return piecewise_fold(Piecewise(*branches))
 
 
 def scaled_infinity(infinity: Expr | None, factor: Expr, domain: Domain) -> Expr | None:

@@ -80,7 +80,7 @@ def _without_signed_factors(relation: Relational, domain: Domain) -> Basic:
     constant, factors = factors_of(sides[0] - sides[1])
     kept = [constant]
     for factor, power in factors.items():
-        signs = domain.signs(factor) if factor.has(Dummy) else {-1, 1}
+        signs = domain.signs(factor)
         kept.append(S(min(signs)) ** power if len(signs) == 1 else factor**power)
     left = Mul(*kept)
     if left.atoms(Dummy) == Add(*sides, evaluate=False).atoms(Dummy):

@@ -166,7 +166,7 @@ def _student(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
             unit = normal.sd * sqrt(bottom) / sqrt(shape * scale)
             reason = say("A standard normal variable over the root of an independent mean square is Student's $t$:")
             definition = Ratio((top - normal.mu) / normal.sd, sqrt(bottom / (shape * scale), evaluate=False))
-            t, step = auxiliary("T W Y", definition, f.StudentT(context.tidy(2 * shape)), reason, expr, context)
+            t, step = auxiliary("W", definition, f.StudentT(context.tidy(2 * shape)), reason, expr, context)
             if (plain := _without([bottom], with_leaves(expr, {top: normal.mu + t * unit}), laws, context)) is not None:
                 yield Rewriting(plain, (step,))
 
@@ -174,7 +174,7 @@ def _student(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
 def _gamma_ratios(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
     gammas = {leaf: parameters for leaf, law in laws.items() if (parameters := gamma_parameters(law))}
     for first, second in combinations(gammas, 2):
-        if any(part.is_Pow and part.base == first and part.exp.is_negative for part in preorder_traversal(expr)):
+        if any(part.is_Pow and part.base == first and part.exp.is_negative for part in preorder_traversal(expr)) or (expr.count(second) > expr.count(first) and _adds(expr, first, second)):
             first, second = second, first
         (a, left), (b, right) = gammas[first], gammas[second]
         whole = first + second * context.tidy(left / right)

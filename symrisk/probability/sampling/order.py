@@ -125,7 +125,8 @@ def _tidy_factors(density: Expr, x: Symbol, lower: Expr, upper: Expr, context: C
 
 def _masses(statistic: OrderStatistic, context: Context) -> Step | None:
     law, n, k = statistic.source.family, statistic.source.size, statistic.rank
-    reason = say("{} is at most a value when at least {} of the draws are. Taking differences,", statistic, k)
+    how_many = say("all the draws are") if k == n else say("some draw is") if k == 1 else say("{} or more draws are", k)
+    reason = say("{} is at most a value when ", statistic) + how_many + say(". Taking differences,")
     pieces = pieces_of(law, context.fresh("k j", law))
     if all(piece.kind == "point" for piece in pieces):
         below = {one: sum(context.domain.is_positive(one.lower - other.lower) for other in pieces) for one in pieces}

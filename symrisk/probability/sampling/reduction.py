@@ -18,6 +18,7 @@ from symrisk.probability.context import Context
 from symrisk.probability.sampling.cancelling import simplified
 from symrisk.probability.sampling.combinations import merge_once
 from symrisk.probability.sampling.order import separate_order_statistics
+from symrisk.probability.sampling.rounding import rounded
 from symrisk.probability.sampling.small_samples import spelled_out
 from symrisk.probability.sampling.sums import separate_sums
 from symrisk.probability.sampling.variables import Rewriting, law_of_draw, leaves, leaves_from
@@ -53,7 +54,7 @@ def reduced(expr: Basic, context: Context) -> Rewriting:
             rewriting = rewriting.then(merged)
             if rewriting.variables is None:
                 rewriting = rewriting.then(separated(rewriting.expr, context.given(rewriting.requires)))
-        return rewriting
+        return rewriting.then(rounded(rewriting, context) or rewriting)
 
     return context.once(("reduced", expr), derive)
 

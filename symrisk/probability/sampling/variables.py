@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from sympy import And, Basic, Expr, Indexed, Product, S, Sum, Symbol, default_sort_key
 from sympy.logic.boolalg import Boolean
@@ -12,8 +13,13 @@ from sympy.logic.boolalg import Boolean
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.data import Observation, Sample, Statistic
 from symrisk.model.families import Family
+from symrisk.model.problem import Problem
 from symrisk.probability.context import Context
 from symrisk.steps import Step, Text
+
+_SPARE_NAMES = "W V U Y Q R G H K"
+#: The names given so far on each problem's page, whichever case of it is being worked.
+_NAMES: WeakKeyDictionary[Problem, dict[Basic, str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -67,10 +73,10 @@ def law_of_draw(draw: Expr) -> Family:
 
 def auxiliary_name(names: str, definition: Basic, within: Basic, context: Context) -> str:
     """A name for ``definition`` that is free in ``within``, and that the page has given to nothing else."""
-    given: dict[Basic, str] = context.once("auxiliary names", dict)
+    given = _NAMES.setdefault(context.problem, {})
     in_use = [Symbol(source.name) for source in (*sources_of(within), *context.problem.sources)]
     if definition not in given or Symbol(given[definition]) in in_use:
-        given[definition] = context.fresh(names, within, *in_use, *map(Symbol, given.values())).name
+        given[definition] = context.fresh(f"{names} {_SPARE_NAMES}", within, *in_use, *map(Symbol, given.values())).name
     return given[definition]
 
 
