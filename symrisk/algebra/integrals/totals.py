@@ -1,0 +1,225 @@
+"""``integrate`` and ``summate``: split the range, settle convergence, then find the value of each part."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from sympy import Add, Eq, Expr, Integral, Ne, Piecewise, S, Sum, Symbol, floor
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.integrals.cases import Problem, Result, in_cases, judged
+from symrisk.algebra.integrals.convergence import Divergence, divergences
+from symrisk.algebra.integrals.crossings import crossings
+from symrisk.algebra.integrals.integration import integral_of
+from symrisk.algebra.integrals.kinks import smooth_parts
+from symrisk.algebra.integrals.last_resort import by_sympy
+from symrisk.algebra.integrals.parts import flat, is_endless, is_singular, put, same, split_constant
+from symrisk.algebra.integrals.single_terms import delicate_parts, term_at
+from symrisk.algebra.integrals.span import REAL, WHOLE, Found, NotReal, Span, Stuck, at_least, holds, total
+from symrisk.algebra.integrals.special import aligned
+from symrisk.algebra.integrals.summation import in_gammas, sum_of
+from symrisk.algebra.outcome import Outcome
+from symrisk.errors import NoClosedForm, UndefinedError
+
+#: A sum of up to this many terms is added up at once, and one of up to the second many if it has no closed form.
+_FEW_TERMS, _MOST_TERMS = 12, 2000
+
+_Part = tuple[Expr, Span]
+
+
+def integrate(
+    integrand: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Domain, *, last_resort: bool = True
+) -> Outcome:
+    """The integral over lower < x < upper, where ``domain`` holds the facts about the other symbols and lower ≤ upper.
+
+    Raises ``UndefinedError`` if it has no value anywhere, and ``NoClosedForm`` if none is found. Without
+    ``last_resort`` sympy is never asked, which saves seconds where the caller has another route to try.
+    """
+    solve = partial(_integral, last_resort=last_resort)
+    return _solved(solve, Integral, S(integrand), (x, S(lower), S(upper)), REAL, domain)
+
+
+def summate(term: Expr, k: Symbol, first: Expr, last: Expr, domain: Domain, *, last_resort: bool = True) -> Outcome:
+    """The sum over the integers first ≤ k ≤ last, where first ≤ last + 1. Otherwise as ``integrate``."""
+    return _solved(partial(_sum, last_resort=last_resort), Sum, S(term), (k, S(first), S(last)), WHOLE, domain)
+
+
+def _solved(
+    solve: Callable[[Problem, Domain], Result],
+    kind: type,
+    function: Expr,
+    limits: tuple[Symbol, Expr, Expr],
+    variable: Symbol,
+    domain: Domain,
+) -> Outcome:
+    x, lower, upper = limits
+    name, inner = "sum" if kind is Sum else "integral", put(function, x, variable)
+    try:
+        if inner.has_free(x) or inner.has(S.NaN, S.ComplexInfinity):  # x is inside a sum over the data
+            raise Stuck
+        outcome = in_cases(solve, Problem(inner, lower, upper), domain).outcome(domain)
+    except Stuck:
+        raise NoClosedForm(f"No closed form was found for this {name}.", kind(function, limits)) from None
+    if outcome is None:
+        raise UndefinedError(
+            f"The {name} of {function} from {x} = {lower} to {upper} does not exist: it diverges in both directions, "
+            "or is not real. Try a bounded function, or a law with lighter tails or a narrower support."
+        )
+    return outcome
+
+
+def _integral(problem: Problem, domain: Domain, last_resort: bool) -> Result:
+    function, lower, upper = problem
+    if same(lower, upper):
+        return Result(S.Zero, S.true)
+    parts = list(smooth_parts(function, Span(REAL, lower, upper, domain)))
+    found = []
+    for formula, span in parts:
+        risks = _infinite(formula, span) or divergences(formula, span)
+        if risks and (any(map(is_endless, span.ends)) or holds(span.upper > span.lower, domain)):
+            found += risks
+    return judged(problem, found, domain, partial(_values, integral_of, parts, [], last_resort))
+
+
+def _infinite(formula: Expr, span: Span) -> list[Divergence]:
+    """A part on which the function itself is infinite."""
+    if not is_singular(formula):
+        return []
+    signs = span.signs(formula.xreplace({S.Infinity: S.One, S.NegativeInfinity: S.NegativeOne}))
+    if (not formula.is_Mul and not is_endless(formula)) or signs not in ({1}, {-1}):
+        raise Stuck
+    return [Divergence(S.false, S(signs == {1}), S(signs == {-1}))]
+
+
+def _values(
+    method: Callable[[Expr, Span], Found], parts: list[_Part], single: list[Expr], last_resort: bool, known: Boolean
+) -> tuple[Found, bool]:
+    found, trusted = [Found(Add(*single))], True
+    for formula, whole in parts:
+        span = whole.given(known)
+        try:
+            found.append(method(formula, span))
+        except Stuck:
+            if not last_resort:
+                raise
+            constant, varying = split_constant(formula, span.x)
+            found.append(by_sympy(varying, span).times(constant))
+            trusted = False
+    value, methods = total(found)
+    return Found(aligned(value), methods), trusted
+
+
+def _sum(problem: Problem, domain: Domain, last_resort: bool) -> Result:
+    function, first, last = problem
+    span = Span(WHOLE, first, last, domain)
+    if _has_at_most(span, _FEW_TERMS):
+        return _sum_of_parts(problem, [], _each_term(function, span, span), domain, last_resort)
+    try:
+        function, corrections = _without_single_points(function, span)
+        parts, terms = [], list[Expr | Divergence](corrections)
+        for formula, part in smooth_parts(function, span):
+            for piece in _regular_parts(formula, part, span):
+                (terms if isinstance(piece, Expr | Divergence) else parts).append(piece)
+        return _sum_of_parts(problem, parts, terms, domain, last_resort and not _has_at_most(span, _MOST_TERMS))
+    except Stuck:
+        if not _has_at_most(span, _MOST_TERMS):
+            raise
+    return _sum_of_parts(problem, [], _each_term(problem.function, span, span), domain, last_resort)
+
+
+def _sum_of_parts(
+    problem: Problem, parts: list[_Part], terms: list[Expr | Divergence], domain: Domain, last_resort: bool
+) -> Result:
+    found = [term for term in terms if isinstance(term, Divergence)]
+    for formula, span in parts:
+        if not is_endless(span.upper) and not is_singular(formula):
+            continue
+        found += _infinite(formula, span) or divergences(in_gammas(formula, WHOLE), span)
+    single = [term for term in terms if not isinstance(term, Divergence)]
+    return judged(problem, found, domain, partial(_values, sum_of, parts, single, last_resort))
+
+
+def _has_at_most(span: Span, most: int) -> bool:
+    count = flat(span.upper - span.lower + 1)
+    return bool(count.is_Integer and count <= most)
+
+
+def _each_term(function: Expr, part: Span, whole: Span) -> list[Expr | Divergence]:
+    return [_term(function, part.lower + step, whole) for step in range(flat(part.upper - part.lower + 1))]
+
+
+def _term(function: Expr, point: Expr, span: Span) -> Expr | Divergence:
+    check_deadline()
+    sides = (1,) if same(point, span.lower) else (-1,) if same(point, span.upper) else (1, -1)
+    if function.has(Piecewise) and is_singular(function.xreplace({WHOLE: point})):
+        function = next(smooth_parts(function, span.between(point, point)), (S.Zero,))[0]
+        if infinite := _infinite(function, span.between(point, point)):
+            return infinite[0]
+    term = term_at(function, WHOLE, point, sides, span.domain)
+    return term if isinstance(term, Divergence) else span.domain.refine(term)
+
+
+def _without_single_points(function: Expr, span: Span) -> tuple[Expr, list[Expr]]:
+    """A term that differs at k = c is the usual term plus a correction there, which keeps the sum whole."""
+    tests = sorted((one for one in function.atoms(Eq, Ne) if one.has(WHOLE)), key=str)
+    lines = [linear_parts(test.lhs - test.rhs, WHOLE) for test in tests]
+    if len(tests) != 1 or lines[0] is None or not span.domain.is_nonzero(lines[0][0]):
+        return function, []
+    point = flat(-lines[0][1] / lines[0][0])
+    usual, special = (function.xreplace({tests[0]: S(isinstance(tests[0], kind))}) for kind in (Ne, Eq))
+    if any(delicate_parts(usual, WHOLE)):
+        return function, []
+    inside = (point.is_integer or holds(Eq(point, floor(point)), span.domain)) and (
+        at_least(point, span.lower, span.domain) and at_least(span.upper, point, span.domain)
+    )
+    return usual, [(special - usual).xreplace({WHOLE: point})] if inside else []
+
+
+def _regular_parts(formula: Expr, part: Span, whole: Span) -> Iterator[_Part | Expr | Divergence]:
+    """The terms at which the formula is singular, one by one, and the runs between them, each with a first term."""
+    if _has_at_most(part, _FEW_TERMS) and not is_singular(formula):
+        yield from _each_term(formula, part, whole)
+    elif (point := _singular_point(formula, part)) is not None:
+        if not at_least(part.upper, part.lower, part.domain):
+            return
+        yield _term(formula, point, whole)
+        for rest in (part.between(part.lower, point - 1), part.between(point + 1, part.upper)):
+            yield from _regular_parts(formula, rest, whole)
+    elif part.is_whole_line:
+        for half in part.split(S.Zero):
+            yield from _regular_parts(formula, half, whole)
+    elif is_endless(part.lower):
+        yield formula.xreplace({WHOLE: -WHOLE}), Span(WHOLE, -part.upper, S.Infinity, part.domain)
+    else:
+        yield formula, part
+
+
+def _singular_point(formula: Expr, span: Span) -> Expr | None:
+    domain = span.domain
+    for base, exponent in delicate_parts(formula, WHOLE):
+        sign, roots = crossings(base, span)
+        harmless = exponent is not None and not exponent.has(WHOLE) and domain.is_positive(exponent)
+        for root, order in roots:
+            if (root.is_integer is False or harmless) and exponent is not None and exponent.is_integer:
+                continue
+            if _before(root, span.lower, harmless, domain):
+                continue
+            if _before(-root, -span.upper, harmless, domain):
+                sign *= (-1) ** (order % 2)
+            elif root.is_integer:
+                return root
+            elif root.is_number and not (exponent is not None and exponent.is_integer):
+                raise NotReal
+            else:
+                raise Stuck
+        if sign <= 0 and not (exponent is not None and exponent.is_integer):
+            raise NotReal if sign else Stuck
+    return None
+
+
+def _before(root: Expr, end: Expr, or_at: bool, domain: Domain) -> bool:
+    return not is_endless(end) and holds(end >= root if or_at else end > root, domain)

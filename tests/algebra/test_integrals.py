@@ -1,0 +1,215 @@
+"""Each closed form is compared with mpmath's quadrature, at points that reach its branches and special values."""
+
+import mpmath
+import pytest
+import sympy as sp
+from sympy import Abs, Eq, Max, Min, Piecewise, Rational, S, atan, cos, erf, erfc, exp, log, oo, pi, sin, sqrt
+
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.integrals import integrate
+from symrisk.errors import NoClosedForm, UndefinedError
+
+x, c, t, mu = sp.symbols("x c t mu", real=True)
+a, b, s, lam = sp.symbols("a b s lam", positive=True)
+n = sp.Symbol("n", integer=True, positive=True)
+phi, Phi = exp(-(x**2) / 2) / sqrt(2 * pi), (1 + erf(x / sqrt(2))) / 2
+normal = exp(-((x - mu) ** 2) / (2 * s**2)) / (s * sqrt(2 * pi))
+gamma_kernel, beta_kernel = x ** (a - 1) * exp(-lam * x), x ** (a - 1) * (1 - x) ** (b - 1)
+logistic = exp(-(x - mu) / s) / (s * (1 + exp(-(x - mu) / s)) ** 2)
+POINTS = [
+    {a: "7/2", b: "5/4", s: "3/4", lam: "3/2", c: "1/3", t: "-1/2", mu: "2/5", n: 4},
+    {a: 2, b: 3, s: 2, lam: 1, c: "-3/2", t: "1/4", mu: -1, n: 1},
+    {a: 1, b: 1, s: 1, lam: 2, c: 0, t: 0, mu: 0, n: 2},
+    {a: 5, b: 2, s: "1/2", lam: "1/2", c: 2, t: -1, mu: 1, n: 3},
+]
+
+
+def step(condition):
+    return Piecewise((1, condition), (0, True))
+
+
+def solve(integrand, lower, upper, *facts):
+    return integrate(integrand, x, lower, upper, Domain(facts), last_resort=False)
+
+
+def number(expr):
+    plain = expr.replace(sp.betainc_regularized, lambda *args: sp.betainc(*args) / sp.beta(*args[:2]))
+    return complex(plain.evalf(20))
+
+
+def quadrature(integrand, lower, upper, point):
+    function = sp.lambdify(x, integrand.subs(point), "mpmath")
+    lower, upper = (S(end).subs(point) for end in (lower, upper))
+    marks = {S(mark).subs(point) for mark in (-8, -1, 0, 1, 8, 30, c, mu, s, -s)}
+    breaks = [lower, *sorted(mark for mark in marks if lower < mark < upper), upper]
+    ends = [-100 if end == -oo else 600 if end == oo else end for end in breaks] if integrand.has(exp) else breaks
+    return complex(mpmath.quad(function, [mpmath.mpf(float(end)) for end in ends]))
+
+
+CLOSED = {
+    "polynomial": ((x - c) ** 2 * x, 0, s),
+    "maximum of uniforms": ((x - s) ** 2 * n * x ** (n - 1) / s**n, 0, s),
+    "power whose exponent may be -1": (x**t, 1, 1 + s),
+    "rate that may be 0": (x * exp(t * x), 0, s),
+    "uniform, distance to a free point": (Abs(x - c), 0, 1),
+    "log against a power": (log(x / s) * x ** (n - 1), 0, s),
+    "log over x": (log(x) / x, 1, 1 + s),
+    "normal moment": (x**4 * normal, -oo, oo),
+    "normal mgf": (exp(t * x) * normal, -oo, oo),
+    "normal absolute loss": (Abs(x - c) * normal, -oo, oo),
+    "normal positive part": ((Max(x, 0) - mu) ** 2 * normal, -oo, oo),
+    "soft threshold": ((sp.sign(x) * Max(Abs(x) - s, 0) - mu) ** 2 * phi.subs(x, x - mu), -oo, oo),
+    "clipped": (Min(Max(x, -s), s) ** 2 * normal, -oo, oo),
+    "normal absolute moment": (Abs(x - mu) ** a * normal, -oo, oo),
+    "noncentral absolute moment": (Abs(x) ** a * normal, -oo, oo),
+    "normal log": (log(Abs(x)) * phi, -oo, oo),
+    "normal sine": (sin(x) ** 2 * normal, -oo, oo),
+    "normal x cos": (x * cos(t * x) * normal, -oo, oo),
+    "square above a level": (step(x**2 > s**2) * normal, -oo, oo),
+    "exponential above a level": (step(exp(x) > exp(c)) * normal, -oo, oo),
+    "lognormal": (Max(x - s, 0) * exp(-((log(x) - mu) ** 2) / 2) / x, 0, 30),
+    "probit": (Phi * normal, -oo, oo),
+    "maximum of five normals": (x * Phi**4 * phi, -oo, oo),
+    "its square": (x**2 * Phi**4 * phi, -oo, oo),
+    "second of four normals": (x * Phi * erfc(x / sqrt(2)) ** 2 * phi, -oo, oo),
+    "any power of Phi": (Phi ** (n - 1) * phi, -oo, c),
+    "normal tail area": (x * erfc(x), 0, oo),
+    "mean difference": (erfc(x) * erfc(-x), -8, 8),
+    "gamma": (x**2 * gamma_kernel, 0, oo),
+    "gamma logs": (log(x) ** 2 * gamma_kernel, 0, oo),
+    "gamma absolute loss": (Abs(x - s) * gamma_kernel, 0, oo),
+    "gamma sine": (sin(t * x) * gamma_kernel, 0, oo),
+    "gamma over a line": (gamma_kernel / (x + s), 0, oo),
+    "gamma race": (sp.lowergamma(b, s * x) * gamma_kernel, 0, oo),
+    "exponential integral": (log(x) * exp(-lam * x), s, oo),
+    "log near zero": (log(x) * exp(-lam * x), 0, s),
+    "inverse gamma": (x ** (-a - 1) * exp(-b / x), 0, s),
+    "Weibull": (x**b * exp(-((x / s) ** b)), 0, oo),
+    "Laplace": (Abs(x - c) * exp(-Abs(x - mu) / s), -oo, oo),
+    "Bessel": (x ** (a - 1) * exp(-lam * x - b / x), 0, oo),
+    "inverse Gaussian, part": (x ** Rational(-1, 2) * exp(-b * (x - s) ** 2 / x), 0, 8),
+    "Frullani": ((exp(-a * x) - exp(-b * x)) / x, 0, oo),
+    "maximum of exponentials": (x**2 * n * (1 - exp(-lam * x)) ** (n - 1) * exp(-lam * x), 0, oo),
+    "its tail formula": (1 - (1 - exp(-x)) ** n, 0, oo),
+    "logistic": (x**2 * logistic, -oo, oo),
+    "Gumbel": (x**2 * exp(-x - exp(-x)), -8, oo),
+    "beta": ((x - c) ** 2 * beta_kernel, 0, 1),
+    "beta logit": (log(x / (1 - x)) ** 2 * beta_kernel, 0, 1),
+    "beta absolute loss": (Abs(x - c) * beta_kernel, 0, 1),
+    "beta mgf": (exp(t * x) * beta_kernel, 0, 1),
+    "beta over a line": (beta_kernel / (1 + s * x), 0, 1),
+    "beta on an interval": (x * (x - mu) ** a * (mu + s - x) ** b, mu, mu + s),
+    "harmonic number": ((1 - (1 - x) ** n) / x, 0, 1),
+    "dilogarithm at 1": (log(x) / (1 - x), 0, 1),
+    "Kumaraswamy": (x**a * (1 - x**a) ** (b - 1), 0, 1),
+    "beta prime": (x**a * (1 + s * x) ** (-a - b - 2), 0, oo),
+    "Pareto order statistic": (x * (1 - (s / x) ** (a + 2)) ** (n - 1) * x ** (-a - 3), s, oo),
+    "log-logistic": (3 * x**4 / (1 + x**3) ** 2, 0, oo),
+    "Student": (x**2 * (1 + x**2 / s) ** (-a - 2), -oo, oo),
+    "Student, part": (Abs(x - c) * (1 + x**2) ** (-a / 2 - 2), -oo, oo),
+    "Cauchy, part": (x**2 / (s**2 + (x - mu) ** 2), -1, 8),
+    "Cauchy entropy": (log(1 + x**2) / (1 + x**2) ** 2, -oo, oo),
+    "two Cauchy densities": (1 / ((1 + x**2) * (s**2 + (x - mu) ** 2)), -oo, oo),
+    "rational": (1 / ((x + a) * (x + b)), 0, oo),
+    "distance": (sqrt(x**2 + s**2), -1, 1),
+    "semicircle": (x**2 * sqrt(1 - x**2), 0, 1),
+    "arctangent": (x * atan(x), 0, s),
+    "sine density": (x**2 * sin(x), 0, pi),
+    "root inside": (exp(-sqrt(x) - x), 0, oo),
+    "quartic": (x**2 * exp(-((x - mu) ** 4)), -oo, oo),
+    "a point has no mass": (Piecewise((0, Eq(x, c)), (1, True)) * normal, -oo, oo),
+}
+
+
+@pytest.mark.parametrize("name", CLOSED)
+def test_closed_form_agrees_with_quadrature(name):
+    integrand, lower, upper = CLOSED[name]
+    outcome = solve(integrand, lower, upper)
+
+    assert outcome.finite_if is S.true
+    assert not outcome.value.has(x, sp.I, sp.Integral)
+    checked = 0
+    for raw in POINTS:
+        point = {symbol: Rational(value) for symbol, value in raw.items()}
+        if outcome.requires.subs(point):
+            checked += 1
+            expected = quadrature(integrand, lower, upper, point)
+            assert number(outcome.value.subs(point)) == pytest.approx(expected, rel=1e-6, abs=1e-9)
+    assert checked >= 3
+
+
+@pytest.mark.parametrize(
+    ("integrand", "lower", "upper", "condition", "otherwise"),
+    [
+        (x * x ** (-a - 1), s, oo, a > 1, oo),
+        (-(x ** (n - 3)) * exp(-x), 0, oo, n >= 3, -oo),
+        (exp(t * x) * gamma_kernel, 0, oo, lam > t, oo),
+        ((exp(t * x) - t * x - 1) * exp(-x), 0, oo, t < 1, oo),
+        (exp(t * x**2) * phi, -oo, oo, t < S.Half, oo),
+        (x * (1 + x**2) ** (-(a + 1) / 2), -oo, oo, a > 1, None),
+        (beta_kernel / (1 - x) ** 2, 0, 1, b > 2, oo),
+        (exp(t * x) * exp(-x) / (1 + exp(-x)) ** 2, -oo, oo, (t > -1) & (t < 1), oo),
+        (1 / (x - c) ** 2, 0, 1, (c < 0) | (c > 1), oo),
+        (exp(t * x) / (1 + x**2), -oo, oo, Eq(t, 0), oo),
+        (exp(t * x) / x**3, 1, oo, t <= 0, oo),
+        ((1 - exp(-x)) * x ** (-a - 1), 0, oo, a < 1, oo),
+        (1 / (x * log(x) ** a), sp.E, oo, a > 1, oo),
+    ],
+)
+def test_exact_condition_of_convergence(integrand, lower, upper, condition, otherwise):
+    outcome = solve(integrand, lower, upper)
+
+    (symbol, *others) = sorted(condition.free_symbols, key=str, reverse=True)
+    for value in map(Rational, ["-2", "-1", "-1/2", "0", "1/4", "1/2", "1", "3/2", "2", "3", "4"]):
+        if (value > 0 or not symbol.is_positive) and (value.is_integer or not symbol.is_integer):
+            point = {symbol: value} | dict.fromkeys(others, 1)
+            assert outcome.finite_if.subs(point) == condition.subs(point)
+            if otherwise is not None and not condition.subs(point):
+                assert outcome.otherwise.subs(point) == otherwise
+    assert otherwise is not None or outcome.otherwise is None
+
+
+@pytest.mark.parametrize(
+    ("integrand", "lower", "upper", "value"),
+    [
+        (normal / x**2, -oo, oo, oo),
+        (3 * x**5 / (1 + x**3) ** 2, 0, oo, oo),
+        (log(x) / x, 0, 1, -oo),
+        (exp(x) * exp(-(log(x) ** 2)), 0, oo, oo),
+        (sin(x) ** 2, 0, oo, oo),
+        (Piecewise((oo, x > 1), (0, True)) * phi, -oo, oo, oo),
+    ],
+)
+def test_divergence_has_its_sign(integrand, lower, upper, value):
+    assert solve(integrand, lower, upper).value == value
+
+
+@pytest.mark.parametrize("integrand", [x / (1 + x**2), phi / x, sin(x) / x, sqrt(x) * phi, log(x) * phi])
+def test_what_has_no_value_is_refused(integrand):
+    with pytest.raises(UndefinedError):
+        solve(integrand, -oo, oo)
+
+
+def test_divergence_is_not_claimed_where_its_coefficient_vanishes():
+    outcome = solve(c**2 / x, 1, oo)
+
+    assert outcome.value == oo
+    assert outcome.requires.subs(c, 0) is S.false
+
+
+def test_cauchy_characteristic_function():
+    assert solve(cos(t * x) / (pi * (1 + x**2)), -oo, oo).value == exp(-Abs(t))
+
+
+def test_no_closed_form_carries_the_integral():
+    with pytest.raises(NoClosedForm) as caught:
+        solve(phi / (1 + exp(-x - mu)), -oo, oo)
+
+    assert isinstance(caught.value.integral, sp.Integral)
+
+
+def test_the_last_resort_is_not_trusted():
+    outcome = integrate(1 / (2 + cos(x)), x, S.Zero, pi / 2, Domain())
+
+    assert not outcome.trusted
+    assert number(outcome.value) == pytest.approx(quadrature(1 / (2 + cos(x)), 0, pi / 2, {}))
