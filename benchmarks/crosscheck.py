@@ -26,6 +26,7 @@ from typing import Any, NamedTuple
 from sympy import Abs, Eq, Interval, Lambda, Max, Min, Piecewise, Rational, S, Sum, exp, log, oo, sqrt, symbols
 
 import symrisk as sr
+from symrisk.numeric.verdict import DIVERGENCE
 
 theta, n, m, a, b, c, k, s, t, d, i, x = symbols("theta n m a b c k s t d i x")
 HALF = Rational(1, 2)
@@ -192,7 +193,7 @@ def problem(number: int) -> Posed:
 
 class Outcome(NamedTuple):
     number: int
-    #: confirmed, unchecked (answered, but the checker could not tell), declined, wrong or crashed.
+    #: confirmed, infinite or unchecked (both answered, but the checker could not tell), declined, wrong or crashed.
     kind: str
     detail: str
     check_seconds: float | None = None
@@ -210,7 +211,7 @@ def judge(number: int, timeout: float = 20) -> Outcome:
         return Outcome(number, "declined", f"{posed}\n{type(error).__name__}: {error}")
     except Exception:  # counting crashes is this script's job
         return Outcome(number, "crashed", f"{posed}\n{traceback.format_exc(limit=-4)}")
-    kind = {True: "confirmed", False: "wrong", None: "infinite" if result.value in (oo, -oo) else "unchecked"}
+    kind = {True: "confirmed", False: "wrong", None: "infinite" if report.note == DIVERGENCE else "unchecked"}
     return Outcome(number, kind[report.passed], f"{posed}\n{result!r}\n{report!r}", time.process_time() - start)
 
 

@@ -16,10 +16,11 @@ from symrisk.model.families import Family, Improper
 from symrisk.model.problem import Problem
 from symrisk.numeric import bayes_rules
 from symrisk.numeric.arrays import CannotTell, np, quietly
+from symrisk.numeric.cases import indicator
 from symrisk.numeric.datasets import points_with_data
 from symrisk.numeric.effort import QUICK, Effort
 from symrisk.numeric.expectations import bayes_risk_at, covariance_of, loss_of, numeric_value
-from symrisk.numeric.laws import compare_laws, indicator
+from symrisk.numeric.laws import compare_laws
 from symrisk.numeric.likelihood import log_density
 from symrisk.numeric.means import mean_at, means_at
 from symrisk.numeric.points import points_for

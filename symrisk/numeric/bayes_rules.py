@@ -10,8 +10,8 @@ from sympy import Eq, Expr, FiniteSet, Interval, Le, Set
 from symrisk.model.losses import ZeroOneLoss
 from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import Array, CannotTell, np
+from symrisk.numeric.cases import indicator
 from symrisk.numeric.expectations import loss_of
-from symrisk.numeric.laws import indicator
 from symrisk.numeric.posterior import Posterior
 from symrisk.numeric.quadrature import ERROR, VALUE, Sweep
 from symrisk.numeric.report import Estimate, Row

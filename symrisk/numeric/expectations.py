@@ -16,8 +16,9 @@ from symrisk.model.data import Observation
 from symrisk.model.families import Family
 from symrisk.model.losses import ACTION, TRUTH, KLLoss, Loss, SquaredLoss
 from symrisk.model.problem import Problem
+from symrisk.numeric.cases import indicator, sealed
 from symrisk.numeric.effort import CAREFUL, QUICK, ROUGH, Effort
-from symrisk.numeric.laws import compare_laws, indicator
+from symrisk.numeric.laws import compare_laws
 from symrisk.numeric.means import mean_at, means_at
 from symrisk.numeric.points import points_for
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle
@@ -32,6 +33,7 @@ Means = Callable[..., list[Estimate]]
 @lru_cache(maxsize=256)
 def loss_of(loss: Loss | None, target: Expr, action: Expr) -> Expr:
     """The loss as an expression whose mean is the risk. A divergence is a mean over one more, independent, draw."""
+    action = sealed(action)
     if not isinstance(loss, KLLoss):
         return (loss or SquaredLoss())(target, action)
     family = loss.about(target).family

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sympy import Basic, Expr, Le, Mul, Piecewise, S
+from sympy import Basic, Expr, Le, Mul, S
 
 from symrisk.errors import SymriskError
 from symrisk.model.families import Family
 from symrisk.numeric.arrays import CannotTell, np, quietly
+from symrisk.numeric.cases import indicator
 from symrisk.numeric.effort import ROUGH, Effort
 from symrisk.numeric.marginals import Quantiles
 from symrisk.numeric.means import SAFETY, in_order
@@ -24,10 +25,6 @@ from symrisk.numeric.verdict import compare
 _LEVELS = (0.13, 0.47, 0.88)
 
 Means = Callable[[Sequence[Expr], Point, Effort], Sequence[Estimate]]
-
-
-def indicator(event: Basic) -> Expr:
-    return Piecewise((1, event), (0, True), evaluate=False)
 
 
 @quietly

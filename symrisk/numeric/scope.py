@@ -41,6 +41,7 @@ from sympy.logic.boolalg import ITE, And, BooleanAtom, BooleanFunction, Not, Or
 from symrisk.model.data import Median, OrderStatistic, SampleMean, SampleVariance
 from symrisk.model.sets import membership
 from symrisk.numeric.arrays import Array, CannotTell, np, times_log
+from symrisk.numeric.cases import Cases
 from symrisk.numeric.functions import LOGARITHMS, array_functions
 from symrisk.numeric.special import one_by_one
 
@@ -108,7 +109,7 @@ class Scope:
             return times_log(self(expr.exp), self.log_abs(expr.base))
         if isinstance(expr, Abs):
             return self.log_abs(expr.args[0]) if self.switches is None else np.log(self(expr))
-        if isinstance(expr, Piecewise):
+        if isinstance(expr, Piecewise | Cases):
             return _select(expr, self, self.log_abs)
         if isinstance(expr, Product):
             return sum(times_log(count, inner.log_abs(term)) for term, inner, count in _terms(expr, self))
@@ -296,6 +297,7 @@ def _select(expr: Piecewise, scope: Scope, branch: Callable[[Basic], Array]) -> 
 
 
 @_value.register(Piecewise)
+@_value.register(Cases)
 def _piecewise(expr: Piecewise, scope: Scope) -> Array:
     return _select(expr, scope, scope)
 

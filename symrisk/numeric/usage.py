@@ -13,6 +13,7 @@ from sympy.core.relational import Relational
 
 from symrisk.model.atoms import Datum, sources_of
 from symrisk.model.data import Median, Observation, OrderStatistic, SampleMean, SampleVariance
+from symrisk.numeric.cases import Cases
 from symrisk.numeric.scope import symbols_in
 from symrisk.numeric.variables import placeholder
 
@@ -21,7 +22,7 @@ DRAW, POSITION = placeholder("draw"), placeholder("position")
 #: A product of functions of one draw, each with its power.
 Monomial = frozenset[tuple[Expr, int]]
 
-_KINKS = (Abs, Heaviside, Max, Min, Piecewise, Relational, ceiling, floor, sign)
+_KINKS = (Abs, Cases, Heaviside, Max, Min, Piecewise, Relational, ceiling, floor, sign)
 _MOST_MONOMIALS = 48
 
 

@@ -20,6 +20,7 @@ _NOTHING = 1e-10
 #: No claim is rejected over a smaller share of its value.
 _SLACK = 1e-7
 _ROWS_NEEDED = 2
+DIVERGENCE = "A divergence is proved, not computed."
 
 Test = Callable[[Point, Effort], Sequence[Row]]
 
@@ -129,5 +130,6 @@ def _why_undecided(rows: Sequence[Row]) -> str:
     if not rows:
         return "No test point was found inside the parameter space and the conditions."
     if all(isinstance(row.claimed, float) and math.isinf(row.claimed) for row in rows):
-        return "A divergence is proved, not computed."
+        is_finite = all(row.tolerance < SHARPNESS * abs(row.computed) for row in rows)
+        return DIVERGENCE + " The numbers look finite, which does not refute it." * is_finite
     return "The numbers do not contradict the claim, but are not accurate enough to tell it from one that is 1% off."

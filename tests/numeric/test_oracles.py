@@ -158,7 +158,7 @@ def changed(value, change):
 
 @pytest.fixture
 def no_rules(monkeypatch):
-    """Every function of the engine raises, and so do sympy's own sums and integrals and the families' formulas for F."""
+    """Every function of the engine raises, as do sympy's sums and integrals and the families' formulas for F."""
 
     def refuse(*args, **options):
         raise AssertionError("the checker used a symbolic rule")
@@ -218,6 +218,12 @@ def test_every_branch_is_tried():
     assert check("probability", right, UNIFORM.max() <= c).passed is True
     for wrong in (Min(c / theta, 1) ** n, Piecewise((0, c <= 0), ((c / theta) ** n, True))):
         assert check("probability", wrong, UNIFORM.max() <= c).passed is False
+
+
+def test_an_event_about_a_sum_of_indicators_keeps_its_index():
+    below = WAITS.sum(lambda x: Piecewise((1, x <= 1), (0, True)))
+    assert check("probability", exp(-n * lam), Eq(below, 0)).passed is True
+    assert check("risk", 1 - exp(-n * lam), below, target=S.Zero, loss=sr.ZeroOneLoss()).passed is True
 
 
 def test_a_missing_condition_is_not_passed():
