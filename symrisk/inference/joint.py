@@ -5,9 +5,29 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
-from sympy import Add, And, Dummy, Eq, Expr, Indexed, Mul, Ne, Not, Piecewise, Product, S, Sum, Symbol, exp, log
+from sympy import (
+    Add,
+    And,
+    Dummy,
+    Eq,
+    Expr,
+    Indexed,
+    Max,
+    Min,
+    Mul,
+    Ne,
+    Not,
+    Piecewise,
+    Product,
+    S,
+    Sum,
+    Symbol,
+    exp,
+    log,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
@@ -15,7 +35,7 @@ from symrisk.errors import NoClosedForm
 from symrisk.inference.separation import as_powers, depends, separated
 from symrisk.model.atoms import has_data, substitute
 from symrisk.model.data import Sample, index_for
-from symrisk.model.families import Family
+from symrisk.model.families import Family, Piece
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.moments.totals import sum_over
@@ -86,15 +106,20 @@ class Draw:
         self.index = index_for(*context.problem.symbols)
         self.family: Family = source.family_of(self.index) if self.is_sample else source.family
         self.x = Dummy("x", real=True)
-        self.pieces = self.family.pieces(self.x)
         self.shown = Indexed(source, self.index) if self.is_sample else source
         self.varying = frozenset((self.x, self.index))
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self.family.pieces(self.x)
 
     @cached_property
     def domain(self) -> Domain:
         """The facts, with the parameters and ``x`` away from their edges."""
         is_open = self.family.is_continuous
-        return self._context.domain.interior.given(between(self.x, *self.family.ends, is_open, is_open))
+        lower, upper = self.family.ends
+        ends = product(_among(Max, lower), _among(Min, upper))
+        return self._context.domain.interior.given(*(between(self.x, *pair, is_open, is_open) for pair in ends))
 
     @cached_property
     def branches(self) -> list[tuple[Boolean, Expr]]:
@@ -116,11 +141,16 @@ class Draw:
             return self.branches[0][1]
         return Piecewise(*((formula, case) for case, formula in self.branches), (0, True))
 
+    def log_density(self, formula: Expr, case: Boolean = S.true) -> Expr:
+        """The logarithm of a branch's formula, as a sum."""
+        return Add(*(exponent * _logarithm(base) for base, exponent in as_powers(formula, self.domain.given(case))))
+
     def of_data(self, expr: Expr) -> Expr:
         return substitute(expr, {self.x: self.shown})
 
-    def total(self, term: Expr) -> Expr:
-        """The sum of ``term`` over the draws."""
+    def total(self, term: Expr, case: Boolean = S.true) -> Expr:
+        """The sum of ``term`` over the draws for which ``case`` holds."""
+        term = _where(case, term, S.Zero)
         if not self.is_sample or not depends(term, self.varying):
             return self.of_data(term) * self.source.size
         if not term.has(self.x):
@@ -130,8 +160,9 @@ class Draw:
                 pass
         return Sum(self.of_data(term), (self.index, 1, self.source.size))
 
-    def product(self, factor: Expr) -> Expr:
-        """The product of ``factor`` over the draws."""
+    def product(self, factor: Expr, case: Boolean = S.true) -> Expr:
+        """The product of ``factor`` over the draws for which ``case`` holds."""
+        factor = _where(case, factor, S.One)
         if not self.is_sample or not depends(factor, self.varying):
             return self.of_data(factor) ** self.source.size
         return Product(self.of_data(factor), (self.index, 1, self.source.size))
@@ -140,12 +171,13 @@ class Draw:
         """That every draw lies within the ends of the support. An end that differs between draws is stated of ``x``."""
         lower, upper = self.family.ends
         support = self.family.support if self.family.is_continuous else S.EmptySet
-        extremes = (self.source.min(), self.source.max()) if self.is_sample else (self.source, self.source)
-        least, most = (
-            self.x if end.has(self.index) else one for end, one in zip((lower, upper), extremes, strict=True)
-        )
-        yield between(least, lower, S.Infinity, lower_open=getattr(support, "left_open", False))
-        yield between(most, S.NegativeInfinity, upper, upper_open=getattr(support, "right_open", False))
+        least, most = (self.source.min(), self.source.max()) if self.is_sample else (self.source, self.source)
+        for end in _among(Max, lower):
+            value = self.x if end.has(self.index) else least
+            yield between(value, end, S.Infinity, lower_open=getattr(support, "left_open", False))
+        for end in _among(Min, upper):
+            value = self.x if end.has(self.index) else most
+            yield between(value, S.NegativeInfinity, end, upper_open=getattr(support, "right_open", False))
 
     def _mass_at(self, point: Expr) -> Expr:
         counted = (
@@ -180,7 +212,7 @@ class _Factors:
         else:
             for case, branch in branches:
                 for base, exponent in as_powers(branch, draw.domain.given(case)):
-                    self._take_power(draw, base, exponent, indicator(case))
+                    self._take_power(draw, base, exponent, case)
         for bound in draw.bounds():
             if bound.has(draw.x):
                 self._take_power(draw, indicator(bound), S.One)
@@ -194,32 +226,28 @@ class _Factors:
             self._parameters,
             written=Mul(*self._written),
             powers=tuple((base, exponent) for base, exponent in self._kernel.items() if exponent != 0),
-            constant=Mul(*(base**exponent for base, exponent in constant)),
+            constant=_multiplied_out(constant),
             log_constant=Add(*(exponent * _logarithm(base) for base, exponent in constant)),
             support=And(*(bound for bound in self._bounds if depends(bound, self._parameters))),
             fixed_support=And(*(bound for bound in self._bounds if not depends(bound, self._parameters))),
             terms={statistic: coefficient for statistic, coefficient in self._terms.items() if coefficient != 0},
         )
 
-    def _take_power(self, draw: Draw, base: Expr, exponent: Expr, applies: Expr = S.One) -> None:
-        """Take base^exponent from each draw for which the indicator ``applies`` is 1."""
-        if not depends(base, draw.varying):
-            for term, coefficient in separated(exponent, draw.varying, self._parameters, draw.domain).items():
-                for part in Add.make_args(coefficient):
-                    self._collect(base, part, draw.total(_restricted(term, applies)))
-            return
-        if draw.is_sample and not depends(base, self._parameters) and depends(exponent, self._parameters):
-            for term, coefficient in separated(exponent, draw.varying, self._parameters, draw.domain).items():
-                self._collect(S.Exp1, coefficient, draw.total(_restricted(term * log(base), applies)))
-            return
-        if not depends(base**exponent, self._parameters):
-            whole, power = (base, exponent) if not depends(exponent, draw.varying) else (base**exponent, S.One)
-            _add(self._constant, draw.product(whole if applies == 1 else _branch(whole, applies, S.One)), power)
+    def _take_power(self, draw: Draw, base: Expr, exponent: Expr, case: Boolean = S.true) -> None:
+        """Take base^exponent from each draw for which ``case`` holds."""
+        if depends(base, draw.varying) and not depends(base**exponent, self._parameters):
+            whole, power = (base**exponent, S.One) if depends(exponent, draw.varying) else (base, exponent)
+            _add(self._constant, draw.product(whole, case), power)
             return
         for term, coefficient in separated(exponent, draw.varying, self._parameters, draw.domain).items():
-            factor = base**term if applies == 1 else _branch(base**term, applies, S.One)
-            _add(self._kernel, draw.product(factor), coefficient)
-            self._note(draw.total(_restricted(term * _logarithm(base), applies)), coefficient)
+            if not depends(base, draw.varying):
+                for part in Add.make_args(coefficient):
+                    self._collect(base, part, draw.total(term, case))
+            elif draw.is_sample and not depends(base, self._parameters):
+                self._collect(S.Exp1, coefficient, draw.total(term * log(base), case))
+            else:
+                _add(self._kernel, draw.product(base**term, case), coefficient)
+                self._note(draw.total(term * _logarithm(base), case), coefficient)
 
     def _collect(self, base: Expr, coefficient: Expr, total: Expr) -> None:
         if any(depends(part, self._parameters) for part in (base, coefficient, total)):
@@ -233,17 +261,26 @@ class _Factors:
         _add(self._terms, statistic, weight)
 
 
+def _among(extreme: type, end: Expr) -> tuple[Expr, ...]:
+    return end.args if isinstance(end, extreme) else (end,)
+
+
+def _multiplied_out(powers: list[tuple[Expr, Expr]]) -> Expr:
+    """The product, with numbers under one exponent kept together: (2π)^(−n/2)."""
+    numbers: dict[Expr, Expr] = {}
+    for base, exponent in powers:
+        if base.is_number and base is not S.Exp1:
+            numbers[exponent] = numbers.get(exponent, S.One) * base
+    others = (base**exponent for base, exponent in powers if not base.is_number or base is S.Exp1)
+    return Mul(*(base**exponent for exponent, base in numbers.items()), *others)
+
+
 def _add(totals: dict[Expr, Expr], key: Expr, amount: Expr) -> None:
     totals[key] = totals.get(key, S.Zero) + amount
 
 
-def _restricted(term: Expr, applies: Expr) -> Expr:
-    return term if applies == 1 else _branch(term, applies, S.Zero)
-
-
-def _branch(value: Expr, applies: Expr, otherwise: Expr) -> Expr:
-    """``value`` where the indicator is 1. It is not evaluated elsewhere, where it may be undefined."""
-    return Piecewise((value, applies.args[0].cond), (otherwise, True))
+def _where(case: Boolean, value: Expr, otherwise: Expr) -> Expr:
+    return value if case is S.true else Piecewise((value, case), (otherwise, True))
 
 
 def _logarithm(base: Expr) -> Expr:

@@ -36,7 +36,7 @@ def as_powers(density: Expr, domain: Domain) -> list[tuple[Expr, Expr]]:
 def separated(
     expr: Expr, varying: Collection[Basic], parameters: Collection[Basic], domain: Domain
 ) -> dict[Expr, Expr]:
-    """``{g: c}`` with ``expr`` = Σ c·g, where no c depends on ``varying`` and each g is free of parameters if it can be.
+    """``{g: c}`` with ``expr`` = Σ c·g, where no c depends on ``varying`` and g is free of parameters if it can be.
 
     A part with no parameter in it, such as (x − μ₀)², is not multiplied out.
     """

@@ -1,0 +1,1 @@
+"""What estimators do as the sample grows."""

@@ -1,0 +1,52 @@
+"""The leading term of a quantity as the sample grows."""
+
+from __future__ import annotations
+
+from sympy import And, Expr, Ne, S, Symbol, exp, log
+
+from symrisk.algebra.cases import Stuck
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.limits import limit_or_stuck
+from symrisk.errors import NoClosedForm
+from symrisk.probability.context import Context
+from symrisk.steps import Step, say
+
+_MOST_CONDITIONS = 3
+
+
+def leading_term(quantity: Expr, n: Symbol, context: Context) -> Step:
+    """The c·ρⁿ·nᵃ·(log n)ᵇ whose ratio to ``quantity`` tends to 1, wherever c is not zero."""
+    constant, varying = quantity.as_independent(n, as_Add=False)
+    if quantity.is_infinite or not quantity.has(n):
+        return Step(None, quantity, say("The quantity {} does not change with {}.", quantity, n))
+    domain, needs = context.domain.interior, []
+    for _ in range(_MOST_CONDITIONS):
+        try:
+            value = context.tidy(constant * _leading(varying, n, domain.given(*needs)))
+        except Stuck as stuck:
+            if stuck.hinge is None or stuck.hinge.has(n):
+                break
+            needs.append(Ne(stuck.hinge, 0))
+            continue
+        reason = say("Keeping the largest term as {} grows,", n)
+        remark = say("The ratio of the two sides tends to 1.")
+        return Step(quantity, value, reason, relation="approx", remark=remark, requires=And(*needs))
+    raise NoClosedForm(
+        f"The leading term of {quantity} was not found. Say more about its symbols with assume=.", quantity
+    )
+
+
+def _leading(quantity: Expr, n: Symbol, domain: Domain) -> Expr:
+    scale = S.One
+    for growth in (n, log(n), log(log(n))):
+        rate = limit_or_stuck(log((quantity / scale) ** 2) / (2 * growth), n, S.Infinity, domain)
+        if rate.is_infinite:
+            raise Stuck
+        scale *= exp(rate) ** n if growth == n else growth.args[0] ** rate
+        if (
+            growth != n
+            and not (weight := limit_or_stuck(quantity / scale, n, S.Infinity, domain)).is_infinite
+            and weight != 0
+        ):
+            return weight * scale
+    raise Stuck

@@ -1,0 +1,282 @@
+"""Limits in distribution: the delta method, and beyond it the limit of a statistic's expansion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sympy import And, Expr, ImmutableMatrix, Not, Or, Piecewise, S, Symbol, Tuple, diag, sqrt
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.cases import cancelled
+from symrisk.algebra.limits import limit
+from symrisk.errors import NoClosedForm, UndefinedError
+from symrisk.inference.independence import is_somewhere_nonzero
+from symrisk.inference.information import information_of_one, inverse_information, require_smooth, unknowns_of
+from symrisk.inference.joint import Draw
+from symrisk.inference.large_samples.expansion import Expansion
+from symrisk.inference.large_samples.fluctuations import covariance_matrix, tail_of
+from symrisk.inference.large_samples.locally import continuous_if, settled_formula, where_defined
+from symrisk.inference.large_samples.parts import Parts, size_symbol
+from symrisk.inference.symbols import function_of, listed
+from symrisk.model.atoms import has_data, sources_of, substitute
+from symrisk.model.families import Discrete, Normal
+from symrisk.probability.context import Context
+from symrisk.probability.laws import law_of
+from symrisk.steps import Factors, Held, Label, Ratio, Step, say
+
+
+@dataclass(frozen=True)
+class _Linear:
+    """√n (T − centre) tends to a normal vector with mean ``drift`` and covariance ``step.value``."""
+
+    centre: tuple[Expr, ...]
+    drift: tuple[Expr, ...]
+    step: Step
+
+
+def asymptotic_variance(estimators: Sequence[Expr], targets: Sequence[Expr], context: Context) -> Step:
+    """v in √n (T − target) → N(0, v). For several estimators it is their limiting covariance matrix."""
+    context = Context(context.problem, where_defined(Tuple(*targets), context.domain))
+    size = _size(estimators)
+    linear = delta_method(estimators, context)
+    if linear is None and len(estimators) == 1:
+        return _variance_from_expansion(sqrt(size) * (estimators[0] - targets[0]), context)
+    if linear is None:
+        raise NoClosedForm("The delta method does not apply to these estimators together. Ask about each alone.")
+    for estimator, target, centre, drift in zip(estimators, targets, linear.centre, linear.drift, strict=True):
+        if (gap := context.tidy(centre - target)) != 0:
+            _refuse(gap, f"{estimator} tends to {centre}, not to {target}. Give that limit as the target.", context)
+        if drift != 0:
+            _refuse(
+                drift,
+                f"sqrt({size})*({estimator} - {target}) tends to a law with mean {drift}, not 0. Use limit_distribution.",
+                context,
+            )
+    scaled = listed(
+        [sqrt(size) * Held(estimator - target) for estimator, target in zip(estimators, targets, strict=True)]
+    )
+    value = linear.step.value
+    if len(estimators) > 1 or value.is_infinite or value == 0:
+        return linear.step
+    return linear.step.but(remark=say("That is, {} tends in law to {}.", scaled, Normal(0, var=value)))
+
+
+def mle_asymptotic_variance(target: Expr | tuple[Expr, ...], context: Context) -> Step:
+    """The asymptotic variance of the maximum likelihood estimator, from the information in one draw."""
+    sources = context.problem.sources
+    unknown = unknowns_of(Tuple(*target) if isinstance(target, tuple) else target, context)
+    require_smooth(unknown)
+    if not all(source.is_iid and source.size == sources[0].size for source in sources):
+        raise NoClosedForm(
+            "This limit is stated for identically distributed draws, in samples of one size. Use cramer_rao."
+        )
+    each = [information_of_one(Draw(source, context), unknown, context, named=len(sources) > 1) for source in sources]
+    information = each[0]
+    if len(each) > 1:
+        total = context.tidy(sum((one.value for one in each[1:]), each[0].value))
+        information = Step(
+            function_of("I_1", unknown), total, say("One draw from each sample carries"), uses=tuple(each)
+        )
+    lead = "In a regular model the maximum likelihood estimator of {} is asymptotically normal, with variance"
+    return inverse_information(target, information, _variance_label(context), lead, context)
+
+
+def asymptotic_efficiency(estimator: Expr, context: Context) -> Step:
+    target = context.problem.target
+    best, own = mle_asymptotic_variance(target, context), asymptotic_variance([estimator], [target], context)
+    best = best.but(subject=Label(r"#1_{\mathrm{MLE}}", best.subject))
+    if own.value == 0:
+        raise UndefinedError(f"The asymptotic variance of {estimator} is 0, so it has no efficiency.")
+    return Step(
+        Label(r"\mathrm{eff}(#1)", estimator),
+        S.Zero if own.value.is_infinite else context.tidy(best.value / own.value),
+        say("The asymptotic efficiency is their ratio:"),
+        (Ratio(best.subject, own.subject),),
+        (best, own),
+    )
+
+
+def limit_distribution(statistic: Expr, context: Context) -> Step:
+    """The law that ``statistic`` tends to as the sample grows."""
+    context = Context(context.problem, where_defined(statistic, context.domain))
+    linear = delta_method([statistic / sqrt(_size([statistic]))], context)
+    if linear is not None and context.tidy(linear.centre[0]) == 0 and not linear.step.value.is_infinite:
+        (mean,), spread = linear.drift, linear.step.value
+        if spread != 0:
+            return Step(statistic, Normal(mean, var=spread), say("So"), uses=(linear.step,), relation="->d")
+    return _law_from_expansion(statistic, context)
+
+
+def delta_method(statistics: Sequence[Expr], context: Context) -> _Linear | None:
+    """Linearise smooth functions of means, variances and quantiles. ``None`` for any other statistic."""
+    parts, n, size = Parts(context), size_symbol(*statistics), _size(statistics)
+    formulas = [parts.formula(statistic) for statistic in statistics]
+    limits = parts.limits
+    cited = tuple(part.limit for part in parts.found.values())
+    context = context.given(*(step.conditions for step in cited))
+    inside = context.domain.interior
+    if any(map(has_data, formulas)) or any(value.is_infinite for value in limits.values()) or not limits:
+        return None
+    if any(
+        part.side and not inside.is_positive(tail_of(part, context).speed - S.Half) for part in parts.found.values()
+    ):
+        return None
+    settled = [settled_formula(formula, [n], limits, inside) for formula in formulas]
+    if any(one is None or one.has(S.Infinity, S.NegativeInfinity, S.NaN) for one in settled):
+        return None
+    needs = context.tidy_condition(And(*(continuous_if(one, limits, inside, smooth=True) for one in settled)))
+    if needs is S.false:
+        return None
+    context = Context(context.problem, inside.given(needs))
+    centres = [context.tidy(substitute(one, limits)) for one in settled]
+    gaps = [cancelled(substitute(formula - one, limits)) for formula, one in zip(formulas, settled, strict=True)]
+    drifts = [limit(sqrt(size) * gap, n, S.Infinity, context.domain) for gap in gaps]
+    if any(drift is None or drift.is_infinite for drift in drifts):
+        return None
+    names = [name for name, part in parts.found.items() if not part.side and any(one.has(name) for one in settled)]
+    gradient = ImmutableMatrix(
+        len(names), len(settled), lambda j, k: context.tidy(substitute(settled[k].diff(names[j]), limits))
+    )
+    step = _propagated(gradient, names, parts, size, context)
+    if any(one not in limits for one in settled) and len(settled) == 1 and names:
+        letters = _letters(names, context)
+        function = function_of(context.fresh("g h").name, list(letters.values()))
+        shown = listed([parts.found[name].shown for name in names])
+        reason = say(
+            "For large {} the statistic behaves as a smooth function of {}:"
+            if formulas[0].has(n)
+            else "The statistic is a smooth function of {}:",
+            *([n] * formulas[0].has(n)),
+            shown,
+        )
+        cited = (*cited, Step(function, substitute(settled[0], limits | letters), reason))
+    return _Linear(
+        tuple(centres), tuple(map(context.tidy, drifts)), step.but(uses=(*cited, *step.uses), requires=needs)
+    )
+
+
+def _letters(names: list[Symbol], context: Context) -> dict[Symbol, Symbol]:
+    letters: dict[Symbol, Symbol] = {}
+    for name in names:
+        letters[name] = context.fresh("u w z y", *letters.values())
+    return letters
+
+
+def _variance_label(context: Context) -> Label:
+    return Label(context.fresh("v V").name if context.fresh("v V").name in "vV" else r"\mathrm{avar}")
+
+
+def _propagated(gradient: ImmutableMatrix, names: list[Symbol], parts: Parts, size: Expr, context: Context) -> Step:
+    subject = _variance_label(context)
+    if not names:
+        value = S.Zero if gradient.cols == 1 else ImmutableMatrix.zeros(gradient.cols)
+        return Step(subject, value, say("Its error shrinks faster than {}, so", 1 / sqrt(size)))
+    covariance, cited = covariance_matrix(names, parts, context)
+    if covariance.has(S.Infinity, S.NegativeInfinity):
+        if len(names) > 1 or gradient.cols > 1 or gradient[0] == 0:
+            raise NoClosedForm("A moment that the central limit theorem needs is infinite.")
+        return Step(subject, S.Infinity, say("The variance of a draw is infinite, and so is"), uses=cited)
+    context = context.given(*(step.conditions for step in cited))
+    shares = [
+        limit(size / parts.found[name].draw.source.size, size_symbol(*parts.shown.values()), S.Infinity, context.domain)
+        for name in names
+    ]
+    if any(share is None or share.is_infinite for share in shares):
+        raise NoClosedForm("The samples must grow in proportion to each other.")
+    covariance = ImmutableMatrix(diag(*shares) * covariance)
+    value = context.tidy(gradient.T * covariance * gradient)
+    if gradient.shape == (1, 1) and gradient[0] == 1:
+        is_quantile = parts.found[names[0]].level is not None
+        return Step(
+            subject,
+            value[0],
+            say("So" if is_quantile else "By the central limit theorem,"),
+            uses=cited,
+            otherwise=S.Infinity,
+        )
+    if gradient.shape == (1, 1):
+        reason = say(
+            "Its derivative at the limit is {}, so by the central limit theorem and the delta method,", gradient[0]
+        )
+        through = Factors(Held(gradient[0]) ** 2, covariance[0])
+    else:
+        reason = say("By the central limit theorem and the delta method, with the gradient at the limit,")
+        through = Factors(gradient.T, covariance, gradient)
+    return Step(subject, value[0] if gradient.cols == 1 else value, reason, (through,), cited, otherwise=S.Infinity)
+
+
+def _size(statistics: Sequence[Expr]) -> Expr:
+    """The n of √n: the size that the samples share, or else the symbol that they grow with."""
+    n = size_symbol(*statistics)
+    sizes = {source.size for source in sources_of(*statistics) if source.size.has(n)}
+    return sizes.pop() if len(sizes) == 1 else n
+
+
+def _refuse(gap: Expr, message: str, context: Context) -> None:
+    raise (UndefinedError if is_somewhere_nonzero(gap, context.domain) else NoClosedForm)(message)
+
+
+def _variance_from_expansion(scaled: Expr, context: Context) -> Step:
+    """For an estimator with a kink or a jump. The limit may be normal at some parameters only."""
+    expansion = Expansion(scaled, context)
+    cases = expansion.cases(context.domain.interior)
+    normal = [
+        (substitute(spread, case.pinned), case.condition)
+        for case in cases
+        if (spread := expansion.normal_variance(case.result)) is not None
+    ]
+    if not normal:
+        raise UndefinedError(
+            f"{scaled} does not tend to a centred normal law. Use limit_distribution, or is_consistent."
+        )
+    values: dict[Expr, Boolean] = {}
+    for spread, condition in normal:
+        values[context.tidy(spread)] = values.get(context.tidy(spread), S.false) | condition
+    *first, (last, _) = sorted(values.items(), key=lambda item: isinstance(item[1], Or))
+    abnormal = [case.condition for case in cases if case.condition not in [condition for _, condition in normal]]
+    reason = say("Putting this in and letting the sample grow leaves a normal law with variance")
+    return Step(
+        _variance_label(context),
+        Piecewise(*first, (last, True)),
+        reason,
+        uses=expansion.working,
+        requires=Not(Or(*abnormal)),
+    )
+
+
+def _law_from_expansion(statistic: Expr, context: Context) -> Step:
+    expansion = Expansion(statistic, context)
+    cases = expansion.cases(context.domain.interior)
+    general = [case for case in cases if not case.pinned]
+    if len({case.result for case in general}) != 1:
+        split = Or(*(case.condition for case in cases[:1]))
+        raise NoClosedForm(f"The limit of {statistic} depends on whether {split}. Say which with assume=.")
+    value = general[0].result
+    if value.has(S.Infinity, S.NegativeInfinity):
+        raise UndefinedError(
+            f"{statistic} drifts off to infinity, so it has no limiting law. Centre it, or scale it down."
+        )
+    special = [case.condition for case in cases if case.result != substitute(value, case.pinned)]
+    context = expansion.context.given(Not(Or(*special)))
+    drawn = context.tidy(expansion.as_statistic(value))
+    tends = Step(
+        statistic,
+        expansion.lettered(context.tidy(value)),
+        say("Putting this in and letting the sample grow,"),
+        uses=expansion.working,
+        relation="->d",
+        requires=Not(Or(*special)),
+    )
+    if not has_data(drawn):
+        return Step(statistic, Discrete({drawn: 1}), say("The limit is a constant:"), uses=(tends,), relation="->d")
+    law = law_of(drawn, context.but(sources=sources_of(drawn), subjects=(drawn,)))
+    return Step(
+        statistic,
+        law.value,
+        say("By the continuous mapping theorem,"),
+        uses=(tends,),
+        relation="->d",
+        requires=law.conditions,
+        trusted=all(step.trusted for step in law.walk()),
+    )

@@ -1,0 +1,332 @@
+"""Maximum likelihood. The parameters are maximised out one at a time, each over its whole range."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from sympy import (
+    Abs,
+    Add,
+    And,
+    Basic,
+    Dummy,
+    Eq,
+    Expr,
+    Max,
+    Min,
+    Piecewise,
+    S,
+    Symbol,
+    Tuple,
+    expand_func,
+    factor_terms,
+    log,
+    polygamma,
+)
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.cases import cancelled
+from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.gammas import align_gammas, as_gammas
+from symrisk.algebra.monotony import without
+from symrisk.algebra.powers import merge_powers, split_logs
+from symrisk.errors import ModelError, NoClosedForm, UndefinedError
+from symrisk.inference.information import unknowns_of
+from symrisk.inference.joint import Draw, joint_density
+from symrisk.inference.likelihood import likelihood, log_likelihood_inside
+from symrisk.inference.peaks import Peak, clamped, integer_peak, peak
+from symrisk.inference.ranges import Range, range_of
+from symrisk.inference.separation import depends, separated
+from symrisk.inference.summaries import Summaries, as_summand, in_statistics
+from symrisk.inference.symbols import CONSTANT, function_of, hat, listed, partial
+from symrisk.model.atoms import Datum, substitute
+from symrisk.probability.context import Context
+from symrisk.steps import Label, Ratio, Step, Terms, Text, say
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """The log-likelihood with some parameters maximised out."""
+
+    #: The log-density of a draw in each of its cases.
+    terms: tuple[tuple[Draw, Boolean, Expr], ...]
+    #: What the parameter space and the supports ask of the parameters that remain.
+    facts: tuple[Boolean, ...]
+    remaining: tuple[Symbol, ...]
+    step: Step
+    estimates: dict[Symbol, Expr] = field(default_factory=dict)
+    #: The widths of the intervals on which the likelihood was flat.
+    slack: tuple[Expr, ...] = ()
+
+
+def mle(target: Expr, context: Context) -> Step:
+    """The maximum likelihood estimator of ``target``, a function of the unknowns."""
+    unknowns_of(target, context)
+    search = _Search(context)
+    profile = search.run(lambda done: not depends(Tuple(search.at(target, done), *done.slack), done.remaining), ())
+    value = search.sums.statistic(search.at(target, profile))
+    remark = Text()
+    if any(cancelled(width) != 0 for width in profile.slack):
+        remark = say("The maximum is not unique.")
+    elif profile.remaining:
+        remark = say("This does not depend on {}, so it stands when that is maximised too.", listed(profile.remaining))
+    if profile.step.subject == hat(target) and profile.step.value == value:
+        return profile.step.but(remark=profile.step.remark or remark)
+    if target.is_Symbol:
+        return Step(hat(target), value, say("Substituting back,"), uses=(profile.step,), remark=remark)
+    plugged = substitute(target, {parameter: hat(parameter) for parameter in context.problem.unknown})
+    reason = say("The likelihood of a value of {} is the largest among the parameters that give it, so", target)
+    return Step(hat(target), value, reason, (plugged,), (profile.step,), remark)
+
+
+def profile_likelihood(theta: Expr, context: Context) -> Step:
+    """The log-likelihood of ``theta`` with every other unknown at its best value."""
+    if theta not in context.problem.unknown:
+        raise ModelError(f"A profile is taken in one of the unknowns {list(context.problem.unknown)}, not in {theta}.")
+    search = _Search(context)
+    profile = search.run(lambda done: done.remaining == (theta,), (theta,))
+    inside = in_statistics(search.written(profile), context)
+    facts = [search.sums.restored(fact) for fact in profile.facts if fact.has(theta)]
+    allowed = context.tidy_condition(And(*(fact for fact in facts if fact.has(Datum))))
+    value = Piecewise((inside, allowed), (S.NegativeInfinity, True))
+    return Step(function_of(r"\ell_p", (theta,)), value, say("The profile log-likelihood is"), uses=(profile.step,))
+
+
+class _Search:
+    def __init__(self, context: Context) -> None:
+        self._context, self.sums = context, Summaries(context)
+        self._unknown = context.problem.unknown
+        self._draws = [Draw(source, context) for source in context.problem.sources]
+        self._support = joint_density(context.problem.sources, context).support
+        self._known = self._what_data_satisfy()
+        self._failures: list[tuple[int, NoClosedForm]] = []
+
+    def run(self, is_done: Callable[[_Profile], bool], kept: tuple[Symbol, ...]) -> _Profile:
+        """The first profile that ``is_done``, reached without maximising over ``kept``."""
+        terms = [
+            (draw, case, draw.log_density(formula, case)) for draw in self._draws for case, formula in draw.branches
+        ]
+        walls = any(
+            bound.has(draw.x) and depends(bound, self._unknown) for draw in self._draws for bound in draw.bounds()
+        )
+        if walls or any(
+            depends(part, self._unknown) for _, case, term in terms for part in (case, *term.atoms(Piecewise))
+        ):
+            raise NoClosedForm(
+                "The likelihood changes formula at points that depend on both the parameter and the draw, and its "
+                "maximum has no closed form here. Use .numeric({...}) with the data.",
+                likelihood(self._context).value,
+            )
+        facts = tuple(part for fact in (*self._context.domain.facts, self._support) for part in And.make_args(fact))
+        start = _Profile(tuple(terms), facts, self._unknown, log_likelihood_inside(self._context))
+        for profile in self._profiles(start, kept):
+            if is_done(profile):
+                return profile
+        raise max(self._failures, key=lambda failure: failure[0])[1]
+
+    def at(self, expr: Basic, profile: _Profile) -> Expr:
+        return cancelled(substitute(expr, profile.estimates))
+
+    def written(self, profile: _Profile, *, varying_only: bool = False) -> Expr:
+        """The profile in the data."""
+        parts = []
+        for draw, case, term in profile.terms:
+            for part in Add.make_args(term):
+                if not varying_only or depends(part, profile.remaining):
+                    summand = as_summand(self.sums.restored(factor_terms(part)), draw.index)
+                    constant, varying = summand.as_independent(*draw.varying, as_Add=False)
+                    parts.append(constant * draw.total(varying, case))
+        return Add(*parts)
+
+    def _profiles(self, profile: _Profile, kept: tuple[Symbol, ...]) -> Iterator[_Profile]:
+        yield profile
+        candidates = [parameter for parameter in profile.remaining if parameter not in kept]
+        for parameter in sorted(candidates, key=lambda one: (not self._support.has(one), bool(one.is_positive))):
+            check_deadline()
+            try:
+                following = self._maximised(profile, parameter)
+            except NoClosedForm as failure:
+                self._failures.append((len(profile.estimates), failure))
+                continue
+            yield from self._profiles(following, kept)
+
+    def _what_data_satisfy(self) -> Domain:
+        """The facts about the data, in which the true parameters have names of their own."""
+        statistics = [draw.source for draw in self._draws if not draw.is_sample]
+        statistics += [one for draw in self._draws if draw.is_sample for one in (draw.source.min(), draw.source.max())]
+        domain = (
+            self._context.knowing_data(*statistics).domain
+            if self._support is not S.true or not all(draw.is_sample for draw in self._draws)
+            else self._context.domain
+        )
+        true = {parameter: Dummy("true", **parameter.assumptions0) for parameter in self._unknown}
+        return Domain(substitute(fact, true) for fact in domain.given(self._support).interior.facts)
+
+    def _maximised(self, profile: _Profile, parameter: Symbol) -> _Profile:
+        others = tuple(one for one in profile.remaining if one != parameter)
+        whole = self._known.given(*profile.facts)
+        inside = self._known.given(*Domain(profile.facts).interior.facts)
+        outside = self._known.given(*(fact for fact in inside.facts if not fact.has_free(parameter)))
+        allowed = range_of(parameter, profile.facts, without(parameter, whole).given(*outside.facts))
+        if allowed is None:
+            raise NoClosedForm(f"The values that {parameter} may take were not shown to form one interval.")
+        room = [
+            high > low
+            for low in allowed.lowers
+            for high in allowed.uppers
+            if depends(Tuple(low, high), others) and not (high - low).is_infinite
+        ]
+        inside, outside = inside.given(*room), outside.given(*room)
+        earlier = self._shown(profile)
+        found, step = self._median(profile, parameter, allowed, outside) or self._turning(
+            profile, parameter, allowed, inside
+        )
+        if found.value.is_infinite:
+            raise UndefinedError(
+                f"The likelihood keeps rising as {parameter} tends to {found.value}, so it has no maximum. "
+                f"Bound {parameter} with assume=, or take it as known."
+            )
+        if any(depends(part, others) for part in found.value.atoms(Max, Min, Piecewise)):
+            raise NoClosedForm(f"The best {parameter} changes formula with {listed(others)}. Use .numeric({{...}}).")
+        put = {parameter: found.value}
+        named = put if depends(found.value, others) else {parameter: self.sums.alias(found.value)}
+        lower, upper = allowed.ends(outside)
+        return replace(
+            profile,
+            terms=tuple((draw, case, self._put(term, named, outside)) for draw, case, term in profile.terms),
+            facts=tuple(_closed(fact, put) for fact in profile.facts if depends(fact, others)),
+            remaining=others,
+            step=self._conclusion(found, parameter, (lower, upper), step.but(uses=(earlier,))),
+            estimates={one: substitute(value, put) for one, value in profile.estimates.items()} | put,
+            slack=tuple(
+                substitute(width, put) for width in (*profile.slack, *[upper - lower] * (found.shape == "flat"))
+            ),
+        )
+
+    def _put(self, term: Expr, put: dict[Symbol, Expr], domain: Domain) -> Expr:
+        logs = {part: split_logs(substitute(part, put), domain) for part in term.atoms(log) if part.has(*put)}
+        return substitute(term, logs | put)
+
+    def _shown(self, profile: _Profile) -> Step:
+        if not profile.estimates:
+            return profile.step
+        return Step(
+            function_of(r"\ell_p", profile.remaining),
+            Terms(*Add.make_args(self.written(profile, varying_only=True)), CONSTANT),
+            say("Putting this in leaves the profile log-likelihood"),
+            uses=(profile.step,),
+        )
+
+    def _median(self, profile: _Profile, parameter: Symbol, allowed: Range, domain: Domain) -> tuple[Peak, Step] | None:
+        """A sum of absolute deviations is least at a median."""
+        moving = [
+            (draw, case, part)
+            for draw, case, term in profile.terms
+            for part in Add.make_args(term)
+            if part.has(parameter)
+        ]
+        if len(moving) != 1:
+            return None
+        ((draw, case, term),) = moving
+        weight, distance = term.as_independent(parameter, as_Add=False)
+        line = linear_parts(distance.args[0], parameter) if isinstance(distance, Abs) else None
+        if line is None or case is not S.true or not draw.source.is_iid or depends(weight, draw.varying):
+            return None
+        centre = linear_parts(cancelled(-line[1] / line[0]).expand(), draw.x)
+        if centre is None or line[0].has(draw.x) or not domain.is_negative(weight):
+            return None
+        turn = centre[0] * (draw.source.median() if draw.is_sample else draw.source) + centre[1]
+        reason = say(
+            "The sum {} falls while more draws lie above than below, and then rises, so it is least at a median. "
+            "At an even sample size any point between the middle two draws serves.",
+            draw.total(distance),
+        )
+        if not draw.is_sample:
+            reason = say("It is largest where the distance {} is least.", draw.total(distance))
+        return Peak("single peak", clamped(turn, *allowed.ends(domain), domain), turn), Step(None, turn, reason)
+
+    def _turning(self, profile: _Profile, parameter: Symbol, allowed: Range, domain: Domain) -> tuple[Peak, Step]:
+        name = r"\ell_p" if profile.estimates else r"\ell"
+        slope = self._slope(profile, parameter)
+        domain = domain.given(*self.sums.facts)
+        found = None if slope is None or _has_digamma(slope, parameter) else peak(slope, parameter, allowed, domain)
+        if parameter.is_integer and (found is None or found.shape not in ("rising", "falling")):
+            return self._by_ratio(profile, parameter, allowed, domain)
+        if slope is None or found is None:
+            shown = self.written(profile).diff(parameter) if slope is None else self.sums.restored(slope)
+            raise NoClosedForm(
+                f"The likelihood equation for {parameter}, {shown} = 0, has no root in closed form that could be "
+                "shown to be the maximum. Use .numeric({...}) to solve it for given data.",
+                Eq(shown, 0, evaluate=False),
+            )
+        shown, factored = self.sums.restored(slope), self._context.tidy(self.sums.restored(slope))
+        through = (shown,) if shown != factored and found.shape == "single peak" else ()
+        return found, Step(partial(name, parameter), factored, say("Differentiating,"), through)
+
+    def _slope(self, profile: _Profile, parameter: Symbol) -> Expr | None:
+        """The derivative in named sums, or ``None`` if a parameter is left inside a sum."""
+        parts = []
+        for draw, case, term in profile.terms:
+            if any(part.has(parameter) for part in term.atoms(Abs, Max, Min)):
+                return None
+            for function, weight in separated(term, {parameter}, draw.varying, draw.domain).items():
+                if function != 1:
+                    parts.append(self.sums.total(weight * function.diff(parameter), draw, case, profile.remaining))
+        return None if None in parts else Add(*parts)
+
+    def _by_ratio(self, profile: _Profile, parameter: Symbol, allowed: Range, domain: Domain) -> tuple[Peak, Step]:
+        kernel = joint_density(self._context.problem.sources, self._context, (parameter,)).kernel
+        ratio = kernel / substitute(kernel, {parameter: parameter - 1})
+        ratio = cancelled(expand_func(align_gammas(as_gammas(merge_powers(ratio, domain)))))
+        found = None if profile.estimates else integer_peak(ratio, parameter, allowed, domain)
+        if found is None:
+            raise NoClosedForm(
+                f"No closed form was found for the best integer {parameter}. Use .numeric({{...}}).", ratio
+            )
+        subject = Ratio(Label("L(#1)", parameter), Label("L(#1)", parameter - 1))
+        return found, Step(
+            subject, self._context.tidy(ratio), say("As {} is an integer, compare neighbours:", parameter)
+        )
+
+    def _conclusion(self, found: Peak, parameter: Symbol, ends: tuple[Expr, Expr], working: Step) -> Step:
+        value = self.sums.statistic(found.value)
+        through = [] if found.turn != found.value else [self.sums.restored(found.value)]
+        if found.shape in ("rising", "falling"):
+            trend, end = ("increases", "largest") if found.shape == "rising" else ("decreases", "least")
+            reason = say(f"The likelihood {trend} in {{}}, so it is highest at the {end} value allowed:", parameter)
+        elif found.shape == "monotone":
+            reason = say("The likelihood is monotone in {}, so it is highest at an end of the range:", parameter)
+        elif found.shape == "flat":
+            lower, upper = map(self.sums.statistic, ends)
+            reason = say("So every {} from {} to {} is a maximum. The midpoint is", parameter, lower, upper)
+        else:
+            reason = self._about_turn(found, parameter, working)
+        through = [form for form in through if form != value and self._context.tidy(form) != value]
+        return Step(hat(parameter), value, reason, tuple(through), (working,))
+
+    def _about_turn(self, found: Peak, parameter: Symbol, working: Step) -> Text:
+        assert found.turn is not None
+        turn = self.sums.statistic(found.turn)
+        if parameter.is_integer:
+            return say("This ratio is at least 1 exactly when {}, so the likelihood is highest at", parameter <= turn)
+        if found.turn != found.value:
+            return say("The likelihood rises up to {} and falls after it, so the best value allowed is", turn)
+        if working.subject is None:
+            return say("So")
+        return say("This is positive below its only zero and negative above it, so that zero is the maximum:")
+
+
+def _has_digamma(slope: Expr, parameter: Symbol) -> bool:
+    return any(part.has(parameter) for part in slope.atoms(polygamma))
+
+
+def _closed(fact: Boolean, put: dict[Symbol, Expr]) -> Boolean:
+    """``fact`` at an estimate, which may lie on the edge of the space."""
+    if not fact.has(*put):
+        return fact
+    if fact.is_Relational and fact.rel_op in ("<", ">", "<=", ">="):
+        return cancelled(substitute(fact.gts - fact.lts, put)).expand() >= 0
+    return S.true if fact.is_Relational and fact.rel_op == "!=" else substitute(fact, put)

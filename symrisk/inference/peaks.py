@@ -1,0 +1,127 @@
+"""The highest point of a log-likelihood in one parameter, with the proof that it is the highest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal
+
+from sympy import Dummy, Expr, Max, Min, Mul, Piecewise, S, Symbol, floor, sign
+
+from symrisk.algebra.bounds import by_name, linear_parts
+from symrisk.algebra.cases import cancelled
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.limits import Side, limit
+from symrisk.algebra.monotony import is_smooth, proved_signs, without
+from symrisk.algebra.solving import zeros
+from symrisk.inference.ranges import Range
+from symrisk.model.atoms import substitute
+
+Shape = Literal["rising", "falling", "monotone", "flat", "single peak"]
+
+
+@dataclass(frozen=True)
+class Peak:
+    shape: Shape
+    value: Expr
+    #: Where the function turns. It differs from ``value`` if it can lie outside the range.
+    turn: Expr | None = None
+
+
+def peak(slope: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak | None:
+    """The maximum over ``allowed`` of a function with this derivative. ``domain`` holds the facts inside that range."""
+    others = without(parameter, domain)
+    lower, upper = allowed.ends(others)
+    deciding = _deciding_factor(slope, domain)
+    if deciding == 0:
+        return (
+            Peak("flat", cancelled((lower + upper) / 2))
+            if not (lower + upper).has(S.NaN, S.Infinity, -S.Infinity)
+            else None
+        )
+    if (monotone := _at_an_end(deciding, parameter, lower, upper, domain)) is not None:
+        return monotone
+    # A wider interval than the range may be needed to see the turn.
+    lowers = dict.fromkeys((lower, *allowed.lowers, S.NegativeInfinity, *([S.Zero] if lower.is_nonnegative else [])))
+    for start, stop in product(lowers, dict.fromkeys((upper, *allowed.uppers, S.Infinity))):
+        if (turn := _only_turn(deciding, parameter, start, stop, others)) is not None:
+            return Peak(
+                "single peak",
+                clamped(turn, lower if start != lower else -S.Infinity, upper if stop != upper else S.Infinity, others),
+                turn,
+            )
+    return None
+
+
+def integer_peak(ratio: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak | None:
+    """The maximum over the integers of a positive L, given the ratio L(θ)/L(θ − 1)."""
+    others = without(parameter, domain)
+    lower, upper = Max(*allowed.lowers), Min(*allowed.uppers)
+    steps = domain.given(*(parameter - 1 >= end for end in allowed.lowers if not end.is_infinite))
+    top, bottom = ratio.as_numer_denom()
+    if (side := _deciding_factor(bottom, steps)) not in (1, -1):
+        return None
+    line = linear_parts((side * (top - bottom)).expand(), parameter)
+    if line is None or line[0] == 0 or not steps.interior.is_nonpositive(line[0]):
+        return _at_an_end(side * (top - bottom), parameter, lower, upper, steps)
+    turn = cancelled(-line[1] / line[0])
+    reached = [
+        end for end in allowed.lowers if not end.is_infinite and not others.is_nonnegative(cancelled(turn - end))
+    ]
+    return Peak("single peak", Min(Max(floor(turn), *reached), upper), turn)
+
+
+def clamped(value: Expr, lower: Expr, upper: Expr, domain: Domain) -> Expr:
+    if not upper.is_infinite and not domain.is_nonnegative(upper - value):
+        value = Min(value, upper, evaluate=False)
+    if not lower.is_infinite and not domain.is_nonnegative(value - lower):
+        value = Max(value, lower, evaluate=False)
+    return value
+
+
+def _deciding_factor(slope: Expr, domain: Domain) -> Expr:
+    """``slope`` divided by every factor of known sign, and of the same sign as it."""
+    constant, factors = factors_of(slope)
+    kept = [sign(constant)]
+    for factor in by_name(factors):
+        signs, odd = domain.signs(factor) - {0}, factors[factor] % 2
+        if len(signs) == 1 or (not odd and factors[factor] > 0):
+            kept.append(S(min(signs, default=0)) ** odd)
+        else:
+            kept.append(factor ** factors[factor])
+    return Mul(*kept)
+
+
+def _at_an_end(deciding: Expr, parameter: Symbol, lower: Expr, upper: Expr, domain: Domain) -> Peak | None:
+    signs = proved_signs(deciding, domain) - {0}
+    if signs in ({1}, {-1}):
+        return Peak("rising", upper) if signs == {1} else Peak("falling", lower)
+    if not deciding.has_free(parameter) and not (lower.is_infinite or upper.is_infinite):
+        return Peak("monotone", Piecewise((upper, deciding > 0), (lower, True)))
+    return None
+
+
+def _only_turn(slope: Expr, parameter: Symbol, start: Expr, stop: Expr, others: Domain) -> Expr | None:
+    """The point between ``start`` and ``stop`` before which ``slope`` is positive and after which it is negative."""
+    t = Dummy("t", **{"positive" if others.is_nonnegative(start) else "real": True})
+    slope = substitute(slope, {parameter: t})
+    inside = others.given(start.is_infinite or t > start, stop.is_infinite or t < stop)
+    if not (_has_sign_near(slope, t, start, "+", others) and _has_sign_near(-slope, t, stop, "-", others)):
+        return None
+    if not is_smooth(slope, t, inside) or (roots := zeros(slope, t, inside)) is None:
+        return None
+    # Falling through zero twice would take two zeros at which the slope is not rising.
+    falling = [root.value for root in roots]
+    if len(falling) > 1:
+        falling = [
+            root
+            for root in falling
+            if not others.is_nonnegative(cancelled(substitute(slope.diff(t), {t: root}).expand()))
+        ]
+    return falling[0] if len(falling) == 1 else None
+
+
+def _has_sign_near(expr: Expr, t: Symbol, end: Expr, side: Side, domain: Domain) -> bool:
+    value = limit(expr, t, end, domain, side)
+    return value is not None and (value is S.Infinity or domain.is_positive(cancelled(value)))

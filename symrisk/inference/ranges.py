@@ -1,0 +1,86 @@
+"""The range that some facts leave for one parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+
+from sympy import And, Expr, Max, Min, Ne, S, Symbol, ceiling, floor
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.bounds import Margin, linear_parts, margins
+from symrisk.algebra.cases import cancelled
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.monotony import is_smooth, without
+from symrisk.algebra.solving import zeros
+from symrisk.model.atoms import Datum
+
+
+@dataclass(frozen=True)
+class Range:
+    """The parameter is at least each of ``lowers`` and at most each of ``uppers``; the ends themselves are allowed."""
+
+    lowers: tuple[Expr, ...]
+    uppers: tuple[Expr, ...]
+
+    def ends(self, domain: Domain) -> tuple[Expr, Expr]:
+        return _binding(Max, 1, self.lowers, domain), _binding(Min, -1, self.uppers, domain)
+
+
+def _binding(extreme: type, side: int, ends: tuple[Expr, ...], domain: Domain) -> Expr:
+    """The tightest of ``ends``, less those that the others make idle: max(0, −X₍₁₎, X₍ₙ₎) needs no 0."""
+    tightest = domain.refine(extreme(*ends))
+    for end in tightest.args if isinstance(tightest, extreme) else ():
+        others = [other for other in tightest.args if other != end]
+        if any(domain.is_nonnegative(side * (a + b - 2 * end)) for a, b in combinations(others, 2)):
+            return extreme(*others)
+    return tightest
+
+
+def range_of(parameter: Symbol, facts: Iterable[Boolean], domain: Domain) -> Range | None:
+    """The interval on which ``facts`` hold, where ``domain`` knows the other symbols. ``None`` if it was not found."""
+    own = [part for fact in facts for part in And.make_args(fact) if part.has_free(parameter)]
+    if any(not isinstance(fact, Ne) and not any(margins(fact)) for fact in own):
+        return None
+    hull, others = Domain(own).numeric_bounds(parameter), without(parameter, domain)
+    found: dict[int, list[Expr]] = {1: [hull.lower], -1: [hull.upper]}
+    sizes = [margin for fact in own for margin in margins(fact)]
+    for size, strict in sorted(sizes, key=lambda margin: linear_parts(margin.size, parameter) is None):
+        inside = others.given(
+            *(side * (parameter - end) > 0 for side, ends in found.items() for end in ends if not end.is_infinite)
+        )
+        if linear_parts(size, parameter) is None and inside.is_nonnegative(size):
+            continue
+        if (bound := _as_bound(Margin(size, strict), parameter, inside, others)) is None:
+            return None
+        found[bound[0]].append(bound[1])
+    return Range(tuple(dict.fromkeys(found[1])), tuple(dict.fromkeys(found[-1])))
+
+
+def _as_bound(margin: Margin, parameter: Symbol, inside: Domain, others: Domain) -> tuple[int, Expr] | None:
+    """1 and a lower bound, or −1 and an upper one."""
+    if (line := linear_parts(margin.size, parameter)) is not None:
+        slope, end = others.signs(line[0]), cancelled(-line[1] / line[0])
+    else:
+        roots = zeros(margin.size, parameter, inside) if is_smooth(margin.size, parameter, inside) else None
+        if not roots or len(roots) > 1 or not others.proves(roots[0].exists):
+            return None
+        slope, end = inside.signs(margin.size.diff(parameter)), roots[0].value
+    if slope not in ({1}, {-1}):
+        return None
+    (side,) = slope
+    return side, _whole(end, side, margin.strict) if parameter.is_integer else end
+
+
+def _whole(end: Expr, side: int, strict: bool) -> Expr:
+    """The nearest integer within a bound."""
+    counts = {
+        datum: Symbol("count", integer=True)
+        for datum in end.atoms(Datum)
+        if all(piece.kind == "integers" for piece in datum.source.family.pieces(Symbol("x")))
+    }
+    if all(term.xreplace(counts).is_integer for term in end.as_ordered_terms()):
+        return end + (side if strict else S.Zero)
+    inward, outward = (ceiling, floor) if side > 0 else (floor, ceiling)
+    return outward(end) + side if strict else inward(end)

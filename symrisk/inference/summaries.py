@@ -1,0 +1,171 @@
+"""Plain symbols for sums over the data, and the way back to named statistics."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from sympy import (
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Ge,
+    Indexed,
+    Le,
+    S,
+    Sum,
+    Symbol,
+    default_sort_key,
+    expand_mul,
+    factor_terms,
+    log,
+    logcombine,
+)
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import length
+from symrisk.inference.joint import Draw
+from symrisk.inference.separation import depends, separated
+from symrisk.model.atoms import substitute
+from symrisk.model.data import Sample, SampleMean, SampleVariance, index_for
+from symrisk.probability.context import Context
+
+
+class Summaries:
+    """Names sums over the draws. A sum of terms of one sign is taken not to vanish, as it does only at an edge."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._names: dict[Expr, Symbol] = {}
+        self._counts: dict[Draw, dict[Boolean, Symbol]] = {}
+        #: The bounds that the supports put on the named sums.
+        self.facts: list[Boolean] = []
+
+    def total(self, term: Expr, draw: Draw, case: Boolean, parameters: Collection[Symbol]) -> Expr | None:
+        """The sum of ``term`` over the draws in ``case``; ``None`` if a parameter cannot be taken out of it."""
+        if not draw.is_sample and case is S.true:
+            return draw.of_data(term)
+        constant, varying = factor_terms(term).as_independent(*draw.varying, as_Add=False)
+        if not depends(varying, parameters) and (whole := self._signed(varying, draw, case)) is not None:
+            return constant * whole
+        parts = separated(varying, draw.varying, parameters, draw.domain)
+        if any(depends(part, parameters) for part in parts):
+            return None
+        sums = (self._signed(part, draw, case) or self._named(part, draw, case, real=True) for part in parts)
+        return constant * Add(*(coefficient * total for coefficient, total in zip(parts.values(), sums, strict=True)))
+
+    def alias(self, value: Expr) -> Expr:
+        """One symbol for an estimate made of several sums, so that later sums hold it in its shortest form."""
+        if len(value.free_symbols & set(self._names.values())) < 2:
+            return value
+        sign = "positive" if self._context.domain.is_positive(value) else "real"
+        return self._names.setdefault(self.statistic(value), Dummy("estimate", **{sign: True}))
+
+    def restored(self, expr: Basic) -> Basic:
+        """``expr`` in the sums themselves."""
+        return substitute(expr, {name: total for total, name in self._names.items()})
+
+    def statistic(self, expr: Expr) -> Expr:
+        """``expr`` in the data, in its shortest form."""
+        for draw, counts in self._counts.items():
+            if len(counts) == len(draw.branches):  # the counts add up to the size
+                names = list(counts.values())
+                forms = [substitute(expr, {one: draw.source.size - Add(*names) + one}) for one in reversed(names)]
+                expr = min(map(self._context.tidy, [*forms, expr]), key=length)
+        return in_statistics(self.restored(expr), self._context)
+
+    def _signed(self, term: Expr, draw: Draw, case: Boolean) -> Expr | None:
+        if not depends(term, draw.varying):
+            if case is S.true:
+                return term * draw.source.size
+            count = self._counts.setdefault(draw, {})[case] = self._named(S.One, draw, case, positive=True)
+            return term * count
+        domain = self._between_extremes(draw, term).given(case)
+        for side in (1, -1):
+            form = side * term
+            if form.is_Add and all(part.has(log) for part in form.args):
+                form = logcombine(form, force=True)
+            if domain.is_nonnegative(form):
+                return side * self._named(form, draw, case, positive=True)
+        return None
+
+    def _named(self, term: Expr, draw: Draw, case: Boolean, **sign: bool) -> Expr:
+        term = as_summand(self.restored(term), draw.index)
+        line = linear_parts(term, draw.x) if case is S.true and not term.has(draw.index) else None
+        if line is not None:
+            total = line[0] * draw.total(draw.x) + line[1] * draw.source.size
+        else:
+            number, rest = term.as_coeff_Mul()
+            total = number * draw.total(rest, case)
+        if total not in self._names:
+            self._names[total] = Dummy("total", **sign)
+            if line is not None and line[0].is_number and line[1].is_number:
+                self._bound(self._names[total], term, draw, 1 if line[0] > 0 else -1)
+        return self._names[total]
+
+    def _bound(self, name: Symbol, term: Expr, draw: Draw, slope: int) -> None:
+        for end, side in zip(draw.family.ends, (slope, -slope), strict=True):
+            if not end.is_infinite and not depends(end, {draw.index, *self._context.problem.unknown}):
+                self.facts.append(side * (name - draw.source.size * substitute(term, {draw.x: end})) > 0)
+
+    def _between_extremes(self, draw: Draw, term: Expr) -> Domain:
+        """The facts about a draw, with those that tie it to the smallest and largest draw if ``term`` has them."""
+        ties = {draw.source.min(): Ge, draw.source.max(): Le} if draw.is_sample else {}
+        used = [extreme for extreme in ties if term.has(extreme)]
+        known = self._context.knowing_data(*used).domain.facts
+        return draw.domain.given(*known, *(ties[extreme](draw.x, extreme) for extreme in used)) if used else draw.domain
+
+
+def as_summand(term: Expr, index: Symbol) -> Expr:
+    """``term`` ready to be summed over ``index``: a sum inside it is a mean, or runs over another index."""
+    term = with_means(term)
+    while inner := sorted((one for one in term.atoms(Sum) if index in one.variables), key=default_sort_key):
+        total, other = inner[0], index_for(inner[0], index)
+        term = substitute(term, {total: substitute(total, {index: other})})
+    return term
+
+
+def with_means(expr: Expr) -> Expr:
+    """``expr`` with ΣXᵢ as nX̄, and Σ(Xᵢ − X̄)² as n times the variance with divisor n."""
+    named = {}
+    for total in expr.atoms(Sum):
+        index, first, last = total.limits[0]
+        for sample in total.function.atoms(Sample):
+            draw, mean = Indexed(sample, index), sample.mean()
+            if len(total.limits) == 1 and (first, last) == (1, sample.size):
+                if total.function == draw:
+                    named[total] = sample.size * mean
+                elif total.function in ((draw - mean) ** 2, (mean - draw) ** 2):
+                    named[total] = sample.size * sample.var(ddof=0)
+    return substitute(expr, named)
+
+
+def _with_variances(expr: Expr) -> Expr:
+    """``expr`` with ΣXᵢ² in terms of the variance, where the mean is there for it to cancel."""
+    squares = {}
+    for sample in (mean.source for mean in expr.atoms(SampleMean)):
+        for total in expr.atoms(Sum):
+            index = total.variables[0]
+            if total.function == Indexed(sample, index) ** 2 and total.limits == ((index, 1, sample.size),):
+                squares[total] = sample.size * (sample.var(ddof=0) + sample.mean() ** 2)
+    return substitute(expr, squares)
+
+
+def in_statistics(expr: Expr, context: Context) -> Expr:
+    """The shortest way to write a statistic: in means and variances, or in sums."""
+    named = with_means(expr)
+    forms = list(dict.fromkeys([named, expand_mul(named), expr, named := _with_variances(named)]))
+    for variance in sorted(named.atoms(SampleVariance), key=str):
+        sample = variance.source
+        if variance.ddof == 0 and sample.size != 1:
+            forms.append(substitute(named, {variance: sample.var() * (sample.size - 1) / sample.size}))
+    shortest = min((context.knowing_data(form).tidy(form) for form in forms), key=length)
+    return shortest.replace(_is_upside_down, lambda power: (1 / power.base) ** -power.exp)
+
+
+def _is_upside_down(part: Basic) -> bool:
+    """Whether it is written like (n/T)^(−1/k)."""
+    is_root = part.is_Pow and not part.exp.is_Integer and part.exp.could_extract_minus_sign()
+    return bool(is_root and part.base.is_Mul and part.base.as_numer_denom()[1] != 1)

@@ -1,0 +1,281 @@
+"""Builds the function of a complete sufficient statistic that has a given mean, one parameter at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations_with_replacement
+from typing import Any
+
+from sympy import Add, And, Dummy, Expr, Matrix, Mul, Ne, S, Sum, Symbol, Tuple, exp, linsolve, log
+
+from symrisk.algebra.cases import cancelled
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import length
+from symrisk.algebra.powers import merge_powers, split_logs
+from symrisk.inference.independence import combination, inverse
+from symrisk.inference.separation import depends
+from symrisk.inference.sufficiency import Reduction, reduction
+from symrisk.inference.summaries import in_statistics
+from symrisk.inference.symbols import listed
+from symrisk.inference.unbiased import inversion
+from symrisk.inference.unbiased.inversion import NoneFound, Unbiased
+from symrisk.inference.unbiased.natural_laws import natural_law
+from symrisk.inference.unbiased.truncation import for_edge
+from symrisk.model.atoms import substitute
+from symrisk.model.families import Binomial, Family, Gamma, NegativeBinomial, Normal, Poisson
+from symrisk.probability.context import Context
+from symrisk.steps import Expectation, Step, Text, say
+
+
+def with_mean(wanted: Expr, context: Context) -> tuple[Expr, tuple[Step, ...]]:
+    """The statistic whose mean is ``wanted``, and the working. Raises ``NoneFound`` or ``NoneExists``."""
+    builder = _Builder(wanted, context)
+    for sources, parameters in _independent_parts(context):
+        if depends(builder.estimate, parameters):
+            builder.remove(reduction(sources, parameters, context))
+    return builder.written(builder.estimate), tuple(builder.steps)
+
+
+def _independent_parts(context: Context) -> Iterator[tuple[tuple[Any, ...], tuple[Symbol, ...]]]:
+    """The sources in groups that share no unknown."""
+    unknown, groups = context.problem.unknown, list[tuple[Any, ...]]()
+    for source in context.problem.sources:
+        own = source.family.free_symbols & set(unknown)
+        linked = [group for group in groups if any(depends(other.family, own) for other in group)]
+        groups = [group for group in groups if group not in linked] + [(*sum(linked, ()), source)]
+    for group in groups:
+        yield group, tuple(one for one in unknown if any(source.family.has(one) for source in group))
+
+
+def _exponential(logarithm: Expr) -> Expr:
+    """exp of a sum, with exp(n·log θ) as θⁿ."""
+    parts = (term.as_independent(log, as_Add=False) for term in Add.make_args(logarithm))
+    return Mul(*(rest.args[0] ** power if isinstance(rest, log) else exp(power * rest) for power, rest in parts))
+
+
+class _Builder:
+    """``estimate`` has the wanted mean throughout. Each move replaces some parameters in it by statistics."""
+
+    def __init__(self, wanted: Expr, context: Context) -> None:
+        self.estimate, self._wanted = wanted, wanted
+        self.steps: list[Step] = []
+        self._context = Context(context.problem, context.domain.interior)
+        self._meanings: dict[Symbol, Expr] = {}
+
+    @property
+    def _domain(self) -> Domain:
+        return self._context.domain
+
+    def written(self, expr: Expr) -> Expr:
+        """``expr`` in the data."""
+        expr = self._context.tidy(expr)
+        for name, meaning in reversed(self._meanings.items()):
+            expr = substitute(expr, {name: meaning})
+        return in_statistics(expr, self._context)
+
+    def remove(self, found: Reduction) -> None:
+        sums = [self._name(total, real=True) for total in found.sums]
+        logarithm = Add(*(natural * name for natural, name in zip(found.natural, sums, strict=True))) + found.level
+        if found.edges:
+            self._by_edges(found, logarithm)
+        elif not self._by_moments(found, sums, degree=1):
+            before = self.estimate, list(self.steps)
+            try:
+                self._by_law(found, sums[0]) if len(sums) == len(found.parameters) == 1 else self._by_normality(
+                    found, logarithm
+                )
+            except NoneFound:
+                self.estimate, self.steps = before
+                if not self._by_moments(found, sums, degree=2):
+                    raise
+
+    def _name(self, meaning: Expr, **sign: bool) -> Symbol:
+        name = Dummy("statistic", **sign)
+        self._meanings[name] = meaning
+        return name
+
+    def _advance(self, result: Unbiased, reason: Text, *cited: Step) -> None:
+        requires = self._context.tidy_condition(result.requires)
+        if requires is S.false or requires.atoms(Dummy):
+            raise NoneFound
+        self._context = self._context.given(requires)
+        self.estimate = result.value
+        subject = Expectation(self.written(result.value))
+        self.steps.append(Step(subject, self._wanted, reason, uses=cited, requires=requires))
+
+    def _by_moments(self, found: Reduction, sums: list[Symbol], degree: int) -> bool:
+        """Look among the polynomials in the sums. Their moments are the derivatives of the log-likelihood's level."""
+        if len(sums) != len(found.parameters):
+            return False
+        back = Matrix(found.natural).jacobian(found.parameters).applyfunc(cancelled).inv(method="ADJ")
+        means = (-Matrix([found.level]).jacobian(found.parameters) * back).applyfunc(self._plain)
+        moments = dict(zip(sums, means, strict=True))
+        if degree == 2:
+            covariance = means.T.jacobian(found.parameters) * back
+            for j, k in combinations_with_replacement(range(len(sums)), 2):
+                moments[sums[j] * sums[k]] = self._plain(means[j] * means[k] + covariance[j, k])
+        weights = combination(self.estimate, list(moments.values()), found.parameters, self._domain)
+        if weights is None:
+            return False
+        used = [statistic for statistic, weight in zip(moments, weights[1:], strict=True) if weight != 0]
+        cited = [
+            Step(
+                Expectation(substitute(statistic, self._meanings)),
+                self._context.tidy(moments[statistic]),
+                say("and" if place else "In this family"),
+                brief=True,
+            )
+            for place, statistic in enumerate(used)
+        ]
+        value = weights[0] + Add(*(weight * statistic for statistic, weight in zip(moments, weights[1:], strict=True)))
+        needs = And(
+            *(Ne(bottom, 0) for weight in weights if not (bottom := weight.as_numer_denom()[1]).has(Sum, Dummy))
+        )
+        self._advance(Unbiased(value, needs), say("By linearity,"), *cited)
+        return True
+
+    def _plain(self, expr: Expr) -> Expr:
+        return cancelled(merge_powers(cancelled(expr), self._domain))
+
+    def _by_law(self, found: Reduction, total: Symbol) -> None:
+        (parameter,) = found.parameters
+        if (law := natural_law(found.natural[0], found.level, parameter, self._context)) is None:
+            raise NoneFound
+        self._invert(law.family, (total - law.origin) / law.unit, parameter, say("The sum has the law"))
+
+    def _invert(self, family: Any, statistic: Expr, parameter: Symbol, lead: Text) -> None:
+        """Replace ``parameter`` by a function of ``statistic``, whose law is ``family``."""
+        shown = self._law_step(statistic, family, lead)
+        is_chance = isinstance(family, Binomial | NegativeBinomial)
+        own = family.p if is_chance else family.rate if isinstance(family, Gamma) else family.args[0]
+        free = Dummy("parameter", **{"real" if isinstance(family, Normal) else "positive": True})
+        if (value := inverse(own, parameter, free, self._domain)) is None:
+            raise NoneFound
+        domain = self._domain.given(free < 1 if is_chance else S.true)
+        wanted = substitute(self.estimate, {parameter: value})
+        t = self._name(statistic, **{"positive" if isinstance(family, Gamma) else "real": True})
+        if isinstance(family, Gamma):
+            result, method = (
+                inversion.for_gamma(wanted, free, family.shape, t, domain),
+                "Integrating against this density",
+            )
+        elif isinstance(family, Normal):
+            result = inversion.for_normal(wanted, [free], Matrix([family.var]), domain)
+            result, method = Unbiased(substitute(result.value, {free: t}), result.requires), "For this normal law"
+        elif isinstance(family, Poisson):
+            result, method = inversion.for_poisson(wanted, free, t, domain), "Matching power series"
+        elif isinstance(family, Binomial):
+            result, method = inversion.for_binomial(wanted, free, family.m, t, domain), "By its factorial moments"
+        else:
+            result, method = inversion.for_negative_binomial(wanted, free, family.r, t, domain), "Matching power series"
+        self._advance(Unbiased(result.value, substitute(result.requires, {free: own})), say(f"{method},"), shown)
+
+    def _law_step(self, statistic: Expr, family: Family, lead: Text) -> Step:
+        written = substitute(statistic, self._meanings)
+        shown = (
+            written
+            if written.is_Atom or isinstance(written, Sum)
+            else min(written, self.written(statistic), key=length)
+        )
+        return Step(shown, family, lead, relation="~")
+
+    def _by_normality(self, found: Reduction, logarithm: Expr) -> None:
+        """The log-likelihood is quadratic in all the parameters, or in all but a dispersion."""
+        dispersions = [one for one in found.parameters if cancelled(logarithm.diff(one, 3)) != 0]
+        means = [one for one in found.parameters if one not in dispersions]
+        precision = -Matrix([logarithm]).jacobian(means).jacobian(means).applyfunc(cancelled) if means else None
+        if precision is None or len(dispersions) > 1 or precision.has(*means, *self._meanings):
+            raise NoneFound
+        covariance = precision.inv(method="ADJ").applyfunc(cancelled)
+        slopes = Matrix([substitute(logarithm.diff(one), dict.fromkeys(means, S.Zero)) for one in means])
+        fitted = dict(zip(means, (covariance * slopes).applyfunc(cancelled), strict=True))
+        if depends(Tuple(*fitted.values()), dispersions):
+            raise NoneFound
+        if depends(self.estimate, means):
+            laws = [
+                self._law_step(fitted[one], Normal(one, var=self._context.tidy(covariance[at, at])), say("We have"))
+                for at, one in enumerate(means)
+                if self.estimate.has(one)
+            ]
+            result = inversion.for_normal(self.estimate, means, covariance, self._domain)
+            self._advance(
+                Unbiased(substitute(result.value, fitted), result.requires), say("By the normal moments,"), *laws
+            )
+        self._by_residual(found, logarithm, dispersions, fitted, lost=S(len(means)) / 2)
+
+    def _by_edges(self, found: Reduction, logarithm: Expr) -> None:
+        ends = [edge.end for edge in found.edges]
+        if not all(end.is_Symbol for end in ends):
+            self._by_ends_as_parameters(found)
+            return
+        if depends(Tuple(*found.natural), ends) or (len(ends) > 1 and any(end.is_integer for end in ends)):
+            raise NoneFound
+        moving = Add(*(term for term in Add.make_args(found.level.expand(log=False)) if depends(term, ends)))
+        mass, result = _exponential(-moving), Unbiased(self.estimate)
+        for edge in found.edges[::-1]:
+            if depends(result.value, ends):
+                if mass.diff(edge.end) == 0:
+                    raise NoneFound
+                inner = for_edge(result.value, edge.end, edge.side, mass, self._domain)
+                moves = Ne(cancelled(merge_powers(mass.diff(edge.end) / mass, self._domain)).as_numer_denom()[0], 0)
+                result = Unbiased(inner.value, And(result.requires, inner.requires, moves))
+            mass = merge_powers(mass.diff(edge.end), self._domain)
+        fitted = {edge.end: edge.statistic for edge in found.edges}
+        if depends(self.estimate, ends):
+            move = "taking differences" if ends[0].is_integer else "differentiating"
+            reason = say(
+                f"Setting the mean of a function of {{}} equal to the target, and {move} in the end of the range, gives",
+                listed(found.statistics[: len(ends)]),
+            )
+            self._advance(Unbiased(substitute(self._context.tidy(result.value), fitted), result.requires), reason)
+        others = [one for one in found.parameters if one not in ends]
+        self._by_residual(found, logarithm, others, fitted, lost=S(len(ends)))
+
+    def _by_ends_as_parameters(self, found: Reduction) -> None:
+        """Write a model such as Uniform(μ − σ, μ + σ) in its two ends."""
+        names = [Dummy(name, real=True) for name in "ab"]
+        if found.sums or [edge.side for edge in found.edges] != [-1, 1] or len(found.parameters) != 2:
+            raise NoneFound
+        gaps = [edge.end - name for edge, name in zip(found.edges, names, strict=True)]
+        if Matrix(gaps).jacobian(found.parameters).has(*found.parameters):
+            raise NoneFound
+        (solution,) = linsolve(gaps, found.parameters)
+        change = dict(zip(found.parameters, solution, strict=True))
+        facts = [substitute(fact, change) for fact in self._domain.facts]
+        domain = Domain([*(fact for fact in facts if not fact.has(*names)), names[1] > names[0]])
+        if not all(map(domain.proves, facts)):
+            raise NoneFound
+        self._context, self.estimate = Context(self._context.problem, domain), substitute(self.estimate, change)
+        level = split_logs(substitute(found.level, change), domain)
+        edges = tuple(replace(edge, end=name) for edge, name in zip(found.edges, names, strict=True))
+        self._by_edges(Reduction(tuple(names), (), (), level, edges), level)
+
+    def _by_residual(
+        self, found: Reduction, logarithm: Expr, others: Sequence[Symbol], fitted: dict[Symbol, Expr], lost: Expr
+    ) -> None:
+        """If the log-likelihood is s·log r − r·Q, then Q is Gamma(s, r), and fitting its parameters costs ``lost``."""
+        if not depends(self.estimate, others):
+            return
+        rates = [side * one for one in found.natural for side in (1, -1) if not depends(one, fitted)]
+        rate = next((one for one in rates if self._domain.is_positive(one)), None)
+        if len(others) != 1 or rate is None:
+            raise NoneFound
+        (parameter,) = others
+        slope = self._plain(logarithm.diff(parameter) / rate.diff(parameter))
+        shape = self._plain(-(rate**2) * slope.diff(parameter) / rate.diff(parameter))
+        deviance = self._plain(shape / rate - slope)
+        rest = [self._plain((logarithm + rate * deviance).diff(one)) for one in fitted]
+        if depends(shape, (*found.parameters, *self._meanings)) or any(part != 0 for part in rest):
+            raise NoneFound
+        needs = self._context.tidy_condition(shape > lost)
+        if needs is S.false:
+            raise NoneFound
+        self._context = self._context.given(needs)
+        law = Gamma(self._context.tidy(shape - lost), rate=self._context.tidy(rate))
+        lead = say(
+            "By Basu's theorem the spread is independent of {}, and",
+            listed([self.written(one) for one in fitted.values()]),
+        )
+        self._invert(law, cancelled(substitute(deviance, fitted)), parameter, lead)
+        self.steps[-1] = self.steps[-1].but(requires=self.steps[-1].requires & needs)

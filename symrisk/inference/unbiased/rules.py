@@ -1,0 +1,76 @@
+"""The theorems of Lehmann–Scheffé and Rao–Blackwell."""
+
+from __future__ import annotations
+
+from sympy import Expr, Piecewise
+
+from symrisk.errors import NoClosedForm, UndefinedError
+from symrisk.inference.information import unknowns_of
+from symrisk.inference.separation import depends
+from symrisk.inference.sufficiency import completeness, reduction, sufficient_statistic
+from symrisk.inference.symbols import listed
+from symrisk.inference.unbiased.conditioning import by_symmetry, is_function_of
+from symrisk.inference.unbiased.construction import with_mean
+from symrisk.inference.unbiased.inversion import NoneExists, NoneFound
+from symrisk.probability.context import Context
+from symrisk.probability.expectation import expectation
+from symrisk.steps import Expectation, Label, Step, say
+
+
+def umvue(target: Expr, context: Context) -> Step:
+    """The unbiased estimator of least variance."""
+    unknown = unknowns_of(target, context)
+    if any(depends(case, unknown) for part in target.atoms(Piecewise) for _, case in part.args):
+        raise NoClosedForm(f"{target} may jump with the parameter. If it does not, write it with Max, Min or Abs.")
+    complete = _complete_statistic(context)
+    value, working = _with_mean(target, complete, context)
+    reason = say(
+        "An unbiased function of a complete sufficient statistic is the best one, by the Lehmann–Scheffé theorem:"
+    )
+    subject = Label(r"\hat{#1}_{\mathrm{UMVU}}" if target.is_Symbol else r"\widehat{#1}_{\mathrm{UMVU}}", target)
+    return Step(subject, value, reason, uses=(complete, *working))
+
+
+def rao_blackwell(estimator: Expr, context: Context) -> Step:
+    """The expectation of ``estimator`` given a minimal sufficient statistic for the unknowns."""
+    sufficient = sufficient_statistic(context)
+    found = reduction(context.problem.sources, context.problem.unknown, context)
+    subject = Expectation(estimator, sufficient.value)
+    if is_function_of(estimator, found):
+        return Step(subject, estimator, say("The estimator is a function of it already:"), uses=(sufficient,))
+    if (symmetric := by_symmetry(estimator, found, context)) is not None:
+        value, reason = symmetric
+        return Step(subject, value, reason, uses=(sufficient,))
+    complete, mean = _complete_statistic(context), expectation(estimator, context)
+    if mean.value.is_infinite:
+        raise UndefinedError(f"{estimator} has no finite mean, so it has no conditional expectation to improve on it.")
+    value, working = _with_mean(mean.value, complete, context.given(mean.conditions))
+    reason = say(
+        "The conditional expectation has this mean too, and by completeness only one function of {} does:",
+        sufficient.value,
+    )
+    cited = mean.without_conditions()
+    return Step(subject, value, reason, uses=(complete, cited, *working), requires=mean.conditions)
+
+
+def _complete_statistic(context: Context) -> Step:
+    sufficient = sufficient_statistic(context)
+    why = completeness(reduction(context.problem.sources, context.problem.unknown, context), context)
+    if why is None:
+        raise NoClosedForm(
+            f"The minimal sufficient statistic {sufficient.value} for {listed(context.problem.unknown)} was not shown "
+            "to be complete, so the Lehmann–Scheffé theorem does not apply. Compare estimators with mse instead."
+        )
+    return sufficient.but(remark=why)
+
+
+def _with_mean(wanted: Expr, complete: Step, context: Context) -> tuple[Expr, tuple[Step, ...]]:
+    try:
+        return with_mean(wanted, context)
+    except NoneExists as cause:
+        raise UndefinedError(f"{wanted} has no unbiased estimator: {cause}. Try mle.") from None
+    except NoneFound:
+        raise NoClosedForm(
+            f"{complete.value} is complete and sufficient, but no function of it with mean {wanted} was found in closed "
+            "form. There may be none."
+        ) from None
