@@ -120,7 +120,7 @@ _ALIASES = {
 _BY_WORD = {folded(name): function for name, function in FUNCTIONS.items()}
 _BY_WORD |= {alias: FUNCTIONS[name] for alias, name in _ALIASES.items()}
 #: Names whose letter case tells them apart.
-_BY_LETTER = {
+_BY_LETTER: dict[str, Callable[[Call], Any]] = {
     "Phi": OfNumbers(lambda x: (1 + sp.erf(x / sp.sqrt(2))) / 2),
     "phi": OfNumbers(lambda x: power(sp.E, -(x**2) / 2) / sp.sqrt(2 * sp.pi)),
     "psi": FUNCTIONS["digamma"],

@@ -82,7 +82,7 @@ def parse_tree(text: str, lexemes: list[Lexeme], scope: Scope, *, as_call: bool)
     try:
         for one in cast:
             parser.feed_token(Token(one.kind, one.value, one.start, 1, one.start, 1, one.end, one.end))
-        tree: Tree[Token] = parser.feed_eof()
+        tree: Tree[Token] = parser.feed_token(Token("$END", ""))
     except UnexpectedToken as error:
         if error.token.type == "$END":
             raise FormulaError("The formula ends too early.", text, cast[-1].start, cast[-1].end) from None

@@ -51,7 +51,7 @@ class Formula:
 
     @property
     def parts(self) -> list[Formula]:
-        return [replace(self, tree=child) for child in self.tree.children if hasattr(child, "data")]
+        return [replace(self, tree=child) for child in self.tree.children if not isinstance(child, str)]
 
     @property
     def tokens(self) -> list[str]:

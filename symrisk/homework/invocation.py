@@ -11,6 +11,7 @@ from typing import Any
 import symrisk
 from symrisk.errors import SymriskError
 from symrisk.formula.names import folded
+from symrisk.model.losses import SquaredLoss
 from symrisk.questions.derivation import Derivation
 
 
@@ -64,7 +65,7 @@ def invocation_of(derivation: Derivation) -> Invocation | None:
     for name, parameter in parameters.items():
         if parameter.kind is Parameter.POSITIONAL_OR_KEYWORD and parameter.default is Parameter.empty:
             arguments.append(known[name] if name in known else subjects.pop(0) if subjects else None)
-        elif known.get(name) not in (None, parameter.default, {}) and known[name] != symrisk.SquaredLoss():
+        elif known.get(name) not in (None, parameter.default, {}) and known[name] != SquaredLoss():
             keywords[name] = known[name]
     fuller = keywords | {"unknown": list(problem.unknown)} | ({} if "X" in parameters else {"data": sources})
     attempts = (Invocation(problem.question, tuple(arguments), options) for options in (keywords, fuller))

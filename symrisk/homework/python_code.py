@@ -72,6 +72,10 @@ def _imports(needed: set[str]) -> str:
     return "\n".join(f"from {module} import {', '.join(sorted(names))}" for module, names in modules.items() if names)
 
 
+def _quoted(text: str) -> str:
+    return repr(text) if '"' in text or "'" in text else f'"{repr(text)[1:-1]}"'
+
+
 class _Printer(StrPrinter):
     def __init__(self, reserved: set[str] | None) -> None:
         super().__init__()
@@ -98,7 +102,7 @@ class _Printer(StrPrinter):
         for symbol in (one for one in names if one not in simple):
             facts = "".join(f", {fact}={holds}" for fact, holds in sorted(symbol._assumptions_orig.items()))
             kind = "Symbol" if type(symbol) is Symbol else "Dummy"
-            lines.append(f"{names[symbol]} = {kind}({symbol.name!r}{facts})")
+            lines.append(f"{names[symbol]} = {kind}({_quoted(symbol.name)}{facts})")
         return lines
 
     def _call(self, invocation: Invocation) -> str:
@@ -132,7 +136,7 @@ class _Printer(StrPrinter):
             )
         if not isinstance(value, str | int | float | None):
             raise _Unwritable
-        return repr(value)
+        return _quoted(value) if isinstance(value, str) else repr(value)
 
     def _variable(self, thing: Any, name: str) -> str:
         if thing not in self._variables:
@@ -151,7 +155,7 @@ class _Printer(StrPrinter):
             raise _Unwritable
         if isinstance(expr, IndexedBase):
             if expr not in self._variables:
-                self._lines.append(f"{self._variable(expr, expr.name)} = IndexedBase({expr.name!r})")
+                self._lines.append(f"{self._variable(expr, expr.name)} = IndexedBase({_quoted(expr.name)})")
             return self._variables[expr]
         if isinstance(expr, Symbol):
             if expr not in self._variables:
@@ -161,7 +165,7 @@ class _Printer(StrPrinter):
 
     def _source(self, source: Any) -> str:
         if source not in self._variables:
-            arguments = [repr(source.name), self._print(source.family)]
+            arguments = [_quoted(source.name), self._print(source.family)]
             arguments += [self._print(source.size)] if isinstance(source, Sample) else []
             arguments += [] if source.index is None else [f"index={self._print(source.index)}"]
             self._lines.append(

@@ -37,19 +37,18 @@ def _lines(result: Result) -> Iterator[str]:
         "" if conditions is S.true else f"  if {conditions}"
     )
     if result.check is not None:
-        yield f"check: {_check(result.check)}"
+        yield from _check(result.check)
     if result.mark is not None or result.error is not None:
         yield "Your answer could not be marked." if result.mark is None else repr(result.mark)
 
 
-def _check(report: CheckReport) -> str:
+def _check(report: CheckReport) -> Iterator[str]:
     if report.passed is None:
-        return f"none. {report.note}".strip()
-    rows = [row for row in report.rows if row.passed is report.passed]
-    if report.passed:
-        return f"passed at {_counted(len(rows), 'point')}" if rows else "passed"
-    found = [f" At {dict(row.point)} the answer gives {row.claimed}, and the check {row.computed}." for row in rows[:1]]
-    return "FAILED." + "".join(found)
+        yield f"check: could not tell. {report.note}".strip()
+    elif report.passed:
+        yield f"check: passed ({_counted(sum(row.passed is True for row in report.rows), 'numeric comparison')})"
+    else:
+        yield from repr(report).splitlines()
 
 
 def _totals(results: list[Result]) -> str:

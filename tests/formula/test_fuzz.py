@@ -11,16 +11,25 @@ from symrisk.questions.typed.data import DataScope
 from symrisk.questions.typed.laws import read_family
 
 n, p = sp.symbols("n p")
+words = str.split
 
-PIECES = r"""n p X Y Xbar X_i X[1] X_(n) i c e oo 0 1 2 9 99 0.5 1e3 400 ( ) ( ) [ ] { } + - * / ^ ! | , : .. = < >= ~ _
-and or not in √ ² ₁ ½ θ Σ % ' “ \ \frac \sqrt \bar \sum \sum_{i=1}^n \left \mathrm $ sum( mean( max( var( log( exp( gamma(
-I( if( binomial( floor( order( N( Gamma( Discrete( rate= ddof= é 中 ̂""".split()
-ATOMS = "n p X Y Xbar X[1] X[i] i c e oo -oo 0 -1 1 2 99 1/2 400 9999 true (n>1) [0,1] {1,2} {1:p} 1..n ()".split()
-SHAPES = r"""#+# #-# #*# #/# (#)^(#) (#)(#) (#)! |#| √(#) (#<#) (#=#) #|in|# (#)..(#) sum(#) sum(#,i=#..#) prod(#) mean(#) var(#)
-std(#,ddof=#) max(#) min(#,#) order(#,#) X[#] X_(#) log(#) log(#,#) exp(#) gamma(#) beta(#,#) binomial(#,#) floor(#) I(#)
-if(#,#,#) piecewise((#,#)) harmonic(#) zeta(#) polygamma(#,#) uppergamma(#,#) Phi(#) erfinv(#) sign(#) \frac{#}{#} \sqrt[#]{#}
-Interval(#,#) {#,...,#}""".split()
-LAWS = "N(#,#) N(#,var=#) Ber(#) Bin(#,#) U(#,#) Exp(rate=#) Discrete({#:#}) Discrete(#,#,#) Continuous(#,x,#)".split()
+PIECES = words(r"""
+    n p X Y Xbar X_i X[1] X_(n) i c e oo 0 1 2 9 99 0.5 1e3 400 ( ) ( ) [ ] { } + - * / ^ ! | , : .. = < >= ~ _ and
+    or not in √ ² ₁ ½ θ Σ % ' “ \ \frac \sqrt \bar \sum \sum_{i=1}^n \left \mathrm $ sum( mean( max( var( log( exp(
+    gamma( I( if( binomial( floor( order( N( Gamma( Discrete( rate= ddof= é 中 ̂
+""")
+ATOMS = words(r"""
+    n p X Y Xbar X[1] X[i] i c e oo -oo 0 -1 1 2 99 1/2 400 9999 true (n>1) [0,1] {1,2} {1:p} 1..n ()
+""")
+SHAPES = words(r"""
+    #+# #-# #*# #/# (#)^(#) (#)(#) (#)! |#| √(#) (#<#) (#=#) #|in|# (#)..(#) sum(#) sum(#,i=#..#) prod(#) mean(#)
+    var(#) std(#,ddof=#) max(#) min(#,#) order(#,#) X[#] X_(#) log(#) log(#,#) exp(#) gamma(#) beta(#,#)
+    binomial(#,#) floor(#) I(#) if(#,#,#) piecewise((#,#)) harmonic(#) zeta(#) polygamma(#,#) uppergamma(#,#) Phi(#)
+    erfinv(#) sign(#) \frac{#}{#} \sqrt[#]{#} Interval(#,#) {#,...,#}
+""")
+LAWS = words(r"""
+    N(#,#) N(#,var=#) Ber(#) Bin(#,#) U(#,#) Exp(rate=#) Discrete({#:#}) Discrete(#,#,#) Continuous(#,x,#)
+""")
 
 
 def scope():
@@ -33,7 +42,7 @@ def grown(random, shapes, depth):
     if depth == 0:
         return random.choice(ATOMS)
     first, *rest = random.choice(shapes).replace("|in|", " in ").split("#")
-    return first + "".join(grown(random, SHAPES, random.randrange(depth)) + words for words in rest)
+    return first + "".join(grown(random, SHAPES, random.randrange(depth)) + text for text in rest)
 
 
 def outcomes(texts, read):

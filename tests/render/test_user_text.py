@@ -50,9 +50,9 @@ def test_nothing_in_users_text_becomes_markup(text):
 
 def random_mathematics(count):
     pieces = r"""a 1 _ ^ ' { } { } \frac \sqrt [ ] \hat \left \right ( ) . \big \text \sum \limits & \\ \begin{cases}
-    \end{cases} θ ² ₁ \mathbb \boxed \, \{ < % \bmod \displaystyle \overset \log \xrightarrow ~""".split()
+    \end{cases} θ ² ₁ \mathbb \boxed \, \{ < % \bmod \displaystyle \overset \log \xrightarrow ~"""
     random = Random(0)
-    formulas = (" ".join(random.choices(pieces, k=random.randint(1, 7))) for _ in range(count))
+    formulas = (" ".join(random.choices(pieces.split(), k=random.randint(1, 7))) for _ in range(count))
     return [formula for formula in formulas if safe_math(formula)]
 
 

@@ -8,7 +8,7 @@ from sympy import BasePolynomialError
 
 from symrisk.errors import ModelError, SymriskError
 from symrisk.formula.names import folded, key_of, suggestion
-from symrisk.formula.reading import Call, Formula
+from symrisk.formula.reading import Call
 from symrisk.formula.scanner import scan
 from symrisk.homework.document import Picture
 from symrisk.homework.files.problem_file import ProblemText
@@ -92,7 +92,7 @@ def _shown(plot: Invocation) -> str:
 
 
 def _style(call: Call | None, name: str) -> str | None:
-    given: Formula | None = call and {word.lower(): value for word, value in call.keywords.items()}.get(name)
+    given = {word.lower(): value for word, value in call.keywords.items()}.get(name) if call else None
     if given is None:
         return None
     choices = _STYLES[name]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from inspect import Parameter, signature
 from typing import Any
 
-from sympy import Basic, S, Symbol
+from sympy import Basic, Expr, S, Symbol, Tuple
 
 from symrisk.errors import ModelError
 from symrisk.formula.names import folded, key_of, suggestion
@@ -16,6 +16,7 @@ from symrisk.homework.files.models import prior_from
 from symrisk.homework.files.setting import Setting
 from symrisk.homework.invocation import Invocation, one_or_list, question_named, questions
 from symrisk.model.atoms import has_data
+from symrisk.model.inputs import as_list
 from symrisk.questions.derivation import plain
 from symrisk.questions.typed.laws import names_a_family, read_family
 from symrisk.questions.typed.losses import read_loss
@@ -40,6 +41,7 @@ _FROM_THE_PROBLEM = {
     "loss": "",
 }
 _ESTIMATORS = ("T", "T1", "T2", "U")
+_SAME_ON_ANY_SCALE = ("sufficient_statistic", "profile_likelihood")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
 
@@ -165,8 +167,9 @@ class _Binding:
             return one_or_list(setting.sources)
         if key == "theta":
             target = self.values.get("target", defaults.target)
-            aimed_at = [one for one in setting.parameters if target is not None and target.has(one)]
-            return one_or_list(self.values.get("unknown") or defaults.unknown or aimed_at or setting.parameters) or None
+            if target is not None and not defaults.unknown and getattr(target, "is_Pow", False) and target.exp == 2:
+                return self._parameter(target)
+            return self._unknown() or None
         if key == "prior" and "by" in self.parameters and self.values.get("by") != "bayes_risk":
             return None
         if key == "target" and len(self.values.get("prior", ())) == 1 and defaults.target is None:
@@ -174,18 +177,37 @@ class _Binding:
         value = vars(defaults).get(key)
         return None if value in ([], {}) else value
 
+    def _unknown(self) -> Any:
+        defaults, parameters = self.setting.defaults, self.setting.parameters
+        target = self.values.get("target", defaults.target)
+        aimed_at = [one for one in parameters if target is not None and Tuple(*as_list(target)).has(one)]
+        return self.values.get("unknown") or one_or_list(defaults.unknown or aimed_at or parameters)
+
+    def _parameter(self, named: Expr) -> Symbol:
+        """The information about σ is not that about σ², so neither is taken for the other where it matters."""
+        symbol = named.as_base_exp()[0]
+        if symbol not in self.setting.symbols.values():
+            raise ModelError(f"{named} is not a parameter. They are {', '.join(map(str, self.setting.parameters))}.")
+        if symbol != named and self.name not in _SAME_ON_ANY_SCALE:
+            raise ModelError(
+                f"The model is written in {symbol}, not in {named}. Ask {self.name}({symbol}), "
+                "or give that quantity its own name in the model, as in Normal(mu, var=sigma2)."
+            )
+        return symbol
+
     def _read(self, key: str, argument: Formula) -> Any:
         annotation = str(self.parameters[key].annotation) if key in self.parameters else ""
         target = self.values.get("target", self.setting.defaults.target)
         readers: dict[str, Callable[[Formula], Any]] = {
             **dict.fromkeys(_ESTIMATORS, self._estimator),
             **dict.fromkeys(("X", "data"), lambda given: one_or_list([self._source(one) for one in given.items()])),
-            **dict.fromkeys(("theta", "unknown", "c"), lambda given: one_or_list(read_symbols(given))),
+            **dict.fromkeys(("unknown", "c"), lambda given: one_or_list(read_symbols(given))),
+            "theta": lambda given: one_or_list([self._parameter(one.number()) for one in given.items()]),
             "target": lambda given: read_target(given, self.setting),
             "loss": lambda given: read_loss(given, self.setting, target),
             "prior": lambda given: _prior(given, target),
             "assume": read_facts,
-            "over": lambda given: _ranges(given, self._default("theta")),
+            "over": lambda given: _ranges(given, self._unknown()),
             "timeout": _seconds,
             "by": _word,
         }

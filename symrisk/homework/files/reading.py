@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sympy import Expr
+from sympy import Expr, Symbol, sqrt
 
 from symrisk.algebra.deadline import DeadlinePassed, time_limit
 from symrisk.errors import ModelError, NoClosedForm, OutOfTime, SymriskError, SymriskWarning, Undecided, UndefinedError
@@ -38,6 +38,7 @@ def read_setting(problem: ProblemText, timeout: float) -> Setting:
         except SymriskError as error:
             raise ModelError(problem.located(where, error)) from None
 
+    setting.bound |= _variances_with_priors(problem.prior, setting)
     with at("model"):
         for text in problem.model:
             read_model(text, setting)
@@ -75,6 +76,13 @@ def reading_in_time(timeout: float) -> Iterator[None]:
             yield
     except DeadlinePassed:
         raise OutOfTime("This formula takes too long to work out. Make its numbers smaller.") from None
+
+
+def _variances_with_priors(prior: tuple[str, ...], setting: Setting) -> dict[str, Expr]:
+    """Under ``sigma^2 ~ ...`` the parameter is the variance itself, and ``sigma`` is its root."""
+    written = ["".join(one.value for one in _lexemes(text) if one.value not in "{}") for text in prior]
+    names = [found for text in written for found in re.findall(r"(?:^|,)(sigma|tau)\^2[~|]", text)]
+    return {name: sqrt(setting.symbols.setdefault(f"{name}2", Symbol(f"{name}2"))) for name in names}
 
 
 def _lexemes(text: str) -> list[Lexeme]:

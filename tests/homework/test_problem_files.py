@@ -1,0 +1,265 @@
+import json
+import re
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+import sympy as sp
+from sympy import Rational
+
+import symrisk as sr
+from symrisk import ModelError, solve_file
+from symrisk.homework.files import problem_file
+from symrisk.homework.files.questions import read_question, usage_of
+from symrisk.homework.files.reading import read_setting
+from symrisk.homework.invocation import is_plot, questions
+
+n, m, p, mu, sigma, theta, lam, a, b, beta, N = sp.symbols("n m p mu sigma theta lambda a b beta N")
+COINS = {"model": "X1..Xn ~ Ber(p)", "estimators": {"T": "Xbar"}, "ask": ["mse(T)"]}
+
+
+def toml(**keys):
+    def written(value):
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{written(key)} = {written(item)}" for key, item in value.items()) + "}"
+        return json.dumps(value, ensure_ascii=False)
+
+    return "[[problem]]\n" + "".join(f"{key} = {written(value)}\n" for key, value in keys.items())
+
+
+@pytest.fixture
+def solve(tmp_path):
+    def solve(text=None, *, executor=None, **keys):
+        content = toml(**COINS | keys) if text is None else text
+        (tmp_path / "hw.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return solve_file(tmp_path / "hw.toml", check=False, executor=executor)
+
+    return solve
+
+
+def values(sheet):
+    assert [result.message for result in sheet.results if result.message] == []
+    return [result.derivation.value for result in sheet.results]
+
+
+def setting_of(**keys):
+    return read_setting(problem_file.ProblemText("here", **keys), timeout=20)
+
+
+@pytest.mark.parametrize(
+    ("model", "size"),
+    [
+        ("X1..Xn ~ Ber(p)", n),
+        ("X_1, ..., X_n iid ~ Bernoulli(p)", n),
+        ("X₁, X₂, …, Xₙ | p ∼ i.i.d. bernoulli(p)", n),
+        (r"X_1, \dots, X_{2m+1} \sim \mathrm{Ber}(p)", 2 * m + 1),
+        ("X[1]..X[N] ~ Ber(p)", N),
+        ("X1..X(2m) ~ Ber(p)", 2 * m),
+        ("X1..X10 ~ Ber(p)", 10),
+        ("X1, X2, X3 ~ Ber(p)", 3),
+    ],
+)
+def test_the_spellings_of_a_sample(model, size):
+    assert setting_of(model=(model,)).sources == [sr.Sample("X", sr.Bernoulli(p), size)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({}, p * (1 - p) / n),
+        ({"model": "X ~ Bin(N, p)", "estimators": {"T": "X/N"}}, p * (1 - p) / N),
+        ({"model": "X1..Xn ~ Ber(π)"}, sp.Symbol("pi") * (1 - sp.Symbol("pi")) / n),
+        ({"model": "X1..Xn ~ Pois(λ)", "target": "lam"}, lam / n),
+        ({"model": "X ~ N(θ, 1)", "estimators": {"δ(X)": "X/2"}, "ask": "risk(δ(X))"}, (1 + theta**2) / 4),
+        ({"estimators": {"T": 0.5}}, (p - Rational(1, 2)) ** 2),
+        ({"estimators": {"mean": "mean(X)", "T": "1 - mean"}, "target": "1 - p"}, p * (1 - p) / n),
+        ({"ask": "bias(T^2, p^2)"}, p * (1 - p) / n),
+        ({"ask": "bias(T, target=1 - p)"}, 2 * p - 1),
+        ({"ask": "E[sum(X)]"}, n * p),
+        ({"ask": "P(X1 = 1)"}, p),
+        ({"loss": "(a - p)^2/(p(1 - p))", "ask": "risk(T)", "assume": "0 < p < 1"}, 1 / n),
+        ({"loss": "absolute", "ask": "risk(T, loss=squared)"}, p * (1 - p) / n),
+        ({"prior": "Beta(2, 2)", "ask": "bayes_risk(T)"}, 1 / (5 * n)),
+        ({"prior": "Beta(2, 2)", "ask": "bayes_risk(T, prior=p ~ U(0, 1))"}, 1 / (6 * n)),
+        ({"ask": "max_risk(T, over=[0, 1/4])"}, 3 / (16 * n)),
+        ({"prior": "p ~ U(0, 1)", "ask": "bias(2 posterior_mean(), 2p)"}, 2 * (1 - 2 * p) / (n + 2)),
+        (
+            {"model": ["X1..Xn ~ N(mu, 1)", "Y1..Ym ~ N(0, sigma^2)"], "ask": "Var(Xbar - Ybar)"},
+            1 / n + sigma**2 / m,
+        ),
+        (
+            {"model": "X ~ N(0, σ²)", "prior": "σ² ~ InvGamma(3, scale=b)", "estimators": {"T": "X^2"}}
+            | {"ask": "bayes_risk(T)"},
+            b**2,
+        ),
+        ({"model": "X, Y ~ Exp(1)", "estimators": {}, "ask": "cov(X + Y, X)"}, 1),
+        ({"model": "Y1..Yn ~ N(β x_i, 1)", "estimators": {"T": "sum(x Y)/sum(x^2)"}, "ask": "E(T)"}, beta),
+    ],
+    ids=lambda value: str(value)[:60],
+)
+def test_a_question_takes_what_the_problem_gives_unless_it_says_otherwise(solve, keys, expected):
+    (value,) = values(solve(**keys))
+    assert sp.cancel(value - expected) == 0
+
+
+def test_an_estimator_passes_its_conditions_on(solve):
+    keys = {"model": "X1..Xn ~ Exp(rate=1)", "estimators": {"T": "2 expectation(1/Xbar) Xbar"}, "ask": "E(T)"}
+    (result,) = solve(**keys).results
+    assert result.derivation.conditions.subs(n, 1) is sp.false
+
+
+#: What a file must say to each question that the problem cannot supply.
+ARGUMENTS = {"T": "T", "T1": "T", "T2": "X[1]", "U": "X[1]", "event": "T > 1/2", "action": "1/2", "c": "c"}
+
+
+@pytest.mark.parametrize("name", [name for name in questions() if not is_plot(name)])
+def test_every_question_can_be_asked_with_what_its_usage_names(name):
+    setting = setting_of(model=("X1..Xn ~ Ber(p)",), prior=("p ~ U(0, 1)",), estimators={"T": "c Xbar"})
+    required = [word for word in re.findall(r"\w+=?", usage_of(name))[1:] if not word.endswith("=")]
+    text = f"{name}({', '.join(ARGUMENTS.get(word, '1/2') for word in required)})"
+    call = read_question(setting.parse(text, as_call=True))
+    assert call.function == name
+    assert None not in call.arguments
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: b"\xef\xbb\xbf" + text.encode(),
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace('= "', '= "  ').replace("(", " ( "),
+        lambda text: text.replace("model", "Model").replace("mse", "MSE").replace("Ber", "BER"),
+        lambda text: text.replace("[[problem]]", "[Problem]"),
+        lambda text: text.replace("Xbar", "“Xbar”"),
+    ],
+)
+def test_files_as_people_save_them_give_the_same_result(solve, change):
+    assert values(solve(change(toml(**COINS)))) == [p * (1 - p) / n]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", r"\[\[problem\]\]"),
+        ('model = "X ~ N(0, 1)"', r"belongs below"),
+        ("[[problems]]", "Did you mean problem"),
+        ("[[problem]]\nmodel = “X ~ N(0, 1)”", r"line 2.*straight quotes"),
+        (toml(**COINS).encode("utf-16"), "not UTF-8"),
+        (toml(**COINS) + 'statement = "$\\sigma$"', "single quotes"),
+        (toml(**COINS) + 'statement = "$\\frac{1}{\\theta}$"', r"start of \\frac"),
+        (toml(**COINS) + 'traget = "p"', "problem 1: There is no key traget here. Did you mean target"),
+        (toml(model="X ~ N(0, 1)") + '[problem.estimators]\nT = "X"\nask = ["E(T)"]', "Move it above"),
+        (toml(model="X ~ N(0, 1)"), "asks nothing"),
+        (toml(ask="E(X)"), "no model"),
+        (toml(**COINS | {"estimators": ["Xbar"]}), "A table is needed"),
+        (toml(**COINS | {"ask": [["mse(T)"]]}), "Text in quotes"),
+        (toml(**COINS | {"ask": ["mse(T)"] * 2001}), "at most 2000"),
+        ("#" * 1_000_001, "at most 1,000,000"),
+        ("a = " + "[" * 5000, "not valid TOML"),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_a_file_that_cannot_be_read_says_why(solve, text, words):
+    with pytest.raises(ModelError, match=rf"(?s)hw\.toml.*{words}"):
+        solve(text)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        (
+            {"title": "Coins", "model": "X1..Xn ~ Bernouli(p)"},
+            r"1 \(Coins\), model, column 10: .*Did you mean Bernoulli",
+        ),
+        ({"model": "Ber(p)"}, "no name"),
+        ({"model": "X1..Yn ~ Ber(p)"}, "like the first"),
+        ({"model": "X1..X0 ~ Ber(p)"}, "positive integer"),
+        ({"model": "X ~ Ber(p), p > 0"}, "goes in assume"),
+        ({"model": ["X ~ Ber(p)", "X ~ Ber(q)"]}, "used twice"),
+        ({"target": "P"}, "none of the model's parameters. Did you mean p"),
+        ({"prior": "q ~ U(0, 1)"}, "prior, column 1: q is not defined"),
+        ({"estimators": {"T": "sum(X)/2n"}}, r"estimator T, column 1: .*two ways"),
+        ({"estimators": {"T": "U", "U": "Xbar"}}, "not defined yet"),
+        ({"estimators": {"T": "S^2"}}, r"Did you mean var\(X\)"),
+        ({"estimators": {"T": "x/n"}}, "Did you mean X"),
+        ({"estimators": {"p": "Xbar"}}, "already used"),
+        ({"estimators": {"my T": "Xbar"}}, "Choose a name"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_an_error_in_the_setting_names_the_file_the_problem_and_the_place(solve, keys, words):
+    with pytest.raises(ModelError, match=rf"hw\.toml, problem .*{words}"):
+        solve(**keys)
+
+
+def test_a_constant_that_looks_like_another_name_gets_a_warning(solve):
+    with pytest.warns(sr.SymriskWarning, match="N is read as a new constant, not as n"):
+        solve(estimators={"T": "sum(X)/N"})
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("mes(T)", "Did you mean mse"),
+        ("mse(T2)", "no estimator T2. Did you mean T"),
+        ("mse()", "needs an estimator"),
+        ("mse(T, p, 1)", "takes no argument here"),
+        ("risk(T, los=absolute)", "Did you mean loss"),
+        ("posterior()", "Add prior"),
+        ("mse(T, form=factord)", "Did you mean factored"),
+        ("variance(T, form=weighted)", "no form"),
+        ("mse(T) + 1", "A question such as"),
+    ],
+)
+def test_one_failed_question_does_not_stop_the_others(solve, question, words):
+    sheet = solve(ask=[question, "mse(T)"])
+    failed, answered = sheet.results
+    assert words in failed.error
+    assert f"hw.toml, problem 1, question {question}" in failed.message
+    assert answered.derivation.value == p * (1 - p) / n
+    assert not sheet.passed
+    assert "This question was not answered." in sheet.latex()
+
+
+def test_the_information_about_a_variance_is_not_given_as_that_about_its_root(solve):
+    asked = ["fisher_information()", "fisher_information(sigma^2)", "fisher_information(sigma)"]
+    *refused, answered = solve(model="X1..Xn ~ N(0, sigma^2)", target="sigma^2", ask=asked).results
+    assert all("var=sigma2" in result.error for result in refused)
+    assert answered.derivation.value == 2 * n / sigma**2
+
+
+def test_an_estimator_that_does_not_exist_fails_only_its_own_questions(solve):
+    estimators = {"T": "X + expectation(X)", "U": "1"}
+    failed, answered = solve(model="X ~ Cauchy(theta, 1)", estimators=estimators, ask=["mse(T)", "bias(U)"]).results
+    assert "The estimator T was not found" in failed.error
+    assert answered.derivation.value == 1 - theta
+
+
+def test_a_fault_in_a_rule_costs_one_question(solve, monkeypatch):
+    monkeypatch.setattr(sr, "bias", lambda *arguments, **options: [][0])
+    failed, answered = solve(ask=["bias(T)", "mse(T)"]).results
+    assert "a fault of its own" in failed.error
+    assert answered.passed
+
+
+def test_answers_find_their_questions_however_they_are_typed(solve):
+    sheet = solve(ask=["mse(T)", "bias(T)"], answers={"MSE( T )": "p/n", "bias(T)": 0, "variance(T)": "p(1-p"})
+    wrong, right, unreadable = sheet.results
+    assert (wrong.mark.correct, right.mark.correct, unreadable.mark) == (False, True, None)
+    assert "answer to variance(T), column 2" in unreadable.message
+    assert [result.passed for result in sheet.results] == [False, True, False]
+
+
+@pytest.mark.parametrize("pool", [ThreadPoolExecutor, ProcessPoolExecutor])
+def test_any_executor_gives_the_same_document(solve, pool):
+    keys = {"prior": "p ~ Beta(a, b)", "estimators": {"T": "posterior_mean()"}, "answers": {"bias(T)": "0"}}
+    keys["ask"] = ["bias(T)", "mes(T)", "mse(T)"]
+    with pool(2) as executor:
+        assert solve(executor=executor, **keys).latex() == solve(**keys).latex()
+
+
+def test_progress_counts_the_questions(tmp_path):
+    (tmp_path / "hw.toml").write_text(toml(**COINS) * 2)
+    seen = []
+    solve_file(tmp_path / "hw.toml", check=False, progress=lambda *counts: seen.append(counts))
+    assert seen == [(0, 2), (1, 2), (2, 2)]
