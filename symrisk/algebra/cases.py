@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from sympy import And, Eq, Expr, Mul, S, Symbol
+from sympy import And, Basic, Expr, Mul, Or, Rel, S, Symbol
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import by_name, linear_parts
@@ -14,9 +16,11 @@ from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.polynomial_signs import ANY, Signs, product_signs
 
 _Result = TypeVar("_Result")
 _MOST_SPLITS = 5
+_OPERATORS = {(-1,): "<", (0,): "==", (1,): ">", (-1, 0): "<=", (0, 1): ">=", (-1, 1): "!="}
 
 
 class Stuck(Exception):
@@ -27,68 +31,123 @@ class Stuck(Exception):
         self.hinge = hinge
 
 
-def sign_of(expr: Expr, domain: Domain) -> int:
-    """The one sign that ``expr`` has throughout the domain."""
-    possible = domain.signs(expr)
-    if len(possible) != 1:
-        raise Stuck(expr)
-    return min(possible)
+def is_defined(expr: Basic) -> bool:
+    return not expr.has(S.Infinity, S.NegativeInfinity, S.NaN, S.ComplexInfinity, S.ImaginaryUnit)
 
 
 def cancelled(expr: Expr) -> Expr:
     """``expr`` as a product of irreducible factors, so that a rational function that vanishes is 0."""
-    if not expr.args or expr.has(S.Infinity, S.NegativeInfinity, S.NaN, S.ComplexInfinity):
+    if not expr.args or not is_defined(expr):
         return expr
     constant, factors = factors_of(expr)
     return Mul(constant, *(factor**power for factor, power in factors.items()))
 
 
-@dataclass(frozen=True)
+def signs_of(expr: Expr, domain: Domain) -> Signs:
+    """``domain.signs``, helped by what earlier splits say of each factor."""
+    possible = domain.signs(expr)
+    if len(possible) == 1 or not is_defined(expr):
+        return possible
+    constant, factors = factors_of(expr)
+    each = (domain.signs(factor**power) for factor, power in factors.items())
+    return possible & product_signs([domain.signs(constant), *each]) or possible
+
+
+def sign_of(expr: Expr, domain: Domain) -> int:
+    """The one sign that ``expr`` has throughout the domain."""
+    possible = signs_of(expr, domain)
+    if len(possible) != 1:
+        raise Stuck(expr)
+    return min(possible)
+
+
+def holds(condition: Boolean, domain: Domain) -> bool:
+    """Whether ``condition`` holds throughout the domain, or else nowhere in it."""
+    if (verdict := domain.decide(condition)) is not None:
+        return verdict
+    if isinstance(condition, Relational):
+        return bool(condition.func(sign_of(condition.lhs - condition.rhs, domain), 0))
+    if isinstance(condition, And | Or):
+        return (all if isinstance(condition, And) else any)(holds(part, domain) for part in condition.args)
+    if (plain := condition.to_nnf(simplify=False)) == condition:
+        raise Stuck
+    return holds(plain, domain)
+
+
+def has_signs(expr: Expr, signs: Collection[int]) -> Boolean:
+    """That the sign of ``expr`` is among ``signs``."""
+    return S.true if set(signs) == ANY else Rel(expr, 0, _OPERATORS[tuple(sorted(signs))]) if signs else S.false
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """The part of a domain in which some hinges have given signs."""
+
+    domain: Domain
+    path: tuple[tuple[Expr, int], ...] = ()
+    #: The symbols that a vanishing hinge fixes, and their values. The domain's facts no longer mention them.
+    pinned: dict[Symbol, Expr] = field(default_factory=dict)
+
+    def put(self, expr: Basic) -> Basic:
+        return expr.xreplace(self.pinned)
+
+
+@dataclass(frozen=True, eq=False)
 class Case(Generic[_Result]):
-    condition: Boolean
-    #: The symbols that an equation in ``condition`` fixes, and their values.
-    pinned: dict[Symbol, Expr]
+    branch: Branch
     result: _Result
 
 
-def by_cases(compute: Callable[[Domain, dict[Symbol, Expr]], _Result], domain: Domain) -> list[Case[_Result]]:
+def by_cases(compute: Callable[[Branch], _Result], domain: Domain) -> list[Case[_Result]]:
     """The result in each of some disjoint cases that cover the domain. ``compute`` must put in the pinned values."""
-    return list(_split(compute, domain, S.true, {}, _MOST_SPLITS))
+    return list(_split(compute, Branch(domain)))
 
 
-def _split(
-    compute: Callable[[Domain, dict[Symbol, Expr]], _Result],
-    domain: Domain,
-    condition: Boolean,
-    pinned: dict[Symbol, Expr],
-    splits: int,
-) -> Iterator[Case[_Result]]:
+def condition_of(chosen: Collection[Case[_Result]], cases: Sequence[Case[_Result]], depth: int = 0) -> Boolean:
+    """That one of the ``chosen`` among all the ``cases`` applies."""
+    if all(case in chosen for case in cases) or not any(case in chosen for case in cases):
+        return S(cases[0] in chosen)
+    signs: dict[Boolean, list[int]] = defaultdict(list)
+    for sign in (-1, 0, 1):
+        if below := [case for case in cases if case.branch.path[depth][1] == sign]:
+            signs[condition_of(chosen, below, depth + 1)].append(sign)
+    hinge = cases[0].branch.path[depth][0]
+    return Or(*(And(has_signs(hinge, alike), rest) for rest, alike in signs.items()))
+
+
+def _split(compute: Callable[[Branch], _Result], branch: Branch) -> Iterator[Case[_Result]]:
     check_deadline()
     try:
-        yield Case(condition, pinned, compute(domain, pinned))
+        yield Case(branch, compute(branch))
         return
     except Stuck as stuck:
-        hinge = None if stuck.hinge is None or not splits else _open_factor(stuck.hinge, domain)
-    if hinge is None:
+        hinge = None if stuck.hinge is None else _open_factor(stuck.hinge, branch.domain)
+    if hinge is None or len(branch.path) == _MOST_SPLITS or hinge in dict(branch.path):
         raise Stuck
-    for sign in sorted(domain.signs(hinge)):
-        fact = tidy_condition({-1: hinge < 0, 0: Eq(hinge, 0), 1: hinge > 0}[sign], domain)
-        narrowed, now_pinned = domain.given(fact, *([sign * hinge > 0] if sign else [])), pinned
-        if fact is S.false or narrowed.is_empty:
-            continue
-        if sign == 0 and (pin := _pin(hinge, domain)):
-            facts = [known.xreplace(pin) for known in domain.facts]
-            narrowed = Domain([*facts, *(_declared(symbol, value) for symbol, value in pin.items())])
-            now_pinned = {symbol: value.xreplace(pin) for symbol, value in pinned.items()} | pin
-            if S.false in narrowed.facts or narrowed.is_empty:
-                continue
-        yield from _split(compute, narrowed, And(condition, fact), now_pinned, splits - 1)
+    for sign in sorted(branch.domain.signs(hinge)):
+        if (narrowed := _narrowed(branch, hinge, sign)) is not None:
+            yield from _split(compute, narrowed)
+
+
+def _narrowed(branch: Branch, hinge: Expr, sign: int) -> Branch | None:
+    """The part of a branch where ``hinge`` has this sign, unless it is proved empty."""
+    fact, pinned = has_signs(hinge, [sign]), branch.pinned
+    domain = branch.domain.given(tidy_condition(fact, branch.domain), fact)
+    if sign == 0 and (pin := _pin(hinge, branch.domain)):
+        facts = [known.xreplace(pin) for known in branch.domain.facts]
+        domain = Domain([*facts, *(declared_fact(symbol, value) for symbol, value in pin.items())])
+        pinned = {symbol: value.xreplace(pin) for symbol, value in pinned.items()} | pin
+    if S.false in domain.facts or domain.is_empty:
+        return None
+    return Branch(domain, (*branch.path, (hinge, sign)), pinned)
 
 
 def _open_factor(expr: Expr, domain: Domain) -> Expr | None:
     """The simplest factor whose sign is not known."""
-    factors = [f for f in factors_of(expr)[1] if f.free_symbols and len(domain.signs(f)) > 1]
-    for factor in factors:
+    if not is_defined(expr):
+        return None
+    factors = [factor for factor in factors_of(expr)[1] if factor.free_symbols and len(domain.signs(factor)) > 1]
+    for factor in by_name(factors):
         if factor.is_Pow and factor.exp.is_positive:
             return _open_factor(factor.base, domain)
     return min(by_name(factors), key=lambda factor: factor.count_ops(), default=None)
@@ -103,7 +162,7 @@ def _pin(zero: Expr, domain: Domain) -> dict[Symbol, Expr]:
     return {}
 
 
-def _declared(symbol: Symbol, value: Expr) -> Boolean:
+def declared_fact(symbol: Symbol, value: Expr) -> Boolean:
     """What the symbol's own assumptions say of its value."""
     if symbol.is_integer and value.is_integer is False:
         return S.false

@@ -258,26 +258,28 @@ def _as_power(part: Expr, x: Symbol) -> tuple[Expr, Expr, Expr]:
     return base**fixed, base, rest
 
 
-def _by_logarithms(factor: Expr, x: Symbol, domain: Domain, depth: int) -> Iterator[Zero]:
-    """A·f(x) + B·g(x), with f and g products of positive powers, vanishes where log f − log g = log(−B/A)."""
+def two_terms(expr: Expr, x: Symbol, domain: Domain) -> tuple[Expr, Expr, Expr] | None:
+    """``(A, B, log f − log g)`` if ``expr`` is A·f(x) + B·g(x), with f and g products of positive powers."""
     groups: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
-    for term in Add.make_args(factor):
+    for term in Add.make_args(expr):
         coefficient, moving = merge_powers(term, domain).as_independent(x, as_Add=False)
         groups[moving] += coefficient
-    if (
-        len(groups) != 2
-        or not all(map(domain.is_positive, groups))
-        or factor.has(*(p for p in factor.atoms(log) if p.has(x)))
-    ):
-        raise Stuck
+    if len(groups) != 2 or not all(map(domain.is_positive, groups)) or any(one.has(x) for one in expr.atoms(log)):
+        return None
     (f, a), (g, b) = groups.items()
-    reached, level = a * b < 0, Dummy(real=True)
-    if domain.decide(reached) is False:
+    return a, b, expand_mul(split_logs(log(f, evaluate=False) - log(g, evaluate=False), domain))
+
+
+def _by_logarithms(factor: Expr, x: Symbol, domain: Domain, depth: int) -> Iterator[Zero]:
+    """A·f + B·g vanishes where log f − log g = log(−B/A)."""
+    if (found := two_terms(factor, x, domain)) is None:
+        raise Stuck
+    (a, b, gap), level = found, Dummy(real=True)
+    if domain.decide(a * b < 0) is False:
         return
-    gap = expand_mul(split_logs(log(f, evaluate=False), domain) - split_logs(log(g, evaluate=False), domain))
     for value, exists in _zeros(gap - level, x, domain, depth):
         known = {level: log(cancelled(-b / a))}
-        yield Zero(value.xreplace(known), And(reached, exists.xreplace(known)))
+        yield Zero(value.xreplace(known), And(a * b < 0, exists.xreplace(known)))
 
 
 def _by_squaring(factor: Expr, x: Symbol, domain: Domain, depth: int) -> Iterator[Zero]:

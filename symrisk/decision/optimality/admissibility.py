@@ -1,0 +1,174 @@
+"""Whether any rule dominates a given one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from sympy import And, Eq, Expr, Ne, Or, Piecewise, Pow, S
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.cases import is_defined
+from symrisk.algebra.inequalities import projected, simplest
+from symrisk.algebra.monotony import strictly_within
+from symrisk.algebra.solving import real_roots
+from symrisk.algebra.solving_systems import coefficients, solutions
+from symrisk.decision.bayes_risk import bayes_risk
+from symrisk.decision.comparison import constants_of
+from symrisk.decision.dominance import dominates
+from symrisk.decision.optimality.invariance import admissible_by_invariance
+from symrisk.decision.optimality.karlin import by_karlin
+from symrisk.decision.optimality.priors import bayes_rule, conjugate_family
+from symrisk.decision.optimality.rivals import rivals_of
+from symrisk.decision.optimality.scene import Scene, are_same, attempt, data_hidden, named, scene_of, successes
+from symrisk.decision.optimality.two_points import on_two_points
+from symrisk.decision.projection import grows_with_error
+from symrisk.errors import Undecided
+from symrisk.model.atoms import has_data
+from symrisk.probability.context import Context
+from symrisk.steps import Step, Text, say
+
+#: With hyperparameters above this, posterior moments of low order exist whatever the data.
+_LARGE = 4
+
+
+def is_admissible(estimator: Expr, context: Context) -> Step:
+    """True, false, or the condition on the other symbols where the proofs and the refutations leave no gap."""
+    proved: list[Step] = []
+    refuted: list[Step] = []
+    for step in _proofs(estimator, context):
+        if step.value is S.true:
+            return step
+        proved.append(step)
+    for step in _refutations(estimator, context):
+        if step.value is S.true:
+            return _inadmissible(estimator, [step], S.true)
+        if not _covers(context, *(one.value for one in refuted), unless=step.value):
+            refuted.append(step)
+            if _covers(context, *(one.value for one in (*proved, *refuted))):
+                return _in_cases(estimator, proved, refuted, context)
+    for step in refuted:
+        if all(symbol.is_integer for symbol in step.value.free_symbols):  # such as n ≥ 2
+            return _inadmissible(estimator, [step], step.value)
+    known = [f"it is admissible if {step.value}" for step in proved]
+    known += [f"{step.extras['better']} dominates it if {step.value}" for step in refuted]
+    raise Undecided(
+        f"{estimator} was shown neither to be admissible, as a unique Bayes rule, by Karlin's condition or by invariance, "
+        f"nor to be dominated by any rule that was tried{''.join(f'; {one}' for one in known)}. "
+        "Narrow the constants with assume=, or test a rule of your own with dominates.",
+        (*proved, *refuted),
+    )
+
+
+def _proofs(estimator: Expr, context: Context) -> Iterator[Step]:
+    """A rule that is admissible at each value of the other unknowns is admissible."""
+    if estimator.free_symbols & set(context.problem.unknown):
+        return
+    scene = scene_of(context)
+    routes = (_as_a_constant, _as_unique_bayes_rule, by_karlin, admissible_by_invariance, _as_unique_minimax_rule)
+    for step in successes(routes, scene.enter(estimator), scene):
+        if not (step.value & step.conditions).has(*context.problem.unknown, *scene.parameters):
+            yield step
+
+
+def _as_a_constant(estimator: Expr, scene: Scene) -> Step | None:
+    """Only the constant itself has no risk where it is right, if no other value of θ gives data that it could not."""
+    context, theta = scene.context, scene.theta
+    if has_data(estimator) or not grows_with_error(context):
+        return None
+    if context.problem.sources and (scene.likelihood.edges or not scene.likelihood.natural):
+        return None
+    rest, inside = projected(theta, context.domain), strictly_within(theta, scene.span)
+    for root in real_roots(context.problem.target - estimator, theta, context.domain) or ():
+        verdict = simplest(inside.xreplace({theta: root}), rest, constants_of(context))
+        if verdict is not S.false and (root.is_integer or not theta.is_integer):
+            reason = say(
+                "At {} the risk of the constant is zero, so a rule that is as good must equal it almost surely there. "
+                "Whatever has probability zero at that value has it at every other, so the two rules have the same risk "
+                "throughout: the constant is admissible.",
+                Eq(theta, root, evaluate=False),
+            )
+            return Step(None, verdict, reason, extras={"exact_at": scene.leave({theta: root})})
+    return None
+
+
+def _as_unique_bayes_rule(estimator: Expr, scene: Scene) -> Step | None:
+    """Solve for a conjugate prior that gives the estimator. The only Bayes rule, of finite Bayes risk, is admissible."""
+    family, context = conjugate_family(scene), scene.context
+    hyper = [family.first, family.second]
+    general = bayes_rule(scene, {scene.theta: family.general}, *(one > _LARGE for one in hyper if one.is_positive))
+    (ours, theirs), names = data_hidden(estimator, general.estimator)
+    for values in solutions(list(coefficients(ours - theirs, names).values()), hyper, context.domain) or ():
+        pair = [values.get(one, one).xreplace(dict.fromkeys(hyper, S(_LARGE))) for one in hyper]
+        valid = And(*(value > 0 for one, value in zip(hyper, pair, strict=True) if one.is_positive))
+        if not all(map(is_defined, pair)) or not context.domain.proves(valid):
+            continue
+        prior = {scene.theta: family.make(*pair)}
+        rule = bayes_rule(scene, prior)
+        if not rule.step.extras.get("unique") or not are_same(rule.estimator, estimator, context):
+            continue
+        average = bayes_risk(rule.estimator, rule.context)
+        if is_defined(average.value) and rule.context.domain.proves(average.conditions):
+            reason = say(
+                "So {} is the only Bayes rule for a prior that covers the parameter space, and its Bayes risk is finite. "
+                "A rule that dominated it would be Bayes too, so it is admissible.",
+                scene.leave(estimator),
+            )
+            uses = (rule.step, named(average, rule.estimator, rule.step.subject))
+            return Step(None, S.true, reason, uses=uses, extras=scene.leave({"prior": prior}))
+    return None
+
+
+def _as_unique_minimax_rule(estimator: Expr, scene: Scene) -> Step | None:
+    solution = on_two_points(scene) if has_data(estimator) and not estimator.is_rational_function() else None
+    if solution is None or not solution.is_unique or not are_same(estimator, solution.estimator, scene.context):
+        return None
+    reason = say("So {} is the only Bayes rule for this prior, and therefore admissible.", scene.leave(estimator))
+    return Step(
+        None, S.true, reason, uses=solution.working[0].uses, extras=scene.leave({"prior": solution.evidence["prior"]})
+    )
+
+
+def _refutations(estimator: Expr, context: Context) -> Iterator[Step]:
+    """Steps whose values are conditions under which ``extras["better"]`` dominates the estimator."""
+    for rival in rivals_of(estimator, context):
+        step = attempt(lambda rival=rival: dominates(rival.estimator, estimator, context))  # type: ignore[misc]
+        if step is not None and step.value is not S.false:
+            opening = Step(None, None, say(f"Compare it with {rival.words}, {{}}.", rival.estimator))
+            verdict = simplest(step.value & _is_a_rule(rival.estimator), context.domain, constants_of(context))
+            yield step.but(uses=(opening, *step.uses), value=verdict, extras={"better": rival.estimator})
+
+
+def _is_a_rule(estimator: Expr) -> Boolean:
+    """That no constant denominator vanishes."""
+    powers = (power for power in estimator.atoms(Pow) if power.exp.is_negative and not has_data(power))
+    return And(*(Ne(power.base, 0) for power in powers))
+
+
+def _covers(context: Context, *conditions: Boolean, unless: Boolean = S.true) -> bool:
+    """Whether one of the conditions holds wherever ``unless`` does."""
+    gap = And(unless, ~Or(*conditions)).to_nnf(simplify=False)
+    return simplest(gap, context.domain, constants_of(context)) is S.false
+
+
+def _inadmissible(estimator: Expr, refuted: list[Step], requires: Boolean) -> Step:
+    better = [(step.extras["better"], step.value) for step in refuted]
+    extras = {"better": Piecewise(*better[:-1], (better[-1][0], True))}
+    reason = say("So {} is inadmissible.", estimator)
+    return Step(None, S.false, reason, uses=tuple(map(_as_sentence, refuted)), requires=requires, extras=extras)
+
+
+def _as_sentence(step: Step) -> Step:
+    """A verdict that a later one rests on, with its condition at the end of its last sentence."""
+    ending = Text() if step.value is S.true or step.reason.template.endswith(".") else say(" {}.", step.value)
+    return step.but(reason=step.reason + ending)
+
+
+def _in_cases(estimator: Expr, proved: list[Step], refuted: list[Step], context: Context) -> Step:
+    step = _inadmissible(estimator, refuted, S.true)
+    if not proved:
+        return step
+    verdict = simplest(Or(*(one.value for one in proved)), context.domain, constants_of(context))
+    reason = say("These cases leave no gap, so {} is admissible exactly when", estimator)
+    return step.but(
+        value=verdict, reason=reason, uses=(*proved, *step.uses), extras={**proved[-1].extras, **step.extras}
+    )

@@ -1,0 +1,229 @@
+"""Minimax rules found by solving for a conjugate prior whose Bayes rule has constant risk, or for a limit of such."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sympy import Eq, Expr, Piecewise, S, Symbol
+
+from symrisk.algebra.cases import Stuck, is_defined
+from symrisk.algebra.forms import length
+from symrisk.algebra.limits import limit
+from symrisk.algebra.solving_systems import coefficients, solutions
+from symrisk.decision.bayes_risk import bayes_risk
+from symrisk.decision.curves import curve_of, listed
+from symrisk.decision.optimality.priors import (
+    BayesRule,
+    Prior,
+    PriorFamily,
+    bayes_rule,
+    conjugate_family,
+    normal_family,
+)
+from symrisk.decision.optimality.scene import Scene, attempt, named
+from symrisk.decision.optimality.solution import Solution
+from symrisk.decision.risk import risk
+from symrisk.model.atoms import substitute
+from symrisk.probability.context import Context
+from symrisk.steps import Label, Step, Text, say
+
+#: With hyperparameters above this, posterior moments of low order exist whatever the data.
+_LARGE = 4
+
+
+def on_a_bounded_range(scene: Scene) -> Solution | None:
+    """A Bayes rule with constant risk is minimax."""
+    family = conjugate_family(scene)
+    if family.vague_at is not None:
+        return None
+    hyper = [family.first, family.second]
+    general = attempt(lambda: bayes_rule(scene, {scene.theta: family.general}, lead="Try the priors"))
+    is_general = general is not None and not general.step.requires.has(*hyper) and not general.estimator.has(Piecewise)
+    if general is None or not is_general:
+        general = _with_large_hyperparameters(scene, family)
+    curve = named(risk(general.estimator, general.context), general.estimator, general.step.subject)
+    equations = _flatness(curve.value, scene)
+    for values in _roots(equations, hyper, scene.context):
+        search = (general.step, curve, _solving(equations, values, scene.theta, scene.context))
+        pair = [values.get(symbol, S.One) for symbol in hyper]
+        prior = {scene.theta: family.make(*pair)} if all(map(scene.context.domain.is_positive, pair)) else None
+        chosen = dict(zip(hyper, pair, strict=True))
+        estimator = _tidy_rule(substitute(general.estimator, chosen), scene.context)
+        if prior is not None and is_general and not curve.conditions.has(*hyper, scene.theta):
+            level = scene.context.tidy(curve.value.xreplace(chosen))
+            flat = Step(curve.subject, level, say("For this prior the risk is"), uses=search)
+            return None if level.has(scene.theta) else _of_bayes_rule(general, estimator, flat, prior)
+        if prior is not None and (found := attempt(lambda prior=prior: _verified(scene, prior))):  # type: ignore[misc]
+            return found
+        if found := attempt(lambda e=estimator, p=pair: _as_limit(scene, e, *_nearly(family, p, scene))):  # type: ignore[misc]
+            return found
+    return None
+
+
+def on_a_half_line(scene: Scene) -> Solution | None:
+    """A rule whose constant risk is the limit of Bayes risks is minimax."""
+    family = conjugate_family(scene)
+    if family.vague_at != 0:
+        return None
+    general = _with_large_hyperparameters(scene, family)
+    vague = substitute(general.estimator, {family.second: S.Zero})
+    vague = general.context.knowing_data(vague).domain.interior.refine(vague)
+    equations = _flatness(risk(vague, general.context).value, scene)
+    for values in _roots(equations, [family.first], scene.context):
+        shape = values.get(family.first, S.Zero)
+        estimator = _tidy_rule(substitute(vague, {family.first: shape}), scene.context)
+        if found := attempt(lambda e=estimator, a=shape: _as_limit(scene, e, *_nearly(family, [a, S.Zero], scene))):  # type: ignore[misc]
+            return found
+    return None
+
+
+def on_the_line(scene: Scene) -> Solution | None:
+    """The same for normal priors that grow ever wider, on one parameter or on several."""
+    if not _is_normal(scene):
+        return None
+    family = normal_family(scene.context)
+    prior = dict.fromkeys(scene.parameters, family.make(S.Zero, family.second))
+    rule = bayes_rule(scene, prior, lead="Take the priors")
+    estimator = limit(rule.estimator, family.second, S.Infinity, scene.context.domain)
+    if estimator is None or not is_defined(estimator):
+        return None
+    return _as_limit(scene, _tidy_rule(estimator, scene.context), prior, family.second, S.Infinity, rule)
+
+
+def unbounded(scene: Scene) -> Solution | None:
+    """If Bayes risks grow without bound, so does the risk of every rule."""
+    family = conjugate_family(scene)
+    if family.vague_at is None:
+        return None
+    spread = scene.context.fresh("k m", positive=True)
+    is_reciprocal = family.vague_at == 0 and scene.natural_power in (0, 1)
+    first = S.Zero if family.vague_at is S.Infinity else S(_LARGE + 1)
+    prior = {scene.theta: family.make(first, 1 / spread if is_reciprocal else spread)}
+    rule = bayes_rule(scene, prior, lead="Take the priors")
+    for end in (S.Infinity, S.Zero):
+        bound = _bayes_risk_in_the_limit(rule, spread, end)
+        if bound.value is S.Infinity:
+            evidence = _evidence(prior, rule, bound, spread, end)
+            theorem = say("No rule has a maximum risk below a Bayes risk, so every rule has infinite maximum risk.")
+            return Solution(None, S.Infinity, rule.step.subject, (rule.step, bound), theorem, evidence)
+    return None
+
+
+def _is_normal(scene: Scene) -> bool:
+    whole = all(
+        len(cells := scene.region(theta)) == 1 and cells[0].lower.is_infinite and cells[0].upper.is_infinite
+        for theta in scene.parameters
+    )
+    form = scene.likelihood
+    return (
+        whole and not form.edges and all(part.is_polynomial(*scene.parameters) for part in (*form.natural, form.level))
+    )
+
+
+def _with_large_hyperparameters(scene: Scene, family: PriorFamily) -> BayesRule:
+    """A formula for the Bayes rule that serves to find a candidate. The candidate is then proved by itself."""
+    large = [family.first > _LARGE, *([family.second > _LARGE] if family.vague_at is None else [])]
+    return bayes_rule(scene, {scene.theta: family.general}, *large)
+
+
+def _flatness(curve: Expr, scene: Scene) -> list[Expr]:
+    """Expressions that all vanish where the risk is constant."""
+    if not is_defined(curve):
+        raise Stuck
+    return list(coefficients(curve.diff(scene.theta), [scene.theta]).values())
+
+
+def _roots(equations: Sequence[Expr], hyper: Sequence[Symbol], context: Context) -> Iterator[dict[Symbol, Expr]]:
+    """The solutions in which no hyperparameter is negative. Zero is on the edge of the family."""
+    real = {symbol: Symbol(symbol.name, real=True) for symbol in hyper}
+    found = solutions([one.xreplace(real) for one in equations], list(real.values()), context.domain.interior)
+    for solution in found or ():
+        free = dict.fromkeys(set(real.values()) - set(solution), S.One)
+        values = {symbol: solution[real[symbol]].xreplace(free) for symbol in hyper if real[symbol] in solution}
+        if all(is_defined(value) and context.domain.is_nonnegative(value) for value in values.values()):
+            yield values
+
+
+def _solving(equations: Sequence[Expr], values: dict[Symbol, Expr], theta: Symbol, context: Context) -> Step:
+    stated = []
+    for equation in equations:
+        moving, fixed = equation.as_content_primitive()[1].as_independent(*values, as_Add=True)[::-1]
+        side = -1 if moving.could_extract_minus_sign() else 1
+        stated.append(say("{}", Eq(context.tidy(side * moving), context.tidy(-side * fixed), evaluate=False)))
+    same = len(values) == 2 and len(set(values.values())) == 1
+    answers = [say("{}", Label("#1 = #2 = #3", *values, *set(values.values())))] if same else []
+    answers = answers or [say("{}", Eq(symbol, value, evaluate=False)) for symbol, value in values.items()]
+    reason = say("This does not depend on {} when its derivative vanishes identically, that is when ", theta)
+    return Step(None, None, reason + listed(stated) + say(". The positive solution is ") + listed(answers) + say("."))
+
+
+def _tidy_rule(estimator: Expr, context: Context) -> Expr:
+    """A fraction such as (ΣX + √n/2)/(n + √n) is left as it is, unless tidying makes it shorter."""
+    return min((estimator, context.tidy(estimator)), key=lambda form: length(form) - (2 if form is estimator else 0))
+
+
+def _of_bayes_rule(rule: BayesRule, estimator: Expr, flat: Step, prior: Prior) -> Solution:
+    unique = bool(rule.step.extras.get("unique"))
+    theorem = say("A Bayes rule with constant risk is minimax, and its prior is least favourable.")
+    evidence = {"prior": prior, "bayes_rule": estimator}
+    return Solution(estimator, flat.value, rule.step.subject, (flat,), theorem, evidence, unique)
+
+
+def _verified(scene: Scene, prior: Prior) -> Solution | None:
+    rule = bayes_rule(scene, prior, lead="Solving for a Bayes rule of constant risk suggests the prior")
+    if rule.estimator.has(Piecewise):
+        return None
+    flat = constant_risk(rule.estimator, rule.step.subject, scene)
+    return _of_bayes_rule(rule, rule.estimator, flat.but(uses=(rule.step, *flat.uses)), prior)
+
+
+def constant_risk(estimator: Expr, name: Expr, scene: Scene) -> Step:
+    curve = curve_of(risk(estimator, scene.context), scene.parameters, scene.context)
+    if curve.function.has(*scene.parameters) or not is_defined(curve.step.value):
+        raise Stuck
+    constant = say("which does not depend on ") + listed([say("{}", theta) for theta in scene.parameters]) + say(".")
+    step = named(curve.step.but(remark=constant), estimator, name)
+    return step.but(requires=step.requires & curve.finite)
+
+
+def _nearly(family: PriorFamily, pair: Sequence[Expr], scene: Scene) -> tuple[Prior, Symbol, Expr]:
+    """Priors that tend to a pair of hyperparameters on the edge of their family."""
+    small = scene.context.fresh("epsilon eta", positive=True)
+    return {scene.theta: family.make(pair[0] + small, pair[1] + small)}, small, S.Zero
+
+
+def _as_limit(
+    scene: Scene, estimator: Expr, prior: Prior, index: Symbol, end: Expr, rule: BayesRule | None = None
+) -> Solution | None:
+    name = Label(r"\delta^{*}")
+    flat = constant_risk(estimator, name, scene)
+    scene = Scene(scene.context.given(flat.all_requires), scene.parameters, scene.forward, scene.backward)
+    rule = rule or bayes_rule(scene, prior, lead="Take the priors")
+    if rule.step.requires.has(index):
+        return None
+    bound = _bayes_risk_in_the_limit(rule, index, end)
+    if not is_defined(bound.value) or scene.context.tidy(bound.value - flat.value) != 0:
+        return None
+    candidate = Step(name, estimator, say("In the same limit the Bayes rule becomes"))
+    theorem = say(
+        "No rule has a maximum risk below a Bayes risk, so none has one below their limit, which this rule attains: "
+        "it is minimax, and the priors are a least favourable sequence."
+    )
+    evidence = _evidence(prior, rule, bound, index, end)
+    return Solution(estimator, flat.value, name, (rule.step, bound, candidate, flat), theorem, evidence)
+
+
+def _bayes_risk_in_the_limit(rule: BayesRule, index: Symbol, end: Expr) -> Step:
+    step = named(bayes_risk(rule.estimator, rule.context), rule.estimator, rule.step.subject)
+    conditions = rule.context.tidy_condition(step.conditions)
+    if conditions.has(index) or not is_defined(step.value):
+        raise Stuck
+    if (value := limit(step.value, index, end, rule.context.given(conditions).domain)) is None:
+        raise Stuck
+    subject = Label(r"\lim_{#1 \to #2} #3", index, end, step.subject)
+    shown = step.without_conditions().but(remark=Text())
+    return Step(subject, rule.context.tidy(value), say("Hence"), uses=(shown,), requires=conditions)
+
+
+def _evidence(prior: Prior, rule: BayesRule, bound: Step, index: Symbol, end: Expr) -> dict[str, object]:
+    return {"prior": prior, "bayes_rule": rule.estimator, "bayes_risk": bound.uses[0].value, "limit": {index: end}}
