@@ -10,7 +10,7 @@ from symrisk.numeric.arrays import Array, CannotTell, np
 from symrisk.numeric.effort import Effort
 
 _MOST_PAIRS = 1_500_000
-_LONGEST_RANGE = 60_000
+_MOST_PAIRS_OF_INTEGERS = 4e8
 
 
 class Points(NamedTuple):
@@ -44,7 +44,8 @@ def merged(x: Array, weights: Array) -> Points:
 
 
 def _add_exactly(effort: Effort, first: Points, second: Points) -> Points:
-    if all(np.all(part.x == np.round(part.x)) and np.ptp(part.x) < _LONGEST_RANGE for part in (first, second)):
+    is_whole = all(np.all(part.x == np.round(part.x)) and np.ptp(part.x) < 30 * len(part.x) for part in (first, second))
+    if is_whole and np.ptp(first.x) * np.ptp(second.x) < _MOST_PAIRS_OF_INTEGERS:
         weights = np.convolve(
             *(np.bincount((part.x - part.x[0]).astype(int), part.weights) for part in (first, second))
         )

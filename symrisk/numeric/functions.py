@@ -16,7 +16,8 @@ _IN_SPECIAL = (
     *("lowergamma", "uppergamma", "betainc", "betainc_regularized"),
 )
 _IN_MPMATH = {
-    name: name for name in ("besseli", "besselj", "besselk", "bessely", "erfi", "erfinv", "expint", "polylog")
+    name: name
+    for name in ("besseli", "besselj", "besselk", "bessely", "erfi", "erfinv", "expint", "polylog", "lerchphi")
 }
 _IN_MPMATH |= {"Ei": "ei", "Si": "si", "Ci": "ci", "li": "li"}
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -49,12 +50,20 @@ def means_at(
 ) -> list[Estimate]:
     """Data that are in ``point`` stay fixed. A mean that could not be found has an infinite error, and the reason."""
     fixed = {key: value for key, value in in_doubles(point).items() if key not in (prior or {})}
-    try:
-        together = Tuple(*exprs)
+    together = Tuple(*exprs)
+
+    def compute() -> list[Estimate]:
         laws = _with_parents(dict(prior or {}), [usage.source.family for usage in usages(together)], fixed)
         return _means(together, in_order(laws), fixed, effort)
+
+    return _or_unknown(compute, len(exprs))
+
+
+def _or_unknown(compute: Callable[[], list[Estimate]], count: int) -> list[Estimate]:
+    try:
+        return compute()
     except (CannotTell, SymriskError) as reason:
-        return [Estimate.unknown(str(reason))] * len(exprs)
+        return [Estimate.unknown(str(reason))] * count
 
 
 def in_order(laws: Mapping[Any, Family]) -> list[Variable]:
@@ -181,9 +190,12 @@ def _layered(exprs: Tuple, outer: list[Variable], fixed: Mapping[Any, Any], effo
                 if (count := count + 1) > _MOST_LAYERS:
                     raise CannotTell("the prior needs too many nodes")
                 at = {**fixed, variable.key: x}
-                inner = _means(exprs, outer[1:], at, replace(inner_effort, seed=inner_effort.seed + 7 * count))
+                seeded = replace(inner_effort, seed=inner_effort.seed + 7 * count)
+                inner = _or_unknown(partial(_means, exprs, outer[1:], at, seeded), len(exprs))
                 terms = weight * np.array([[one.value, one.scale, one.error] for one in inner]).T
-                if weight < 1e-4 * mass and not np.all(np.isfinite(terms)):
+                if not np.all(np.isfinite(terms)):
+                    if weight > 1e-3 * mass:
+                        return [Estimate.unknown(one.method) if one.error else one for one in inner]
                     break  # far out, the inner problem can be past the range of doubles
                 totals, method, mass = totals + terms, inner[0].method, mass + weight
                 alternating += (-1) ** number * terms[VALUE]
