@@ -48,6 +48,22 @@ class Named(MatrixExpr):
         return printer._print(Symbol(self.args[0].name))
 
 
+class AsMatrix(MatrixExpr):
+    """``AsMatrix(notation, rows, cols)``: a notation such as Var(X), in a place where order matters."""
+
+    def __new__(cls, notation: Basic, rows: Expr, cols: Expr) -> AsMatrix:
+        return Basic.__new__(cls, notation, S(rows), S(cols))
+
+    @property
+    def shape(self) -> tuple[Expr, Expr]:
+        return self.args[1], self.args[2]
+
+    def _sympystr(self, printer: Any) -> str:
+        return printer._print(self.args[0])
+
+    _latex = _sympystr
+
+
 class Unit(MatrixExpr):
     """``Unit(d, k)`` is the column of length d whose entry k, counted from 0, is 1 and whose others are 0."""
 
@@ -144,7 +160,7 @@ def is_explicit(matrix: Basic) -> bool:
     if isinstance(matrix, MatrixBase) or not matrix.is_Matrix:
         return True
     sized = all(S(size).is_Integer for size in matrix.shape)
-    return sized and not isinstance(matrix, MatrixSymbol) and all(map(is_explicit, matrix.args))
+    return sized and not isinstance(matrix, MatrixSymbol | AsMatrix) and all(map(is_explicit, matrix.args))
 
 
 def explicit(matrix: Basic) -> ImmutableMatrix:

@@ -1,0 +1,1 @@
+"""Risks of vector estimators, and which are best."""

@@ -1,0 +1,58 @@
+"""A vector parameter as a variable, and means that are linear in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from sympy import Add, Basic, Expr, ImmutableMatrix, MatrixSymbol, Symbol, expand
+
+from symrisk.algebra.matrices.words import Form
+from symrisk.errors import ModelError
+from symrisk.model.atoms import substitute
+from symrisk.model.vectors.data import VectorObservation
+from symrisk.model.vectors.families import Dirichlet, VectorFamily
+from symrisk.probability.vectors.parts import as_affine
+from symrisk.probability.vectors.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """``key`` is a matrix symbol or a column of symbols, and ``variable`` a random vector that stands for it."""
+
+    key: Basic
+    variable: VectorObservation
+
+    @classmethod
+    def of(cls, key: Basic, law: VectorFamily, space: Workspace) -> Parameter:
+        if not key.is_Matrix or key.shape != (law.dimension, 1):
+            raise ModelError(f"{law} is the law of a column of {law.dimension} entries, but {key} is not one.")
+        if not isinstance(key, MatrixSymbol):
+            symbols = [entry for entry in key if isinstance(entry, Symbol)]
+            spare = isinstance(law, Dirichlet) and expand(Add(*key)) == 1
+            if len(set(symbols)) != len(symbols) or len(symbols) < len(key) - spare:
+                raise ModelError(f"The entries of the parameter {list(key)} must be different symbols.")
+        name = key.name if isinstance(key, MatrixSymbol) else space.writer.name_of(key, "theta")
+        return cls(key, VectorObservation.holding(name, law))
+
+    def put_into(self, expr: Expr) -> Expr:
+        """``expr`` in terms of the variable."""
+        entries = enumerate(self.key) if isinstance(self.key, ImmutableMatrix) else ()
+        by_entry = {entry: self.variable[place, 0] for place, entry in entries if entry.is_Symbol}
+        return substitute(expr, {self.key: self.variable, **by_entry})
+
+    def is_in(self, expr: Basic) -> bool:
+        return not expr.free_symbols.isdisjoint(self.key.free_symbols)
+
+    def linear_parts(self, expr: Expr, space: Workspace) -> tuple[Form, Form] | None:
+        """D and c, if ``expr`` is Dθ + c."""
+        form = space.read(self.put_into(expr))
+        if form is None or (affine := as_affine(form, space.over(self.variable))) is None:
+            return None
+        return affine.slopes.get(self.variable, space.alphabet.zero(form.rows, self.variable.rows)), affine.offset
+
+
+def column_of(symbols: Any) -> Basic:
+    """The parameters as one vector."""
+    first, *others = symbols
+    return first if first.is_Matrix and not others else ImmutableMatrix(list(symbols))

@@ -1,0 +1,1 @@
+"""Moments and laws of functions of random vectors, in matrix notation."""
