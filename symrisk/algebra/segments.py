@@ -84,7 +84,8 @@ def joined(cases: list[tuple[Boolean, Expr]], domain: Domain) -> Expr:
     grouped: dict[Expr, Boolean] = {}
     for condition, value in cases:
         grouped[value] = grouped.get(value, S.false) | condition
-    *earlier, (last, _) = grouped.items()
+    # The longest condition is the one that need not be written.
+    *earlier, (last, _) = sorted(grouped.items(), key=lambda case: len(case[1].atoms(Relational)))
     branches = []
     for value, condition in earlier:
         branches.append((value, condition := tidy_condition(condition, domain)))

@@ -104,16 +104,20 @@ def _mean_squared_error(estimator: Expr, subject: Expr, context: Context) -> Ste
         return _expected_loss(subject, (), True, context)
     if spread.value.is_infinite:
         return Step(subject, S.Infinity, say("As the variance is infinite,"), uses=(spread,))
+    forms = {"variance_plus_bias": Terms(spread.value, Held(offset.value) ** 2)}
     if offset.value == 0:
         reason = say("With no bias, the mean squared error is the variance:")
-        return Step(subject, spread.value, reason, (spread.subject,), (offset, spread), otherwise=S.Infinity)
+        return Step(
+            subject, spread.value, reason, (spread.subject,), (offset, spread), otherwise=S.Infinity, extras=forms
+        )
     return Step(
         subject,
         combined(spread.value + offset.value**2, context.given(spread.conditions)),
         say("By the bias–variance decomposition,"),
-        through=(Terms(spread.subject, offset.subject**2), Terms(spread.value, Held(offset.value) ** 2)),
+        through=(Terms(spread.subject, offset.subject**2), forms["variance_plus_bias"]),
         uses=(offset, spread),
         otherwise=S.Infinity,
+        extras=forms,
     )
 
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sympy import And, Basic, Eq, Mod, Or, S, default_sort_key
+from sympy import Basic, Eq, Mod, S, default_sort_key
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.segments import joined
+from symrisk.algebra.outcome import Outcome
 from symrisk.model.atoms import data_in, has_data, substitute
 from symrisk.model.data import Median
 from symrisk.probability.context import Context
 from symrisk.probability.sampling.variables import leaves, with_leaves
-from symrisk.probability.working import restated
+from symrisk.probability.working import over_cases, restated
 from symrisk.steps import Step, say
 
 Derive = Callable[[Basic, Context], Step]
@@ -52,14 +52,17 @@ def by_parity(subject: Basic, derive: Derive, context: Context) -> Step | None:
 
 
 def _joined(subject: Basic, cases: list[tuple[Boolean, Step]], context: Context) -> Step:
-    diverging = {step.otherwise for _, step in cases if step.all_finite_if is not S.true}
-    uses = (step.without_conditions().but(remark=say("This is the case {}.", case)) for case, step in cases)
+    outcomes = [
+        (case, Outcome(step.value, step.all_finite_if, step.otherwise, step.all_requires)) for case, step in cases
+    ]
+    whole = over_cases(outcomes, context)
+    uses = tuple(step.without_conditions().but(remark=say("if {}", case)) for case, step in cases)
     return Step(
         subject,
-        joined([(case, step.value) for case, step in cases], context.domain),
+        whole.value,
         say("Together,"),
-        uses=tuple(uses),
-        requires=And(*(Or(~case, step.all_requires) for case, step in cases)),
-        finite_if=And(*(Or(~case, step.all_finite_if) for case, step in cases)),
-        otherwise=diverging.pop() if len(diverging) == 1 else None,
+        uses=uses,
+        requires=whole.requires,
+        finite_if=whole.finite_if,
+        otherwise=whole.otherwise,
     )

@@ -24,6 +24,7 @@ from symrisk.probability.sampling.variables import (
     leaves,
     variable_for,
     with_leaves,
+    with_valid,
 )
 from symrisk.probability.working import combined, first_answer, restated
 from symrisk.steps import Factors, Probability, Step, Terms, say
@@ -81,7 +82,7 @@ def _rewritten(event: Boolean, rewriting: Rewriting | None, context: Context) ->
     if laws is not None and len(laws) == 1:
         ((leaf, law),) = laws.items()
         x = variable_for(law, context, rewriting.expr)
-        step = probability_under(law, with_leaves(rewriting.expr, {leaf: x}), x, inner, leaf)
+        step = probability_under(law, with_leaves(rewriting.expr, {leaf: x}), x, with_valid(law, inner), leaf)
     elif rewriting.expr != event:
         step = probability(rewriting.expr, inner)
     else:

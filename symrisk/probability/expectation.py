@@ -22,13 +22,21 @@ from symrisk.probability.decomposition import (
     times,
     with_infinite_values,
 )
+from symrisk.probability.invariance import by_basu, by_exchange, by_reflection, with_normal_mean
 from symrisk.probability.iterated import by_joint_density, iterated_mean
 from symrisk.probability.moments import polynomial_covariance, polynomial_expectation, polynomial_variance
 from symrisk.probability.order_moments import by_tail_sums, of_normal_order_statistic
 from symrisk.probability.sampling.cancelling import factored
 from symrisk.probability.sampling.reduction import concluded, reduced, separated, with_medians_defined
 from symrisk.probability.sampling.small_samples import enumerated, in_draws
-from symrisk.probability.sampling.variables import Rewriting, independent_groups, leaves, variable_for, with_leaves
+from symrisk.probability.sampling.variables import (
+    Rewriting,
+    independent_groups,
+    leaves,
+    variable_for,
+    with_leaves,
+    with_valid,
+)
 from symrisk.probability.single import expect_under, variance_from_moments
 from symrisk.probability.working import combined, first_answer, restated
 from symrisk.steps import Covariance, Expectation, Factors, Held, Step, Terms, Variance, say
@@ -73,6 +81,8 @@ def covariance(first: Expr, second: Expr, context: Context) -> Step:
     subject = Covariance(first, second)
     if first == second:
         return restated(variance(first, context), subject)
+    if has_data(first) and has_data(second) and (step := with_normal_mean(first, second, context)):
+        return step
     one, other = expectation(first, context), expectation(second, context)
     if one.value.is_infinite or other.value.is_infinite:
         raise UndefinedError(f"Cov({first}, {second}) does not exist, because a mean is infinite.")
@@ -255,7 +265,7 @@ def _rewritten(statistic: Expr, rewriting: Rewriting | None, context: Context) -
     if laws is not None and len(laws) == 1:
         ((leaf, law),) = laws.items()
         x = variable_for(law, context, rewriting.expr)
-        step = expect_under(law, with_leaves(rewriting.expr, {leaf: x}), x, inner, leaf)
+        step = expect_under(law, with_leaves(rewriting.expr, {leaf: x}), x, with_valid(law, inner), leaf)
     elif rewriting.expr != statistic:
         step = expectation(rewriting.expr, inner)
     else:
@@ -279,7 +289,11 @@ def _by_listing(statistic: Expr, context: Context) -> Step | None:
 
 
 def _by_symmetry(statistic: Expr, context: Context) -> Step | None:
-    return by_symmetry(statistic, expectation, context)
+    return by_symmetry(statistic, expectation, context) or by_basu(statistic, expectation, context)
+
+
+def _by_exchange(statistic: Expr, context: Context) -> Step | None:
+    return by_exchange(statistic, expectation, context)
 
 
 def _in_draws(statistic: Expr, context: Context) -> Step | None:
@@ -314,11 +328,13 @@ def _of_kinked_pair(statistic: Expr, context: Context) -> Step | None:
 
 _VARIANCE_RULES = (polynomial_variance, _of_a_multiple, _of_two_order_statistics, _of_paired_terms, _of_rewriting)
 _RULES = (
+    by_reflection,
     _by_cases,
     polynomial_expectation,
     _of_one_order_statistic,
     _of_a_product,
     _of_simpler_terms,
+    _by_exchange,
     _of_kinked_pair,
     _by_separation,
     _of_independent_factors,

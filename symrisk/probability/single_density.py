@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from sympy import Add, And, Basic, Expr, Integral, Or, Pow, S, Sum, Symbol, default_sort_key, log
+from sympy import Add, And, Basic, Expr, Integral, Pow, S, Sum, Symbol, default_sort_key, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.cases import Stuck, cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals import integrate, summate
+from symrisk.algebra.integrals.special import aligned
 from symrisk.algebra.limits import limit
 from symrisk.algebra.outcome import Outcome
 from symrisk.algebra.segments import Segment, has_kinks, in_cases, joined, segments
@@ -21,6 +22,8 @@ from symrisk.model.atoms import substitute
 from symrisk.model.families import Bernoulli, Family, Normal, Piece
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
+from symrisk.probability.facts.closure import gamma_law, gamma_parameters
+from symrisk.probability.working import combined, over_cases
 from symrisk.steps import Step, Terms, Text, say
 
 #: A law on at most this many integers is summed term by term.
@@ -46,13 +49,22 @@ def pieces_of(family: Family, x: Symbol) -> list[Piece]:
 
 
 def from_density(family: Family, g: Expr, x: Symbol, subject: Basic, context: Context) -> Step:
-    if not (isinstance(family, Normal) and (family.mu, family.var) != (0, 1) and has_kinks(g, x)):
-        return total_over(pieces_of(family, x), g, x, subject, context)
     z = context.fresh("z w u", g, x, family)
-    standard = family.mu + family.sd * z
-    reason = say("Writing the normal variable as {} and integrating against the standard density", standard)
-    g = _with_tidy_lines(substitute(g, {x: standard}), z)
-    return total_over(pieces_of(Normal(0, 1), z), g, z, subject, context, reason)
+    standard, value = _standardised(family, z) if has_kinks(g, x) else (family, z)
+    if value == z:
+        return total_over(pieces_of(family, x), g, x, subject, context)
+    reason = say("Writing the variable as {} and integrating against the {} density", value, standard)
+    g = _with_tidy_lines(substitute(g, {x: value}), z)
+    return total_over(pieces_of(standard, z), g, z, subject, context, reason)
+
+
+def _standardised(family: Family, z: Symbol) -> tuple[Family, Expr]:
+    """The law in which tail areas are tabulated, and the variable in terms of a ``z`` with that law."""
+    if isinstance(family, Normal):
+        return Normal(0, 1), family.mu + family.sd * z
+    if (parameters := gamma_parameters(family)) and parameters[0] != 1:
+        return gamma_law(parameters[0], S.One), parameters[1] * z
+    return family, z
 
 
 def total_over(
@@ -69,15 +81,7 @@ def total_over(
     if len(results) == 1:
         written, outcome = results[0][1]
         return _step(subject, outcome, reason, (written,) if written != outcome.value else ())
-    outcomes = [(case, part.outcome) for case, part in results]
-    diverging = {outcome.otherwise for _, outcome in outcomes if outcome.finite_if is not S.true}
-    whole = Outcome(
-        joined([(case, outcome.value) for case, outcome in outcomes], context.domain),
-        context.tidy_condition(And(*(Or(~case, outcome.finite_if) for case, outcome in outcomes))),
-        diverging.pop() if len(diverging) == 1 else None,
-        context.tidy_condition(And(*(Or(~case, outcome.requires) for case, outcome in outcomes))),
-        all(outcome.trusted for _, outcome in outcomes),
-    )
+    whole = over_cases([(case, part.outcome) for case, part in results], context)
     written = joined([(case, part.written) for case, part in results], context.domain)
     return _step(subject, whole, reason + say(" in each case"), (written,))
 
@@ -121,6 +125,8 @@ def _smooth(pieces: list[Piece], g: Expr, x: Symbol, domain: Domain) -> Iterator
             continue
         whole = piece.kind == "integers"
         for lower, upper, formula in segments(g, x, piece.lower, piece.upper, domain, whole=whole):
+            zeros = (part for part in formula.atoms(Pow) if part.base == 0 and domain.is_positive(part.exp))
+            formula = substitute(formula, dict.fromkeys(zeros, S.Zero))
             weights = segments(piece.weight, x, lower, upper, domain, whole=whole) if formula != 0 else ()
             yield from ((Piece(piece.kind, *part), formula) for part in weights if part.value != 0)
 
@@ -140,7 +146,7 @@ def _total(parts: list[tuple[Piece, Expr]], x: Symbol, subject: Basic, context: 
         requires = And(requires, *(outcome.finite_if for outcome in outcomes if outcome.otherwise != value))
         finite_if = S.true
     else:
-        value = context.given(finite_if).tidy(Add(*(outcome.value for outcome in outcomes)))
+        value = combined(aligned(Add(*(outcome.value for outcome in outcomes))), context.given(finite_if))
     methods = {outcome.method for outcome in outcomes}
     outcome = Outcome(
         value,

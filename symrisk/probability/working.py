@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from sympy import Basic, Expr, Piecewise, S, piecewise_fold
+from sympy import And, Basic, Expr, Or, Piecewise, S, piecewise_fold
+from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import generators
+from symrisk.algebra.outcome import Outcome
+from symrisk.algebra.segments import joined
 from symrisk.errors import NoClosedForm
 from symrisk.probability.context import Context
 from symrisk.steps import Step
@@ -49,6 +52,27 @@ def combined(expr: Expr, context: Context) -> Expr:
         branches.append((combined(inside.domain.refine(expr.xreplace({split: value})), inside), condition))
         rest = rest.given(~condition)
     return piecewise_fold(Piecewise(*branches))
+
+
+def over_cases(cases: list[tuple[Boolean, Outcome]], context: Context) -> Outcome:
+    """One outcome from those of cases that cover the domain. A case that diverges becomes a condition."""
+    finite = [(case, outcome) for case, outcome in cases if not outcome.value.is_infinite]
+    limits = [
+        (case, outcome.value if outcome.value.is_infinite else outcome.otherwise)
+        for case, outcome in cases
+        if outcome.value.is_infinite or outcome.finite_if is not S.true
+    ]
+    holds = ((case, not outcome.value.is_infinite and outcome.finite_if) for case, outcome in cases if finite)
+    otherwise = (
+        joined([(case, S.NaN if end is None else end) for case, end in limits], context.domain) if limits else None
+    )
+    return Outcome(
+        joined([(case, outcome.value) for case, outcome in finite or cases], context.domain),
+        context.tidy_condition(And(*(Or(~case, condition) for case, condition in holds))),
+        None if otherwise is S.NaN else otherwise,
+        context.tidy_condition(And(*(Or(~case, outcome.requires) for case, outcome in cases))),
+        all(outcome.trusted for _, outcome in cases),
+    )
 
 
 def scaled_infinity(infinity: Expr | None, factor: Expr, domain: Domain) -> Expr | None:

@@ -174,7 +174,9 @@ def _student(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
 def _gamma_ratios(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
     gammas = {leaf: parameters for leaf, law in laws.items() if (parameters := gamma_parameters(law))}
     for first, second in combinations(gammas, 2):
-        if any(part.is_Pow and part.base == first and part.exp.is_negative for part in preorder_traversal(expr)) or (expr.count(second) > expr.count(first) and _adds(expr, first, second)):
+        if any(part.is_Pow and part.base == first and part.exp.is_negative for part in preorder_traversal(expr)) or (
+            expr.count(second) > expr.count(first) and _adds(expr, first, second)
+        ):
             first, second = second, first
         (a, left), (b, right) = gammas[first], gammas[second]
         whole = first + second * context.tidy(left / right)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cmp_to_key
 from itertools import pairwise
 
-from sympy import Add, Expr, Interval, Piecewise, S, Symbol, Tuple, Union
+from sympy import Abs, Add, Expr, Interval, Piecewise, S, Symbol, Tuple, Union
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.cases import Stuck
@@ -67,11 +67,24 @@ def with_density(parts: list[Segment], y: Symbol, context: Context) -> Family:
     formula = Piecewise(*((value, y < upper) for _, upper, value in merged[:-1]), (merged[-1].value, True))
     if len(merged) == 1 and (family := named_family(Piece("interval", *merged[0]), y, context)):
         return family
+    if len(merged) == 2 and (family := _two_sided(*merged, y, context)):
+        return family
     if all(left.upper == right.lower for left, right in pairwise(merged)):
         support = Interval.open(merged[0].lower, merged[-1].upper)
     else:
         support = Union(*(Interval.open(lower, upper) for lower, upper, _ in merged))
     return f.Continuous._from_args(substitute(formula, {y: VARIABLE}), support)
+
+
+def _two_sided(left: Segment, right: Segment, y: Symbol, context: Context) -> Family | None:
+    """A density that is symmetric about its kink may have a name in |y − centre|."""
+    centre = right.lower
+    if (left.lower, left.upper, right.upper) != (S.NegativeInfinity, centre, S.Infinity):
+        return None
+    if context.tidy(left.value - substitute(right.value, {y: 2 * centre - y})) != 0:
+        return None
+    folded = substitute(right.value, {y: centre + Abs(y - centre)})
+    return named_family(Piece("interval", left.lower, right.upper, folded), y, context)
 
 
 def with_masses(mass: Expr, k: Symbol, first: Expr, last: Expr, context: Context) -> Family:

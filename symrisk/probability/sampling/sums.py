@@ -84,7 +84,7 @@ def _by_closure(reading: Reading, context: Context) -> Rewriting | None:
         if stop - start == 1:
             part = Rewriting(reading.of_draw(term, start))
         else:
-            within = reading.expr.xreplace(totals)
+            within = Tuple(reading.expr, *totals.values())
             part = _sum_of(Basis(term, start, stop - 1), reading, within, context.given(requires))
         if part is None:
             return None

@@ -93,6 +93,11 @@ def is_draw(leaf: Basic) -> bool:
     return isinstance(leaf, Observation) or (isinstance(leaf, Indexed) and isinstance(leaf.base, Sample))
 
 
+def with_valid(law: Family, context: Context) -> Context:
+    """The context in which the law of a weighted sum is not degenerate: its covariates are not all zero."""
+    return context.given(*(context.tidy_condition(fact) for fact in law.constraints if fact.has(Sum)))
+
+
 def variable_for(family: Family, context: Context, *avoid: Basic) -> Symbol:
     """A plain symbol for a value of the law."""
     return context.fresh("k j x" if family.is_discrete else "x y u t", family, *avoid)

@@ -1,0 +1,175 @@
+"""Means that follow from a sample's symmetries: its draws are exchangeable, and Basu's theorem splits off its scale."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sympy import Abs, Add, Dummy, Expr, Indexed, Max, Min, Mul, Product, S, Sum, expand
+
+from symrisk.algebra.bounds import linear_parts
+from symrisk.model import families as f
+from symrisk.model.atoms import has_data, sources_of
+from symrisk.model.data import Median, OrderStatistic, Sample, SampleVariance, Statistic
+from symrisk.probability.context import Context
+from symrisk.probability.facts.closure import gamma_parameters
+from symrisk.probability.facts.moments import known_moment
+from symrisk.probability.sampling.small_samples import is_symmetric
+from symrisk.probability.sampling.variables import leaves, with_leaves
+from symrisk.probability.working import restated
+from symrisk.steps import Covariance, Expectation, Factors, Ratio, Step, Variance, say
+
+Mean = Callable[[Expr, Context], Step]
+
+
+def _only_sample(*exprs: Expr) -> Sample | None:
+    sample, *others = sources_of(*exprs)
+    return sample if not others and isinstance(sample, Sample) and sample.is_iid else None
+
+
+def by_exchange(statistic: Expr, mean: Mean, context: Context) -> Step | None:
+    """One draw times a symmetric statistic has the mean that any other draw would give, and so that of their average."""
+    draws = [leaf for leaf in leaves(statistic) if leaf.is_Indexed]
+    if (sample := _only_sample(statistic)) is None or len(draws) != 1 or len(leaves(statistic)) == 1:
+        return None
+    x = Dummy()
+    rest = with_leaves(statistic, {draws[0]: x})
+    if linear_parts(rest, x) is None or not is_symmetric(rest, sample):
+        return None
+    # The average may have a mean where one draw has none, unless nothing can cancel.
+    is_signed = not context.knowing_data(statistic).domain.signs(statistic) >= {-1, 1}
+    average = sample.sum() / sample.size if statistic.has(Sum) else sample.mean()
+    step = mean(with_leaves(statistic, {draws[0]: average}), context)
+    reason = say("The draws are exchangeable, so {} may be replaced by their mean.", draws[0])
+    return restated(step, Expectation(statistic), Step(None, S.true, reason, trusted=is_signed))
+
+
+def by_reflection(statistic: Expr, context: Context) -> Step | None:
+    """Under a symmetric law with a mean, the median has the centre for its mean."""
+    (leaf, *others), x = leaves(statistic), Dummy(real=True)
+    if others or not isinstance(leaf, Median) or _only_sample(leaf) is None:
+        return None
+    law, line = leaf.source.family, linear_parts(with_leaves(statistic, {leaf: x}), x)
+    if line is None or not law.is_continuous or (first := known_moment(law, 1)) is None or first[::2] != (0, S.true):
+        return None
+    if context.tidy(law.formula(first.about + x) - law.formula(first.about - x)) != 0:
+        return None
+    reason = say("The law is symmetric about {}, and so is that of the median:", first.about)
+    return Step(Expectation(statistic), context.tidy(line[0] * first.about + line[1]), reason)
+
+
+def by_basu(statistic: Expr, mean: Mean, context: Context) -> Step | None:
+    """If A is homogeneous of degree d, then A/Tᵈ is ancillary, and independent of a complete sufficient T."""
+    if (sample := _only_sample(statistic)) is None or (scale := _complete_scale(sample, statistic)) is None:
+        return None
+    factors = Mul.make_args(statistic)
+    outer = Mul(*(factor for factor in factors if leaves(factor) in ([], [scale])))
+    inner = Mul(*(factor for factor in factors if leaves(factor) not in ([], [scale])))
+    if not has_data(outer) or not has_data(inner) or (degree := _degree(inner)) is None:
+        return None
+    if isinstance(scale, SampleVariance):
+        if _shift_of(inner) != 0:
+            return None
+        degree /= 2
+    if not context.domain.is_nonnegative(degree):
+        return None
+    top, whole, unit = (mean(part, context) for part in (outer * scale**degree, inner, scale**degree))
+    if any(part.value.is_infinite for part in (top, whole, unit)):
+        return None
+    reason = say(
+        "{} is ancillary, so by Basu's theorem it is independent of the complete sufficient statistic. Hence",
+        inner / scale**degree,
+    )
+    through = Factors(*([top.subject] if has_data(top.subject) else [top.value]), Ratio(whole.subject, unit.subject))
+    value = context.given(top.conditions, whole.conditions).tidy(top.value * whole.value / unit.value)
+    uses = tuple(part for part in (whole, unit, top) if has_data(part.subject))
+    return Step(Expectation(statistic), value, reason, (through,), uses)
+
+
+def _complete_scale(sample: Sample, statistic: Expr) -> Expr | None:
+    """The leaf of ``statistic`` that is complete and sufficient for the family's scale."""
+    law, found = sample.family, leaves(statistic)
+    if gamma_parameters(law):
+        return next((leaf for leaf in found if leaf == sample.mean() or _is_total(leaf, sample)), None)
+    if isinstance(law, f.Uniform) and law.a == 0:
+        return sample.max()
+    return (
+        next((leaf for leaf in found if isinstance(leaf, SampleVariance)), None) if isinstance(law, f.Normal) else None
+    )
+
+
+def _is_total(leaf: Expr, sample: Sample) -> bool:
+    return isinstance(leaf, Sum) and leaf.args == (
+        Indexed(sample, leaf.variables[0]),
+        (leaf.variables[0], 1, sample.size),
+    )
+
+
+def _degree(expr: Expr) -> Expr | None:
+    """The d for which multiplying every draw by c > 0 multiplies ``expr`` by cᵈ."""
+    if not has_data(expr):
+        return S.Zero
+    if isinstance(expr, Statistic | Indexed):
+        return S(2) if isinstance(expr, SampleVariance) else S.One
+    if isinstance(expr, Sum | Product):
+        each = _degree(expr.function)
+        if each is None or each.has(*expr.variables):
+            return None
+        return each if isinstance(expr, Sum) else each * Mul(*(last - first + 1 for _, first, last in expr.limits))
+    degrees = [_degree(arg) if isinstance(arg, Expr) else None for arg in expr.args]
+    if None in degrees:
+        return None
+    if expr.is_Mul:
+        return Add(*degrees)
+    if expr.is_Pow and not has_data(expr.exp):
+        return degrees[0] * expr.exp
+    is_alike = len(set(degrees)) == 1 and (isinstance(expr, Add | Abs | Max | Min) or degrees[0] == 0)
+    return degrees[0] if is_alike else None
+
+
+def _shift_of(expr: Expr) -> Expr | None:
+    """The c for which adding a to every draw adds c·a to ``expr``."""
+    if not has_data(expr) or isinstance(expr, SampleVariance):
+        return S.Zero
+    if isinstance(expr, Statistic | Indexed):
+        return S.One
+    shifts = [
+        _shift_of(arg) if isinstance(arg, Expr) else None
+        for arg in (expr.args[:1] if isinstance(expr, Sum) else expr.args)
+    ]
+    if None in shifts or not any(shifts):
+        return None if None in shifts else S.Zero
+    if expr.is_Add:
+        return expand(Add(*shifts))
+    if expr.is_Mul and sum(map(has_data, expr.args)) == 1:
+        return Mul(*(shift if has_data(arg) else arg for arg, shift in zip(expr.args, shifts, strict=True)))
+    if isinstance(expr, Sum) and len(expr.limits) == 1 and not shifts[0].has(*expr.variables):
+        return shifts[0] * (expr.limits[0][2] - expr.limits[0][1] + 1)
+    return shifts[0] if isinstance(expr, Max | Min) and len(set(shifts)) == 1 else None
+
+
+def with_normal_mean(first: Expr, second: Expr, context: Context) -> Step | None:
+    """What a shift of a normal sample leaves unchanged is independent of its mean."""
+    if (sample := _only_sample(first, second)) is None or not isinstance(sample.family, f.Normal):
+        return None
+    for average, other in ((first, second), (second, first)):
+        (leaf, *more), x = leaves(average), Dummy()
+        is_average = not more and (leaf == sample.mean() or _is_total(leaf, sample))
+        names = {one: Dummy() for one in leaves(other)}
+        # A polynomial in order statistics has every moment, so the covariance exists.
+        is_tame = all(isinstance(one, OrderStatistic | Median) for one in names)
+        is_tame = is_tame and with_leaves(other, names).is_polynomial(*names.values())
+        if (
+            is_average
+            and is_tame
+            and linear_parts(with_leaves(average, {leaf: x}), x)
+            and (shift := _shift_of(other)) is not None
+        ):
+            weight, spread = _shift_of(average) * shift, sample.family.var / sample.size
+            reason = say(
+                "{} is ancillary for the mean, so by Basu's theorem it is independent of {}, and",
+                other - shift * sample.mean(),
+                sample.mean(),
+            )
+            through = (weight * Variance(sample.mean()),) if weight != 0 else ()
+            return Step(Covariance(first, second), context.tidy(weight * spread), reason, through)
+    return None
