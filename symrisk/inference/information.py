@@ -35,7 +35,7 @@ def cramer_rao(target: Expr, context: Context) -> Step:
     """The least variance that an unbiased estimator of ``target`` can have."""
     information = _information(context.problem.sources, unknowns_of(target, context), context)
     lead = "By the information inequality, no unbiased estimator of {} has a variance below"
-    return inverse_information(target, information, Label(r"\mathrm{CRLB}(#1)", target), lead, context)
+    return inverse_information(target, information, Label(r"\mathrm{CRLB}\left(#1\right)", target), lead, context)
 
 
 def efficiency(estimator: Expr, context: Context) -> Step:
@@ -51,7 +51,7 @@ def efficiency(estimator: Expr, context: Context) -> Step:
     bound, spread = cramer_rao(target if unbiased else mean.value, context), variance(estimator, context)
     value = S.Zero if spread.value.is_infinite else context.given(spread.conditions).tidy(bound.value / spread.value)
     return Step(
-        Label(r"\mathrm{eff}(#1)", estimator),
+        Label(r"\mathrm{eff}\left(#1\right)", estimator),
         value,
         say("The efficiency is the bound over the variance:"),
         (Ratio(bound.subject, spread.subject),),

@@ -67,7 +67,7 @@ class JointDensity:
 
     @cached_property
     def log_kernel(self) -> Expr:
-        return Add(*(exponent * _logarithm(base) for base, exponent in self.powers))
+        return _log_of_product(self.powers)
 
     @property
     def statistics(self) -> tuple[Expr, ...]:
@@ -143,7 +143,7 @@ class Draw:
 
     def log_density(self, formula: Expr, case: Boolean = S.true) -> Expr:
         """The logarithm of a branch's formula, as a sum."""
-        return Add(*(exponent * _logarithm(base) for base, exponent in as_powers(formula, self.domain.given(case))))
+        return _log_of_product(as_powers(formula, self.domain.given(case)))
 
     def of_data(self, expr: Expr) -> Expr:
         return substitute(expr, {self.x: self.shown})
@@ -226,8 +226,8 @@ class _Factors:
             self._parameters,
             written=Mul(*self._written),
             powers=tuple((base, exponent) for base, exponent in self._kernel.items() if exponent != 0),
-            constant=_multiplied_out(constant),
-            log_constant=Add(*(exponent * _logarithm(base) for base, exponent in constant)),
+            constant=Mul(*(base**exponent for base, exponent in _numbers_merged(constant))),
+            log_constant=_log_of_product(constant),
             support=And(*(bound for bound in self._bounds if depends(bound, self._parameters))),
             fixed_support=And(*(bound for bound in self._bounds if not depends(bound, self._parameters))),
             terms={statistic: coefficient for statistic, coefficient in self._terms.items() if coefficient != 0},
@@ -265,14 +265,20 @@ def _among(extreme: type, end: Expr) -> tuple[Expr, ...]:
     return end.args if isinstance(end, extreme) else (end,)
 
 
-def _multiplied_out(powers: list[tuple[Expr, Expr]]) -> Expr:
-    """The product, with numbers under one exponent kept together: (2π)^(−n/2)."""
+def _numbers_merged(powers: Sequence[tuple[Expr, Expr]]) -> list[tuple[Expr, Expr]]:
+    """The same factors, with the numbers under one exponent kept together: (2π)^(−n/2)."""
     numbers: dict[Expr, Expr] = {}
+    others = []
     for base, exponent in powers:
         if base.is_number and base is not S.Exp1:
             numbers[exponent] = numbers.get(exponent, S.One) * base
-    others = (base**exponent for base, exponent in powers if not base.is_number or base is S.Exp1)
-    return Mul(*(base**exponent for exponent, base in numbers.items()), *others)
+        else:
+            others.append((base, exponent))
+    return [*((base, exponent) for exponent, base in numbers.items()), *others]
+
+
+def _log_of_product(powers: Sequence[tuple[Expr, Expr]]) -> Expr:
+    return Add(*(exponent * _logarithm(base) for base, exponent in _numbers_merged(powers)))
 
 
 def _add(totals: dict[Expr, Expr], key: Expr, amount: Expr) -> None:

@@ -20,6 +20,7 @@ from sympy import (
     Symbol,
     Tuple,
     expand_func,
+    expand_mul,
     factor_terms,
     log,
     polygamma,
@@ -34,13 +35,14 @@ from symrisk.algebra.gammas import align_gammas, as_gammas
 from symrisk.algebra.monotony import without
 from symrisk.algebra.powers import merge_powers, split_logs
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
+from symrisk.inference.counts import with_counts_named
 from symrisk.inference.information import unknowns_of
 from symrisk.inference.joint import Draw, joint_density
 from symrisk.inference.likelihood import likelihood, log_likelihood_inside
 from symrisk.inference.peaks import Peak, clamped, integer_peak, peak
 from symrisk.inference.ranges import Range, range_of
 from symrisk.inference.separation import depends, separated
-from symrisk.inference.summaries import Summaries, as_summand, in_statistics
+from symrisk.inference.summaries import Summaries, as_summand, with_means
 from symrisk.inference.symbols import CONSTANT, function_of, hat, listed, partial
 from symrisk.model.atoms import Datum, substitute
 from symrisk.probability.context import Context
@@ -65,8 +67,12 @@ class _Profile:
 def mle(target: Expr, context: Context) -> Step:
     """The maximum likelihood estimator of ``target``, a function of the unknowns."""
     unknowns_of(target, context)
+    return with_counts_named(_estimate(target, context), context)
+
+
+def _estimate(target: Expr, context: Context) -> Step:
     search = _Search(context)
-    profile = search.run(lambda done: not depends(Tuple(search.at(target, done), *done.slack), done.remaining), ())
+    profile = search.run(lambda done: not depends(Tuple(search.at(target, done), *done.slack), done.remaining))
     value = search.sums.statistic(search.at(target, profile))
     remark = Text()
     if any(cancelled(width) != 0 for width in profile.slack):
@@ -86,9 +92,9 @@ def profile_likelihood(theta: Expr, context: Context) -> Step:
     """The log-likelihood of ``theta`` with every other unknown at its best value."""
     if theta not in context.problem.unknown:
         raise ModelError(f"A profile is taken in one of the unknowns {list(context.problem.unknown)}, not in {theta}.")
-    search = _Search(context)
-    profile = search.run(lambda done: done.remaining == (theta,), (theta,))
-    inside = in_statistics(search.written(profile), context)
+    search = _Search(context, kept=(theta,))
+    profile = search.run(lambda done: done.remaining == (theta,))
+    inside = search.value(profile)
     facts = [search.sums.restored(fact) for fact in profile.facts if fact.has(theta)]
     allowed = context.tidy_condition(And(*(fact for fact in facts if fact.has(Datum))))
     value = Piecewise((inside, allowed), (S.NegativeInfinity, True))
@@ -96,16 +102,18 @@ def profile_likelihood(theta: Expr, context: Context) -> Step:
 
 
 class _Search:
-    def __init__(self, context: Context) -> None:
-        self._context, self.sums = context, Summaries(context)
+    """Maximises over the unknowns, but for those that are ``kept``."""
+
+    def __init__(self, context: Context, kept: tuple[Symbol, ...] = ()) -> None:
+        self._context, self.sums, self._kept = context, Summaries(context), kept
         self._unknown = context.problem.unknown
         self._draws = [Draw(source, context) for source in context.problem.sources]
         self._support = joint_density(context.problem.sources, context).support
         self._known = self._what_data_satisfy()
         self._failures: list[tuple[int, NoClosedForm]] = []
 
-    def run(self, is_done: Callable[[_Profile], bool], kept: tuple[Symbol, ...]) -> _Profile:
-        """The first profile that ``is_done``, reached without maximising over ``kept``."""
+    def run(self, is_done: Callable[[_Profile], bool]) -> _Profile:
+        """The first profile that ``is_done``."""
         terms = [
             (draw, case, draw.log_density(formula, case)) for draw in self._draws for case, formula in draw.branches
         ]
@@ -122,13 +130,22 @@ class _Search:
             )
         facts = tuple(part for fact in (*self._context.domain.facts, self._support) for part in And.make_args(fact))
         start = _Profile(tuple(terms), facts, self._unknown, log_likelihood_inside(self._context))
-        for profile in self._profiles(start, kept):
+        for profile in self._profiles(start):
             if is_done(profile):
                 return profile
         raise max(self._failures, key=lambda failure: failure[0])[1]
 
     def at(self, expr: Basic, profile: _Profile) -> Expr:
         return cancelled(substitute(expr, profile.estimates))
+
+    def value(self, profile: _Profile) -> Expr:
+        """The profile in the data, with its sums worked out."""
+        terms = ((draw, case, part) for draw, case, term in profile.terms for part in Add.make_args(term))
+        total = Add(*(self.sums.total(part, draw, case, ()) for draw, case, part in terms))
+        return with_means(self.sums.restored(total))
+
+    def _free(self, profile: _Profile) -> list[Symbol]:
+        return [parameter for parameter in profile.remaining if parameter not in self._kept]
 
     def written(self, profile: _Profile, *, varying_only: bool = False) -> Expr:
         """The profile in the data."""
@@ -141,17 +158,18 @@ class _Search:
                     parts.append(constant * draw.total(varying, case))
         return Add(*parts)
 
-    def _profiles(self, profile: _Profile, kept: tuple[Symbol, ...]) -> Iterator[_Profile]:
+    def _profiles(self, profile: _Profile) -> Iterator[_Profile]:
         yield profile
-        candidates = [parameter for parameter in profile.remaining if parameter not in kept]
-        for parameter in sorted(candidates, key=lambda one: (not self._support.has(one), bool(one.is_positive))):
+        for parameter in sorted(
+            self._free(profile), key=lambda one: (not self._support.has(one), bool(one.is_positive))
+        ):
             check_deadline()
             try:
                 following = self._maximised(profile, parameter)
             except NoClosedForm as failure:
                 self._failures.append((len(profile.estimates), failure))
                 continue
-            yield from self._profiles(following, kept)
+            yield from self._profiles(following)
 
     def _what_data_satisfy(self) -> Domain:
         """The facts about the data, in which the true parameters have names of their own."""
@@ -189,11 +207,11 @@ class _Search:
                 f"The likelihood keeps rising as {parameter} tends to {found.value}, so it has no maximum. "
                 f"Bound {parameter} with assume=, or take it as known."
             )
-        if any(depends(part, others) for part in found.value.atoms(Max, Min, Piecewise)):
+        if any(depends(part, set(others) - set(self._kept)) for part in found.value.atoms(Max, Min, Piecewise)):
             raise NoClosedForm(f"The best {parameter} changes formula with {listed(others)}. Use .numeric({{...}}).")
         put = {parameter: found.value}
-        named = put if depends(found.value, others) else {parameter: self.sums.alias(found.value)}
-        lower, upper = allowed.ends(outside)
+        named = {parameter: expand_mul(found.value) if depends(found.value, others) else self.sums.alias(found.value)}
+        lower, upper = allowed.ends(outside) if found.shape == "flat" else (found.value, found.value)
         return replace(
             profile,
             terms=tuple((draw, case, self._put(term, named, outside)) for draw, case, term in profile.terms),
@@ -201,9 +219,7 @@ class _Search:
             remaining=others,
             step=self._conclusion(found, parameter, (lower, upper), step.but(uses=(earlier,))),
             estimates={one: substitute(value, put) for one, value in profile.estimates.items()} | put,
-            slack=tuple(
-                substitute(width, put) for width in (*profile.slack, *[upper - lower] * (found.shape == "flat"))
-            ),
+            slack=tuple(substitute(width, put) for width in (*profile.slack, upper - lower)),
         )
 
     def _put(self, term: Expr, put: dict[Symbol, Expr], domain: Domain) -> Expr:
@@ -262,9 +278,16 @@ class _Search:
                 "shown to be the maximum. Use .numeric({...}) to solve it for given data.",
                 Eq(shown, 0, evaluate=False),
             )
-        shown, factored = self.sums.restored(slope), self._context.tidy(self.sums.restored(slope))
+        shown, factored = self.sums.restored(slope), self._one_fraction(slope)
         through = (shown,) if shown != factored and found.shape == "single peak" else ()
         return found, Step(partial(name, parameter), factored, say("Differentiating,"), through)
+
+    def _one_fraction(self, slope: Expr) -> Expr:
+        top, bottom = cancelled(self.sums.restored(slope)).as_numer_denom()
+        signed = self._context.tidy(bottom)
+        if signed.could_extract_minus_sign():
+            top, signed = -top, -signed
+        return self._context.tidy(top) / signed
 
     def _slope(self, profile: _Profile, parameter: Symbol) -> Expr | None:
         """The derivative in named sums, or ``None`` if a parameter is left inside a sum."""
@@ -274,7 +297,7 @@ class _Search:
                 return None
             for function, weight in separated(term, {parameter}, draw.varying, draw.domain).items():
                 if function != 1:
-                    parts.append(self.sums.total(weight * function.diff(parameter), draw, case, profile.remaining))
+                    parts.append(self.sums.total(weight * function.diff(parameter), draw, case, self._free(profile)))
         return None if None in parts else Add(*parts)
 
     def _by_ratio(self, profile: _Profile, parameter: Symbol, allowed: Range, domain: Domain) -> tuple[Peak, Step]:
@@ -293,7 +316,8 @@ class _Search:
 
     def _conclusion(self, found: Peak, parameter: Symbol, ends: tuple[Expr, Expr], working: Step) -> Step:
         value = self.sums.statistic(found.value)
-        through = [] if found.turn != found.value else [self.sums.restored(found.value)]
+        is_plain = found.turn == found.value and found.value.is_rational_function()
+        through = [self.sums.restored(found.value)] if is_plain else []
         if found.shape in ("rising", "falling"):
             trend, end = ("increases", "largest") if found.shape == "rising" else ("decreases", "least")
             reason = say(f"The likelihood {trend} in {{}}, so it is highest at the {end} value allowed:", parameter)

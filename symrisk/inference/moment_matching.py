@@ -47,13 +47,9 @@ def method_of_moments(target: Expr, context: Context) -> Step:
     cited = tuple(equation.step.without_conditions() for equation in equations)
     equations, centred = _centred(equations, context)
     system = listed([Eq(equation.model, equation.observed, evaluate=False) for equation in equations])
-    reason = "Matching the first two moments is matching the mean and the variance:" if centred else (
-        "Set each equal to the moment of the data:" if len(equations) > 1 else "Set it equal to the moment of the data:"
-    )  # fmt: skip
-    stated = [
-        Step(equation.model, equation.observed, say("and" if place else reason), uses=() if place else cited)
-        for place, equation in enumerate(equations)
-    ]
+    reason = "Matching two moments is matching the mean and the variance:" if centred else "Match them to the data:"
+    model, observed = (listed(side) for side in zip(*((one.model, one.observed) for one in equations), strict=True))
+    stated = Step(model, observed, say(reason if len(equations) > 1 else "Match it to the data:"), uses=cited)
     names = [_name(equation, context) for equation in equations]
     back = {name: equation.observed for name, equation in zip(names, equations, strict=True)}
     facts = [
@@ -74,7 +70,7 @@ def method_of_moments(target: Expr, context: Context) -> Step:
     subject = Label(r"\tilde{#1}" if target.is_Symbol else r"\widetilde{#1}", target)
     spelled = substitute(value, {one: one.source.mean(lambda x: x**2) - one.source.mean() ** 2 for one in centred})
     through = (spelled,) if value in centred else ()
-    return Step(subject, value, say(lead), through, tuple(stated), requires=exist)
+    return Step(subject, value, say(lead), through, (stated,), requires=exist)
 
 
 def _identifying_moments(context: Context) -> list[_Equation]:

@@ -57,19 +57,19 @@ def peak(slope: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak
 def integer_peak(ratio: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak | None:
     """The maximum over the integers of a positive L, given the ratio L(θ)/L(θ − 1)."""
     others = without(parameter, domain)
-    lower, upper = Max(*allowed.lowers), Min(*allowed.uppers)
     steps = domain.given(*(parameter - 1 >= end for end in allowed.lowers if not end.is_infinite))
     top, bottom = ratio.as_numer_denom()
     if (side := _deciding_factor(bottom, steps)) not in (1, -1):
         return None
     line = linear_parts((side * (top - bottom)).expand(), parameter)
     if line is None or line[0] == 0 or not steps.interior.is_nonpositive(line[0]):
-        return _at_an_end(side * (top - bottom), parameter, lower, upper, steps)
+        return _at_an_end(side * (top - bottom), parameter, *allowed.ends(others), steps)
     turn = cancelled(-line[1] / line[0])
-    reached = [
-        end for end in allowed.lowers if not end.is_infinite and not others.is_nonnegative(cancelled(turn - end))
-    ]
-    return Peak("single peak", Min(Max(floor(turn), *reached), upper), turn)
+    turning = others.given(line[0] < 0)
+    below = [end for end in allowed.lowers if not end.is_infinite and _deciding_factor(turn - end, turning) in (0, 1)]
+    reached = [end for end in allowed.lowers if not end.is_infinite and end not in below]
+    reached = [end for end in reached if not any(turning.is_nonnegative(other - end) for other in below)]
+    return Peak("single peak", Min(Max(floor(turn), *reached), *allowed.uppers), turn)
 
 
 def clamped(value: Expr, lower: Expr, upper: Expr, domain: Domain) -> Expr:

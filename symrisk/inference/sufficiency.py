@@ -108,7 +108,7 @@ def completeness(found: Reduction, context: Context) -> Text | None:
             listed([context.tidy(one) for one in found.natural]),
         )
     if not found.natural:
-        step = "taking differences" if any(one.is_integer for one in parameters) else "differentiating"
+        step = "taking differences of" if any(one.is_integer for one in parameters) else "differentiating"
         return say(
             f"It is also complete: if a function of it has mean zero at every {{}}, then {step} that mean shows the function to vanish.",
             listed(parameters),
@@ -160,7 +160,7 @@ def _independent_terms(
             continue
         if not natural or affine_rank([*natural, coefficient], parameters, context.domain) > len(natural):
             sums.append(statistic)
-            natural.append(coefficient)
+            natural.append(coefficient.as_independent(*parameters, as_Add=True)[1])
             continue
         if (weights := combination(coefficient, natural, parameters, context.domain.interior)) is None:
             raise NoClosedForm(f"{listed([*sums, statistic])} is sufficient, but it was not shown to be minimal.")

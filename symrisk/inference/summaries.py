@@ -12,6 +12,7 @@ from sympy import (
     Ge,
     Indexed,
     Le,
+    Pow,
     S,
     Sum,
     Symbol,
@@ -24,11 +25,12 @@ from sympy import (
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import length
 from symrisk.inference.joint import Draw
 from symrisk.inference.separation import depends, separated
-from symrisk.model.atoms import substitute
+from symrisk.model.atoms import Datum, has_data, substitute
 from symrisk.model.data import Sample, SampleMean, SampleVariance, index_for
 from symrisk.probability.context import Context
 
@@ -74,7 +76,11 @@ class Summaries:
                 names = list(counts.values())
                 forms = [substitute(expr, {one: draw.source.size - Add(*names) + one}) for one in reversed(names)]
                 expr = min(map(self._context.tidy, [*forms, expr]), key=length)
-        return in_statistics(self.restored(expr), self._context)
+        spreads = [
+            total for total, name in self._names.items() if name.is_positive and total.is_Add and not has_data(total)
+        ]
+        context = self._context.given(*(cancelled(total).as_numer_denom()[0] > 0 for total in spreads))
+        return in_statistics(self.restored(expr), context)
 
     def _signed(self, term: Expr, draw: Draw, case: Boolean) -> Expr | None:
         if not depends(term, draw.varying):
@@ -155,14 +161,22 @@ def _with_variances(expr: Expr) -> Expr:
 
 def in_statistics(expr: Expr, context: Context) -> Expr:
     """The shortest way to write a statistic: in means and variances, or in sums."""
-    named = with_means(expr)
+    is_exponent = any(power.exp.has(Sum) for power in expr.atoms(Pow))
+    named = expr if is_exponent else with_means(expr)
     forms = list(dict.fromkeys([named, expand_mul(named), expr, named := _with_variances(named)]))
     for variance in sorted(named.atoms(SampleVariance), key=str):
         sample = variance.source
         if variance.ddof == 0 and sample.size != 1:
             forms.append(substitute(named, {variance: sample.var() * (sample.size - 1) / sample.size}))
-    shortest = min((context.knowing_data(form).tidy(form) for form in forms), key=length)
+    shortest = min((context.knowing_data(*_plain_statistics(form)).tidy(form) for form in forms), key=length)
     return shortest.replace(_is_upside_down, lambda power: (1 / power.base) ** -power.exp)
+
+
+def _plain_statistics(expr: Expr) -> list[Expr]:
+    """The statistics whose bounds are cheap to find: all but the sums that hold other sums."""
+    if isinstance(expr, Sum):
+        return [] if expr.function.has(Sum) else [expr]
+    return [expr] if isinstance(expr, Datum) else [part for arg in expr.args for part in _plain_statistics(arg)]
 
 
 def _is_upside_down(part: Basic) -> bool:

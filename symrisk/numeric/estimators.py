@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from sympy import Expr, MatrixBase, Tuple
@@ -86,9 +87,7 @@ def _likelihood(problem: Problem, point: Point, effort: Effort) -> list[Estimate
 def _check_likelihood(problem: Problem, claim: Claim) -> CheckReport:
     """Each data set is also tried at the next point's parameters, under which it may be impossible."""
     points = points_with_data(problem, claim)
-    swapped = [
-        one | {key: other[key] for key in problem.unknown} for one, other in zip(points, points[1:], strict=False)
-    ]
+    swapped = [one | {key: other[key] for key in problem.unknown} for one, other in pairwise(points)]
     allowed = [point for point in swapped if all(values_at(fact, point) for fact in problem.space)]
     return check_entries(_likelihood, problem, claim, points + allowed)
 

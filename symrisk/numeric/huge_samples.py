@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import Expr, Indexed, Piecewise, Tuple
+from sympy import Expr, Indexed, Piecewise, Product, Sum, Tuple
 
 from symrisk.model.atoms import sources_of, substitute
 from symrisk.model.data import Median, Observation, OrderStatistic, Sample
@@ -32,6 +32,8 @@ class HugeSample:
         growing = [symbol for source in sources for symbol in source.size.free_symbols]
         if not growing or not all(source.is_iid for source in sources):
             raise CannotTell("the draws are not identically distributed, or their number is fixed")
+        if not all(map(_treats_draws_alike, together.atoms(Sum, Product))):
+            raise CannotTell("a sum weighs the draws differently")
         self._statistics, self._fixed = together.args, in_doubles(point | dict.fromkeys(growing, n))
         self._sources = [_Source(source, together, self._fixed, effort) for source in sources]
         sizes = {one.size for one in self._sources if one.source.size.free_symbols}
@@ -123,6 +125,13 @@ class _Source:
 
     def _at(self, level: Any) -> Array:
         return self._quantile(np.asarray(level, float), 1 - np.asarray(level, float))
+
+
+def _treats_draws_alike(total: Sum | Product) -> bool:
+    (index, first, last), *more = total.limits
+    draws = [one for one in total.function.atoms(Indexed) if isinstance(one.base, Sample) and one.indices == (index,)]
+    is_whole = not more and len(draws) == 1 and (first, last) == (1, draws[0].base.size)
+    return is_whole and index not in substitute(total.function, {draws[0]: DRAW}).free_symbols
 
 
 def _in_trials(statistics: Tuple) -> Tuple:

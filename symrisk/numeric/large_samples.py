@@ -134,7 +134,7 @@ def _check_leading(problem: Problem, claim: Claim) -> CheckReport:
 
 
 def _ratio(quantity: Expr, claimed: Expr, numbers: Point) -> float:
-    top, bottom = (part.xreplace(numbers).evalf(30) for part in (quantity, claimed))
+    top, bottom = (part.xreplace(numbers).evalf(_DIGITS) for part in (quantity, claimed))
     ratio = S.One if top == bottom else top / bottom
     return min(max(float(ratio), -1e300), 1e300) if ratio.is_Number else math.nan
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
-from sympy import And, Dummy, Expr, Matrix, Piecewise, S, Symbol, sqrt
+from sympy import Add, And, Dummy, Expr, Matrix, Piecewise, S, Symbol, sqrt
+from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.cases import Case, Stuck, by_cases, cancelled
+from symrisk.algebra.cases import Branch, Case, Stuck, by_cases, cancelled, has_signs
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.limits import limit_or_stuck
 from symrisk.errors import NoClosedForm
@@ -18,6 +20,14 @@ from symrisk.model.data import Observation
 from symrisk.model.families import Normal
 from symrisk.probability.context import Context
 from symrisk.steps import Step, say
+
+
+class Outcome(NamedTuple):
+    """The limit where ``condition`` holds. An equation in it fixes the symbols in ``pinned``."""
+
+    condition: Boolean
+    pinned: dict[Symbol, Expr]
+    result: Expr
 
 
 class Expansion:
@@ -48,40 +58,42 @@ class Expansion:
         self._formula = substitute(formula, self._expanded)
         self.variables = [*self.normals, *(tail.arrival for tail in self._tails.values())]
 
-    def cases(self, domain: Domain) -> list[Case[Expr]]:
+    def cases(self, domain: Domain) -> list[Outcome]:
         """The limit in each case of the parameters, as a function of the limiting variables."""
 
-        def compute(narrowed: Domain, pinned: dict[Symbol, Expr]) -> Expr:
-            return limit_or_stuck(substitute(self._formula, pinned), self._n, S.Infinity, narrowed)
+        def compute(branch: Branch) -> Expr:
+            return limit_or_stuck(substitute(self._formula, branch.pinned), self._n, S.Infinity, branch.domain)
 
         try:
             found = by_cases(compute, domain)
         except Stuck:
             raise NoClosedForm(f"The limit of {self.statistic} was not found.") from None
-        grouped: dict[tuple[Expr, ...], list[Case[Expr]]] = {}
-        for case in (case for case in found if not set(case.pinned) & set(self.variables)):
-            fixed = tuple(part for part in And.make_args(case.condition) if not depends(part, self.variables))
-            grouped.setdefault(fixed, []).append(case)
-        return [Case(And(*fixed), cases[0].pinned, self._joined(cases)) for fixed, cases in grouped.items()]
+        grouped: dict[Boolean, list[Case[Expr]]] = {}
+        for case in found:
+            if not any(sign == 0 and depends(hinge, self.variables) for hinge, sign in case.branch.path):
+                grouped.setdefault(self._condition(case, random=False), []).append(case)
+        return [Outcome(fixed, cases[0].branch.pinned, self._joined(cases)) for fixed, cases in grouped.items()]
+
+    def _condition(self, case: Case[Expr], *, random: bool) -> Boolean:
+        """The part of a case that concerns the limiting variables, or the part that does not."""
+        path = case.branch.path
+        return And(*(has_signs(hinge, [sign]) for hinge, sign in path if depends(hinge, self.variables) == random))
 
     def _joined(self, cases: list[Case[Expr]]) -> Expr:
-        if len({case.result for case in cases}) == 1:
-            return cases[0].result
-        random = [
-            And(*(part for part in And.make_args(case.condition) if depends(part, self.variables))) for case in cases
-        ]
-        return Piecewise(*zip((case.result for case in cases), [*random[:-1], True], strict=True))
+        *first, last = cases
+        if all(case.result == last.result for case in first):
+            return last.result
+        return Piecewise(*((case.result, self._condition(case, random=True)) for case in first), (last.result, True))
 
     def normal_variance(self, value: Expr) -> Expr | None:
         """The variance of a limit that is a linear form in the normal variables."""
+        if value == 0:
+            return S.Zero
         gradient = Matrix(len(self.normals), 1, [cancelled(value.diff(z)) for z in self.normals])
-        if (
-            gradient.has(*self.variables, Piecewise) or cancelled(value - gradient.dot(Matrix(self.normals))) != 0
-            if self.normals
-            else value != 0
-        ):
+        linear = Add(*(weight * z for weight, z in zip(gradient, self.normals, strict=True)))
+        if gradient.has(*self.variables) or cancelled(value - linear) != 0:
             return None
-        return (gradient.T * self.covariance * gradient)[0] if self.normals else S.Zero
+        return (gradient.T * self.covariance * gradient)[0]
 
     @cached_property
     def working(self) -> tuple[Step, ...]:

@@ -89,7 +89,7 @@ def asymptotic_efficiency(estimator: Expr, context: Context) -> Step:
     if own.value == 0:
         raise UndefinedError(f"The asymptotic variance of {estimator} is 0, so it has no efficiency.")
     return Step(
-        Label(r"\mathrm{eff}(#1)", estimator),
+        Label(r"\mathrm{eff}\left(#1\right)", estimator),
         S.Zero if own.value.is_infinite else context.tidy(best.value / own.value),
         say("The asymptotic efficiency is their ratio:"),
         (Ratio(best.subject, own.subject),),

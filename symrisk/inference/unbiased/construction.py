@@ -21,7 +21,7 @@ from symrisk.inference.symbols import listed
 from symrisk.inference.unbiased import inversion
 from symrisk.inference.unbiased.inversion import NoneFound, Unbiased
 from symrisk.inference.unbiased.natural_laws import natural_law
-from symrisk.inference.unbiased.truncation import for_edge
+from symrisk.inference.unbiased.truncation import edge_working, for_edge
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Binomial, Family, Gamma, NegativeBinomial, Normal, Poisson
 from symrisk.probability.context import Context
@@ -223,18 +223,15 @@ class _Builder:
             mass = merge_powers(mass.diff(edge.end), self._domain)
         fitted = {edge.end: edge.statistic for edge in found.edges}
         if depends(self.estimate, ends):
-            move = "taking differences" if ends[0].is_integer else "differentiating"
-            reason = say(
-                f"Setting the mean of a function of {{}} equal to the target, and {move} in the end of the range, gives",
-                listed(found.statistics[: len(ends)]),
-            )
-            self._advance(Unbiased(substitute(self._context.tidy(result.value), fitted), result.requires), reason)
+            value = self._context.given(result.requires).tidy(result.value)
+            working = edge_working(found.edges, _exponential(-moving), self.estimate, value, self._context)
+            self._advance(Unbiased(substitute(value, fitted), result.requires), say("That is,"), working)
         others = [one for one in found.parameters if one not in ends]
         self._by_residual(found, logarithm, others, fitted, lost=S(len(ends)))
 
     def _by_ends_as_parameters(self, found: Reduction) -> None:
         """Write a model such as Uniform(μ − σ, μ + σ) in its two ends."""
-        names = [Dummy(name, real=True) for name in "ab"]
+        names = [low := self._context.fresh("a l"), self._context.fresh("b h", low)]
         if found.sums or [edge.side for edge in found.edges] != [-1, 1] or len(found.parameters) != 2:
             raise NoneFound
         gaps = [edge.end - name for edge, name in zip(found.edges, names, strict=True)]
@@ -248,6 +245,8 @@ class _Builder:
             raise NoneFound
         self._context, self.estimate = Context(self._context.problem, domain), substitute(self.estimate, change)
         level = split_logs(substitute(found.level, change), domain)
+        meanings = (names[0], found.edges[0].end, names[1], found.edges[1].end)
+        self.steps.append(Step(None, S.true, say("Write {} for {} and {} for {}.", *meanings)))
         edges = tuple(replace(edge, end=name) for edge, name in zip(found.edges, names, strict=True))
         self._by_edges(Reduction(tuple(names), (), (), level, edges), level)
 

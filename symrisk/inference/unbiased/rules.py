@@ -5,6 +5,7 @@ from __future__ import annotations
 from sympy import Expr, Piecewise
 
 from symrisk.errors import NoClosedForm, UndefinedError
+from symrisk.inference.counts import with_counts_named
 from symrisk.inference.information import unknowns_of
 from symrisk.inference.separation import depends
 from symrisk.inference.sufficiency import completeness, reduction, sufficient_statistic
@@ -28,7 +29,7 @@ def umvue(target: Expr, context: Context) -> Step:
         "An unbiased function of a complete sufficient statistic is the best one, by the Lehmann–Scheffé theorem:"
     )
     subject = Label(r"\hat{#1}_{\mathrm{UMVU}}" if target.is_Symbol else r"\widehat{#1}_{\mathrm{UMVU}}", target)
-    return Step(subject, value, reason, uses=(complete, *working))
+    return with_counts_named(Step(subject, value, reason, uses=(complete, *working)), context)
 
 
 def rao_blackwell(estimator: Expr, context: Context) -> Step:

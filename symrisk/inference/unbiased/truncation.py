@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from sympy import Abs, Expr, Heaviside, Max, Min, Piecewise, S, Symbol, ceiling, floor, piecewise_fold, sign
+from collections.abc import Sequence
+
+from sympy import Abs, And, Expr, Heaviside, Max, Min, Piecewise, S, Symbol, ceiling, floor, piecewise_fold, sign
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import cancelled
@@ -11,8 +13,12 @@ from symrisk.algebra.limits import Side, limit
 from symrisk.algebra.monotony import without
 from symrisk.algebra.powers import merge_powers
 from symrisk.inference.ranges import range_of
+from symrisk.inference.sufficiency import Edge
+from symrisk.inference.symbols import function_of
 from symrisk.inference.unbiased.inversion import NoneFound, Unbiased
 from symrisk.model.atoms import substitute
+from symrisk.probability.context import Context
+from symrisk.steps import Probability, Ratio, Step, say
 
 
 def for_edge(wanted: Expr, end: Symbol, side: int, mass: Expr, domain: Domain) -> Unbiased:
@@ -36,6 +42,26 @@ def for_edge(wanted: Expr, end: Symbol, side: int, mass: Expr, domain: Domain) -
         wanted = piecewise_fold(wanted.rewrite(Piecewise))
     value = wanted + reach * wanted.diff(end)
     return Unbiased(piecewise_fold(value), _vanishes_far_off(wanted, reach, end, far, "+" if side > 0 else "-", others))
+
+
+def edge_working(edges: Sequence[Edge], mass: Expr, wanted: Expr, value: Expr, context: Context) -> Step:
+    """The law of the extremes, and the function h that ``for_edge`` finds from it."""
+    letters: dict[Expr, Symbol] = {}
+    for edge in edges:
+        letters[edge.end] = context.fresh("y z u w", *letters.values())
+    within = And(
+        *(
+            (edge.statistic <= y if edge.side > 0 else edge.statistic >= y)
+            for edge, y in zip(edges, letters.values(), strict=True)
+        )
+    )
+    law = Step(Probability(within), Ratio(substitute(mass, letters), mass), say("Inside the support,"))
+    h = function_of(context.fresh("h g").name, list(letters.values()))
+    move = "taking differences" if edges[0].end.is_integer else "differentiating"
+    reason = say(
+        f"Setting the mean of {{}} under this law equal to {{}}, multiplying by {{}} and {move} gives", h, wanted, mass
+    )
+    return Step(h, substitute(value, letters), reason, uses=(law,))
 
 
 def _vanishes_far_off(wanted: Expr, reach: Expr, end: Symbol, far: Expr, side: Side, domain: Domain) -> Boolean:
