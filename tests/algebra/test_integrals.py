@@ -91,8 +91,9 @@ CLOSED = {
     "Frullani": ((exp(-a * x) - exp(-b * x)) / x, 0, oo),
     "maximum of exponentials": (x**2 * n * (1 - exp(-lam * x)) ** (n - 1) * exp(-lam * x), 0, oo),
     "its tail formula": (1 - (1 - exp(-x)) ** n, 0, oo),
+    "hyperbolic secant": (x**2 / sp.cosh(x), -oo, oo),
     "logistic": (x**2 * logistic, -oo, oo),
-    "Gumbel": (x**2 * exp(-x - exp(-x)), -8, oo),
+    "Gumbel": (x**2 * exp(-x - exp(-x)), -oo, oo),
     "beta": ((x - c) ** 2 * beta_kernel, 0, 1),
     "beta logit": (log(x / (1 - x)) ** 2 * beta_kernel, 0, 1),
     "beta absolute loss": (Abs(x - c) * beta_kernel, 0, 1),
@@ -212,4 +213,4 @@ def test_the_last_resort_is_not_trusted():
     outcome = integrate(1 / (2 + cos(x)), x, S.Zero, pi / 2, Domain())
 
     assert not outcome.trusted
-    assert number(outcome.value) == pytest.approx(quadrature(1 / (2 + cos(x)), 0, pi / 2, {}))
+    assert number(outcome.value) == pytest.approx(quadrature(1 / (2 + cos(x)), 0, pi / 2, dict.fromkeys((c, mu, s), 0)))

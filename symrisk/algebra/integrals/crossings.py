@@ -136,7 +136,9 @@ def _by_inverting(terms: dict[Expr, Expr], span: Span) -> Crossings | None:
         return direction.times(inner).times(Crossings(sign_of(part.exp, domain)))
     logarithm = _logarithm(part, span) - _logarithm(other, span) - log(level)
     kinds = set(spread(logarithm, span.x)) - {S.One}
-    if any(kind.has(log) and kind.has(span.x) for kind in kinds) and (len(kinds) > 1 or (not part.is_Mul and other == 1)):
+    if any(kind.has(log) and kind.has(span.x) for kind in kinds) and (
+        len(kinds) > 1 or (not part.is_Mul and other == 1)
+    ):
         return None
     return direction.times(crossings(logarithm, span))
 

@@ -89,7 +89,7 @@ def _with_poles_shown(expr: Expr, slack: Symbol) -> Expr:
 
 def aligned(expr: Expr) -> Expr:
     """``expr`` with one function for each set of related ones, so that what can cancel does."""
-    for step in (_one_incomplete_gamma, _one_incomplete_beta, _one_error_function, _in_harmonic_numbers):
+    for step in (_one_incomplete_gamma, _one_incomplete_beta, _one_error_function, _in_harmonic_numbers, _as_powers):
         expr = expr.xreplace(step(expr))
     return expr
 
@@ -140,6 +140,16 @@ def _one_incomplete_beta(expr: Expr) -> dict[Expr, Expr]:
 
 def _one_error_function(expr: Expr) -> dict[Expr, Expr]:
     return {one: 1 - sp.erf(*one.args) for one in expr.atoms(sp.erfc) if expr.has(sp.erf(*one.args))}
+
+
+def _as_powers(expr: Expr) -> dict[Expr, Expr]:
+    """exp(x·log θ) as θˣ."""
+    change = {}
+    for one in expr.atoms(exp):
+        logs = [factor for factor in Mul.make_args(one.args[0]) if isinstance(factor, sp.log)]
+        if len(logs) == 1:
+            change[one] = logs[0].args[0] ** (one.args[0] / logs[0])
+    return change
 
 
 def _in_harmonic_numbers(expr: Expr) -> dict[Expr, Expr]:

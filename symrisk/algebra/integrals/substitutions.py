@@ -12,9 +12,11 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.integrals.crossings import sign_on
 from symrisk.algebra.integrals.growth import SMOOTH, limit_at
 from symrisk.algebra.integrals.parts import (
+    coefficients,
     flat,
     is_count,
     is_endless,
+    is_rational,
     merged,
     monomials,
     power,
@@ -42,8 +44,9 @@ def _nested(expr: Expr, x: Expr) -> Iterator[Expr]:
         return
     if expr.is_Function or (expr.is_Pow and not (is_count(expr.exp) and expr.exp <= 2)):
         inner = expr.args[0] if expr.is_Pow else expr.args[-1]
-        if not linear_parts(inner, x):
-            yield inner
+        splits = (expr.is_Pow or isinstance(expr, log)) and is_rational(inner, x) and not coefficients(inner, x)
+        parts = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(simple(inner))] if splits else [inner]
+        yield from (part for part in parts if not linear_parts(part, x))
     for arg in expr.args:
         yield from _nested(arg, x)
 

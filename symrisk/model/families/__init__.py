@@ -1,9 +1,7 @@
 """Families: each states its density, support and parameter space, and nothing that follows from them."""
 
-from typing import Any
-
-from symrisk.errors import ModelError
 from symrisk.model.families.base import Family, Piece
+from symrisk.model.families.composite import Mixture, Truncated
 from symrisk.model.families.continuous import (
     Beta,
     Cauchy,
@@ -35,7 +33,7 @@ from symrisk.model.families.counts import (
 )
 from symrisk.model.families.custom import Continuous, Discrete, Improper
 from symrisk.model.families.distribution_free import AnyDistribution
-from symrisk.model.inputs import as_sympy
+from symrisk.model.families.reading import as_family
 
 __all__ = [
     "AnyDistribution",
@@ -60,6 +58,7 @@ __all__ = [
     "Laplace",
     "LogNormal",
     "Logistic",
+    "Mixture",
     "NegativeBinomial",
     "Normal",
     "Pareto",
@@ -67,16 +66,8 @@ __all__ = [
     "Poisson",
     "Rayleigh",
     "StudentT",
+    "Truncated",
     "Uniform",
     "Weibull",
     "as_family",
 ]
-
-
-def as_family(value: Any, role: str) -> Family:
-    if isinstance(value, type) and issubclass(value, Family):
-        raise ModelError(f"Give {role} its parameters: write {value.__name__}(...), not {value.__name__}.")
-    family = as_sympy(value, role)
-    if not isinstance(family, Family):
-        raise ModelError(f"A family such as Normal(mu, sd=sigma) is needed for {role}, not {family}.")
-    return family

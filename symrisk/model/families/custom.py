@@ -3,25 +3,74 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from contextlib import suppress
+from typing import Any, ClassVar, Self
 
-from sympy import Add, Basic, Eq, Expr, FiniteSet, Piecewise, Set, Symbol, Tuple, default_sort_key
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Dict,
+    Dummy,
+    Eq,
+    Expr,
+    FiniteSet,
+    Integral,
+    Max,
+    Min,
+    Piecewise,
+    Range,
+    S,
+    Set,
+    Sum,
+    Symbol,
+    Tuple,
+    default_sort_key,
+    floor,
+)
 from sympy.logic.boolalg import Boolean
 
-from symrisk.errors import ModelError
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import tidy
+from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.model.families.base import VARIABLE, Family, Piece, pieces_over
+from symrisk.model.families.validation import check_weights, is_about_data, mass_of, valid_parameters
 from symrisk.model.inputs import as_expression, as_set, as_symbol
 from symrisk.model.sets import integer_ends
 
+#: A ``Range`` with gaps is read as a list of points, up to this many.
+_MOST_POINTS = 1000
+#: Up to this many masses are added one by one.
+_FEW_POINTS = 12
+_END = {kind: type(VARIABLE)("t", **{kind: True}) for kind in ("real", "integer")}
+
 
 class FormulaFamily(Family):
-    """Stores a formula in ``VARIABLE``, and the set on which it holds."""
+    """Stores a formula in ``VARIABLE``, and the set on which it holds.
+
+    The constructor checks a formula that has no parameters, and a question checks one that has. ``_from_args`` checks
+    nothing that takes an integral, and is for laws that were derived.
+    """
+
+    _is_proper: ClassVar[bool] = True
+    _kinds: ClassVar[tuple[str, ...]] = ("interval", "integers", "point")
 
     @classmethod
     def _written(cls, formula: Any, variable: Any, points: Any) -> Self:
         variable = as_symbol(variable, f"the variable of {cls.__name__}")
         formula = as_expression(formula, f"the formula of {cls.__name__}").xreplace({variable: VARIABLE})
-        return cls._from_args(formula, as_set(points, f"the support of {cls.__name__}"))
+        points = _plain_set(as_set(points, f"the support of {cls.__name__}"))
+        if variable in points.free_symbols:
+            raise ModelError(f"The support {points} mentions the variable {variable}. Give its ends other names.")
+        family = cls._from_args(formula, points)
+        if any(piece.kind not in cls._kinds for piece in family.pieces(VARIABLE)):
+            raise ModelError(
+                f"{points} cannot be the support of {cls.__name__}. Use Continuous with an Interval, and Discrete with "
+                "a set of integers such as Range(1, 7) or S.Naturals."
+            )
+        if not family.free_symbols:
+            family.parameter_space(Domain())
+        return family
 
     @property
     def support(self) -> Set:
@@ -35,8 +84,35 @@ class FormulaFamily(Family):
     def integer_parameters(self) -> tuple[Expr, ...]:
         return integer_ends(self.support) or ()
 
+    @property
+    def constraints(self) -> tuple[Boolean, ...]:
+        """Those that follow from the formula alone; none if it takes ``assume=`` to settle them."""
+        real = as_real_symbols(self)
+        with suppress(ModelError):
+            back = {typed: symbol for symbol, typed in real.items()}
+            return tuple(fact.xreplace(back) for fact in self.xreplace(real).parameter_space(Domain()))
+        return ()
+
+    def parameter_space(self, assumed: Domain) -> tuple[Boolean, ...]:
+        if is_about_data(self):
+            return ()
+        relevant = tuple(fact for fact in assumed.facts if fact.free_symbols & self.free_symbols)
+        return valid_parameters(self, relevant, proper=self._is_proper)
+
     def formula(self, x: Expr) -> Expr:
         return self.args[0].xreplace({VARIABLE: x})
+
+    def cdf(self, x: Any) -> Expr:
+        if not self._is_proper:
+            raise ModelError(f"{self} has no distribution function. Use Continuous or Discrete for a proper law.")
+        if len(pieces := self.pieces(VARIABLE)) == 1 and pieces[0].kind != "point":
+            return super().cdf(x)
+        return mass_up_to(self, as_expression(x, "the point"))
+
+    def cdf_formula(self, x: Expr) -> Expr:
+        if len(pieces := self.pieces(VARIABLE)) > 1 or pieces[0].kind == "point":
+            return mass_up_to(self, x)
+        return closed_mass(pieces[0], x, self)
 
     def spelling(self) -> Sequence[tuple[str | None, Basic]]:
         taken = {str(symbol) for symbol in self.free_symbols}
@@ -44,11 +120,78 @@ class FormulaFamily(Family):
         return [(None, self.formula(variable)), (None, variable), (None, self.support)]
 
     def _validate(self) -> None:
+        if self.support is S.EmptySet:
+            raise ModelError(f"The support of {type(self).__name__} is empty. Put its lower end below its upper end.")
         pieces_over(self.support, self.formula, VARIABLE)
+
+    def _eval_simplify(self, **options: Any) -> Self:
+        return self._from_args(self.args[0].simplify(**options), self.support)
+
+
+def _plain_set(points: Set) -> Set:
+    """Consecutive integers as a ``Range``, however they were typed, and a ``Range`` with gaps as its points."""
+    if isinstance(points, Range) and points.step != 1 and not points.free_symbols and points.size <= _MOST_POINTS:
+        points = FiniteSet(*points)
+    if isinstance(points, FiniteSet) and len(points) > 1 and all(point.is_Integer for point in points):
+        return Range(points.inf, points.sup + 1) if points.sup - points.inf + 1 == len(points) else points
+    return points
+
+
+def as_real_symbols(family: Family) -> dict[Symbol, Symbol]:
+    """For each of the user's symbols that is not yet known to be real, or an integer, one that is."""
+    whole = {symbol for part in family.integer_parameters for symbol in part.free_symbols}
+    return {
+        symbol: Symbol(symbol.name, **{"integer" if symbol in whole else "real": True})
+        for symbol in family.free_symbols
+        if type(symbol) is Symbol and symbol.is_real is None
+    }
+
+
+def mass_up_to(family: Family, x: Expr) -> Expr:
+    """The distribution function of a law in several pieces."""
+    found = []
+    for piece in family.pieces(VARIABLE):
+        if piece.kind == "point":
+            found.append(Piecewise((piece.weight, x >= piece.lower), (0, True)))
+        else:
+            end, least = (x, piece.lower) if piece.kind == "interval" else (floor(x), piece.lower - 1)
+            found.append(closed_mass(piece, Min(Max(end, least), piece.upper), family))
+    return Add(*found)
+
+
+def closed_mass(piece: Piece, end: Expr, family: Family) -> Expr:
+    """The mass of ``piece`` up to ``end``, which lies within it: in closed form if there is one."""
+    if end == (piece.lower if piece.kind == "interval" else piece.lower - 1):
+        return S.Zero
+    count = piece.upper - piece.lower + 1
+    if piece.kind == "integers" and count.is_Integer and count <= _FEW_POINTS:
+        points = [piece.lower + step for step in range(count)]
+        masses = [(piece.weight.xreplace({VARIABLE: point}), S(end >= point)) for point in points]
+        return Add(*(Piecewise(mass, (0, True)) for mass in masses))
+    real = {} if is_about_data(family) else as_real_symbols(family)
+    typed = Piece(piece.kind, *(part.xreplace(real) for part in piece[1:]))
+    domain = Domain(fact.xreplace(real) for fact in family.constraints)
+    t = _END["real" if piece.kind == "interval" else "integer"]
+    if end != piece.upper:
+        domain = domain.given(t > typed.lower if piece.kind == "interval" else t >= typed.lower, t < typed.upper)
+        typed = typed._replace(upper=t)
+    with suppress(NoClosedForm, UndefinedError):
+        outcome = mass_of(typed, domain)
+        if is_about_data(family) or domain.proves(And(outcome.requires, outcome.finite_if)):
+            back = {typed: symbol for symbol, typed in real.items()}
+            value = tidy(outcome.value, domain).xreplace(back | {t: end})
+            if outcome.requires is S.true and not value.has(S.NaN, S.ComplexInfinity, S.Infinity):
+                return value
+    bound = Dummy("t")
+    return (Integral if piece.kind == "interval" else Sum)(
+        piece.weight.xreplace({VARIABLE: bound}), (bound, piece.lower, end)
+    )
 
 
 class Continuous(FormulaFamily):
     """``Continuous(density, x, Interval(a, b))``."""
+
+    _kinds = ("interval",)
 
     def __new__(cls, density: Any, x: Any, support: Any) -> Self:
         return cls._written(density, x, support)
@@ -57,6 +200,8 @@ class Continuous(FormulaFamily):
 class Improper(FormulaFamily):
     """``Improper(density, theta, a set)``: a prior whose total mass need not be finite."""
 
+    _is_proper = False
+
     def __new__(cls, density: Any, theta: Any, support: Any) -> Self:
         return cls._written(density, theta, support)
 
@@ -64,12 +209,16 @@ class Improper(FormulaFamily):
 class Discrete(FormulaFamily):
     """``Discrete(pmf, x, a set of integers)`` or ``Discrete({value: probability, ...})``."""
 
+    _kinds = ("integers", "point")
+
     def __new__(cls, pmf: Any, x: Any = None, support: Any = None) -> Discrete:
         if isinstance(pmf, Mapping) and x is None and support is None:
             rows = [
                 Tuple(as_expression(value, "a value"), as_expression(mass, "a probability"))
                 for value, mass in pmf.items()
             ]
+            if not rows:
+                raise ModelError("Discrete was given no values. Write Discrete({value: probability, ...}).")
             return Table._from_args(*rows)
         if x is None or support is None:
             raise ModelError("Write Discrete(pmf, x, a set of integers) or Discrete({value: probability, ...}).")
@@ -98,20 +247,41 @@ class Table(Discrete):
     def constraints(self) -> tuple[Boolean, ...]:
         return tuple(mass >= 0 for _, mass in self.args)
 
+    def parameter_space(self, assumed: Domain) -> tuple[Boolean, ...]:
+        if not is_about_data(self):
+            check_weights(self, (mass for _, mass in self.args), assumed.given(*self.constraints), "probabilities")
+        return self.constraints
+
     def formula(self, x: Expr) -> Expr:
         return Piecewise(*((mass, Eq(x, value)) for value, mass in self.args), (0, True))
 
     def pieces(self, x: Symbol) -> tuple[Piece, ...]:
         return tuple(Piece("point", value, value, mass) for value, mass in self.args)
 
-    def cdf(self, x: Any) -> Expr:
-        x = as_expression(x, "the point")
-        return Add(*(Piecewise((mass, x >= value), (0, True)) for value, mass in self.args))
+    def spelling(self) -> Sequence[tuple[str | None, Basic]]:
+        return [(None, Dict(dict(self.args)))]
 
     def _validate(self) -> None:
-        total = Add(*(mass for _, mass in self.args)).expand()
-        if total.is_number and total != 1:
-            raise ModelError(f"The probabilities of {self} add up to {total}. Make them add up to 1.")
+        check_listed(self, [mass for _, mass in self.args], "probabilities")
+
+    def _eval_simplify(self, **options: Any) -> Self:
+        return self._from_args(*(Tuple(value, mass.simplify(**options)) for value, mass in self.args))
 
     def _sympystr(self, printer: Any) -> str:
         return f"Discrete({printer._print(dict(self.args))})"
+
+    def _latex(self, printer: Any) -> str:
+        return rf"\mathrm{{Discrete}}\left({listed_in_latex(self, printer)}\right)"
+
+
+def check_listed(family: Family, weights: Sequence[Expr], kind: str) -> None:
+    """What can be said of listed probabilities before the parameter space is known."""
+    for weight in weights:
+        if weight.is_number and (weight.is_extended_negative or not weight.is_real):
+            raise ModelError(f"One of the {kind} of {family} is {weight}. Make each a number from 0 to 1.")
+    if all(weight.is_number for weight in weights):
+        check_weights(family, weights, Domain(), kind)
+
+
+def listed_in_latex(family: Family, printer: Any) -> str:
+    return r",\ ".join(f"{printer._print(key)} : {printer._print(weight)}" for key, weight in family.args)
