@@ -159,9 +159,8 @@ class _Casting:
 
     def _is_keyword(self, name: str, caller: str | None, before: str) -> bool:
         """``rate=`` names an argument, but the ``X =`` of ``probability(X = 1)`` starts an equation."""
-        if caller is None:
-            return False
-        return before == "COMMA" or (before == "OPEN" and self.scope.takes_keyword_first(caller, name))
+        starts_argument = before in ("OPEN", "COMMA")
+        return caller is not None and starts_argument and self.scope.is_keyword(name, caller, first=before == "OPEN")
 
     def _name(self, place: int) -> list[Lexeme]:
         name, after, _, third = self.lexemes[place : place + 4]

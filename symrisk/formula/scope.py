@@ -89,8 +89,9 @@ class Scope:
     def function_names(self) -> list[str]:
         return list(FUNCTIONS)
 
-    def takes_keyword_first(self, function: str, name: str) -> bool:
-        return not self.knows(name)
+    def is_keyword(self, name: str, function: str, *, first: bool) -> bool:
+        """Whether ``name=`` at the start of one of ``function``'s arguments names that argument."""
+        return not (first and self.knows(name))
 
     def is_indexed(self, name: str) -> bool:
         """Whether ``name[k]`` picks one of a sequence."""

@@ -14,6 +14,9 @@ from symrisk.formula.names import folded
 from symrisk.model.losses import SquaredLoss
 from symrisk.questions.derivation import Derivation
 
+#: The modules of questions whose models a problem file cannot state.
+_NEED_PYTHON = ("vector", "predict", "finite")
+
 
 @dataclass(frozen=True)
 class Invocation:
@@ -27,12 +30,13 @@ class Invocation:
 
 @cache
 def questions() -> dict[str, Callable[..., Any]]:
-    """Every public function that returns a derivation or draws a plot."""
+    """Every public function of scalar data that returns a derivation or draws a plot."""
     public = {name: getattr(symrisk, name) for name in sorted(symrisk.__all__)}
     return {
         name: function
         for name, function in public.items()
         if isfunction(function) and (is_plot(name) or signature(function).return_annotation == "Derivation")
+        if not function.__module__.rpartition(".")[2].startswith(_NEED_PYTHON)
     }
 
 

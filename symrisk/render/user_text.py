@@ -14,6 +14,7 @@ _MATH = re.compile(
     r"|\$\$(?P<display>[^$]+)\$\$|\\\[(?P<bracketed>[^$]{1,2000}?)\\\]"
     r"|\$(?P<inline>(?!\s)[^$]+(?<![\s\\])|\s[^$]+\s)\$(?![0-9])|\\\((?P<parenthesised>[^$]{1,2000}?)\\\)"
 )
+_JOINERS = "\u200c\u200d"  # invisible, but part of how emoji and some scripts are spelt
 _PARAGRAPH = re.compile(r"\n\s*\n")
 
 _IN_LATEX = {
@@ -39,6 +40,7 @@ _IN_LATEX = {
     "§": r"$\mathsection$",
     "£": r"$\mathsterling$",
     "€": "EUR",
+    **dict.fromkeys(_JOINERS, ""),
 }
 #: Each combining mark as an accent on text, and on mathematics.
 _ACCENTS = {
@@ -77,7 +79,7 @@ def markdown_text(text: str, *, one_line: bool = False) -> str:
 
 def printable(text: str) -> str:
     """``text`` without the control characters that would move a terminal's cursor or turn a line round."""
-    return "".join(char for char in text if char.isspace() or unicodedata.category(char)[0] != "C")
+    return "".join(char for char in text if char.isspace() or char in _JOINERS or unicodedata.category(char)[0] != "C")
 
 
 def _typeset(text: str, words: Callable[[str], str], display: str, one_line: bool) -> str:

@@ -101,6 +101,57 @@ def test_a_question_takes_what_the_problem_gives_unless_it_says_otherwise(solve,
     assert sp.cancel(value - expected) == 0
 
 
+NORMAL = {"model": "X1..X4 ~ N(mu, 1)"}
+HALF = Rational(1, 2)
+
+
+@pytest.mark.parametrize(
+    ("keys", "question", "expected"),
+    [
+        ({}, "power_function(sum(X) = n)", p**n),
+        (NORMAL, "size_of_test(Xbar > 0, mu <= 0)", HALF),
+        ({"model": "X ~ U(0, theta)"}, "size_of_test(X > 1, null=theta = 2)", HALF),
+        ({"assume": "p < 1/2"}, "zero_one_risk(X1 = 1, p <= 1/2)", p),
+        (NORMAL, "neyman_pearson(mu = 0, mu = 1, alpha=1/2)", "Xbar > 0"),
+        ({"model": "X ~ U(0, theta)"}, "coverage([X, 2X])", HALF),
+        ({"model": "X ~ U(0, theta)"}, "expected_length((X, 2X))", theta / 2),
+        (NORMAL, "loss_bound(T, 5%, method=markov)", 5),
+        ({"model": "X1..Xn ~ N(mu, 1)"}, "sample_size(T, 1/10, 0.05, method=Markov)", 200),
+        ({}, "efficiency(T, asymptotic=true)", 1),
+        ({}, "is_consistent(T, order=2)", "yes"),
+        ({}, "leading_term(bias(T^2, p^2))", p * (1 - p) / n),
+        ({}, "mle_asymptotic_variance()", p * (1 - p)),
+        ({}, "umvue(p^2)", "sum(X)(sum(X) - 1)/(n(n - 1))"),
+        ({}, "rao_blackwell(X[1])", "Xbar"),
+        ({}, "limit_distribution(√n (T - p))", "N(0, var=p(1-p))"),
+        (NORMAL | {"prior": "mu ~ Improper(1, mu, (-oo, oo))"}, "posterior_probability(mu > Xbar)", HALF),
+        ({"model": "X ~ Ber(p)", "prior": "U(0, 1)"}, "predictive()", "Ber((X + 1)/3)"),
+        ({"model": "X ~ U(0, θ)", "prior": "Improper(1/θ, θ, (0, oo))"}, "credible_interval(1/2)", "[4X/3, 4X]"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_questions_with_arguments_of_their_own(solve, keys, question, expected):
+    (result,) = solve(
+        **{"estimators": {"T": "Xbar"} if ".." in (COINS | keys)["model"] else {}} | keys, ask=question
+    ).results
+    assert result.message is None
+    assert result.derivation.equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("question", "heading"),
+    [
+        ("plot_risk(T, Xbar/2, n=[4, 9], sigma=2, over=[-1, 1])", "risks of $T$ and Xbar/2"),
+        ("plot_loss(T, 0.1, n=5, mu=0, σ=1)", "loss of $T$"),
+    ],
+)
+def test_plots_take_values_for_symbols(solve, question, heading):
+    sheet = solve(model="X1..Xn ~ N(mu, sigma^2)", target="mu", ask=question)
+    assert sheet.results[0].message is None
+    assert sheet.results[0].picture.png.startswith(b"\x89PNG")
+    assert heading in sheet.markdown()
+
+
 def test_an_estimator_passes_its_conditions_on(solve):
     keys = {"model": "X1..Xn ~ Exp(rate=1)", "estimators": {"T": "2 expectation(1/Xbar) Xbar"}, "ask": "E(T)"}
     (result,) = solve(**keys).results
@@ -237,8 +288,8 @@ def test_an_estimator_that_does_not_exist_fails_only_its_own_questions(solve):
 
 def test_a_fault_in_a_rule_costs_one_question(solve, monkeypatch):
     monkeypatch.setattr(sr, "bias", lambda *arguments, **options: [][0])
-    failed, answered = solve(ask=["bias(T)", "mse(T)"]).results
-    assert "a fault of its own" in failed.error
+    *failed, answered = solve(estimators={"T": "Xbar", "U": "bias(T)"}, ask=["bias(T)", "mse(U)", "mse(T)"]).results
+    assert all("a fault of its own" in result.error for result in failed)
     assert answered.passed
 
 

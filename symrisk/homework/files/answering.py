@@ -4,24 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from sympy import BasePolynomialError
-
 from symrisk.errors import ModelError, SymriskError
 from symrisk.formula.names import folded, key_of, suggestion
 from symrisk.formula.reading import Call
 from symrisk.formula.scanner import scan
 from symrisk.homework.document import Picture
+from symrisk.homework.files.faults import faults_reported
 from symrisk.homework.files.problem_file import ProblemText
-from symrisk.homework.files.questions import read_question
+from symrisk.homework.files.questions import label_of, read_question
 from symrisk.homework.files.reading import read_setting, reading_in_time
 from symrisk.homework.files.setting import Setting
 from symrisk.homework.invocation import Invocation, is_plot, question_named
 from symrisk.homework.results import Result, reason_of
+from symrisk.numeric.report import CheckReport
+from symrisk.questions.derivation import Derivation
 from symrisk.render.solution import DETAILS, FORMS
 
 _STYLES = {"form": tuple(FORMS), "detail": DETAILS}
-#: What a fault in a rule, or in sympy, raises. It costs the sheet one question, and is reported as our fault.
-_FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -48,19 +47,19 @@ def prepare(problem: ProblemText, timeout: float, check: bool) -> list[Task] | M
 
 def perform(task: Task) -> Result:
     try:
-        result = _answered(task)
+        with faults_reported():
+            result = _answered(task)
     except SymriskError as error:
         message = task.problem.located(f"question {task.question[:60]}", error)
         return Result(task.question, error=reason_of(error), message=message)
-    except (*_FAULTS, BasePolynomialError) as error:
-        reason = f"symrisk failed on this question, through a fault of its own ({type(error).__name__}: {error})."
-        return Result(task.question, error=reason, message=f"{task.problem.place}, question {task.question}: {reason}")
     if task.answer is None:
         return result
     try:
         if result.derivation is None:
             raise ModelError("A plot has no answer to mark.")
-        return replace(result, mark=result.derivation.equals(task.answer, timeout=task.setting.defaults.timeout))
+        with faults_reported():
+            mark = result.derivation.equals(task.answer, timeout=task.setting.defaults.timeout)
+        return replace(result, mark=mark)
     except SymriskError as error:
         message = task.problem.located(f"answer to {task.question[:60]}", error)
         return replace(result, error=reason_of(error), message=message)
@@ -73,19 +72,32 @@ def _answered(task: Task) -> Result:
         invocation = read_question(formula, less=tuple(_STYLES))
     if is_plot(invocation.function):
         return Result(
-            task.question, picture=Picture.of(invocation.run()), invocation=invocation, shows=_shown(invocation)
+            task.question,
+            picture=Picture.of(invocation.run()),
+            invocation=invocation,
+            shows=_shown(invocation, formula),
         )
     form, detail = (_style(formula.call(), name) for name in _STYLES)
     derivation = invocation.run()
     if form is not None:
         derivation.latex(form=form)  # a form that this answer lacks fails its question, and not the document
-    check = derivation.check(timeout=timeout) if task.check else None
+    check = _checked(derivation, timeout) if task.check else None
     return Result(task.question, derivation, check=check, form=form, detail=detail, invocation=invocation)
 
 
-def _shown(plot: Invocation) -> str:
+def _checked(derivation: Derivation, timeout: float) -> CheckReport:
+    """A check that breaks down says nothing against the answer."""
+    try:
+        with faults_reported():
+            return derivation.check(timeout=timeout)
+    except SymriskError as error:
+        return CheckReport(None, note=str(error))
+
+
+def _shown(plot: Invocation, question: Formula) -> str:
     """What a plot shows, in words."""
-    *others, last = plot.keywords.get("labels") or [""]
+    call = question.call()
+    *others, last = plot.keywords.get("labels") or [*map(label_of, call.arguments[:1] if call else ())] or [""]
     subject = plot.function.removeprefix("plot_").replace("_", " ")
     listed = f"{', '.join(others)} and {last}" if others else last
     return f"the {subject}{'s' * bool(others)}{' of ' * bool(listed)}{listed}"

@@ -24,6 +24,10 @@ _TABLES = ("estimators", "answers")
 _EATEN_BACKSLASH = re.compile(r"[\b\f\r][a-z]+|\t(?:heta|au|imes|ext|ilde|frac)(?![a-z])")
 _EATEN_IN_FORMULA = re.compile(r"\n(?:u|eq?)(?![a-z])")
 _ESCAPES = {"\b": r"\b", "\f": r"\f", "\r": r"\r", "\t": r"\t", "\n": r"\n"}
+_SYNTAX_ADVICE = (
+    'A line is key = "value", with straight quotes and ordinary spaces. '
+    "Pasted text may bring curly quotes, no-break spaces or a ``` fence with it."
+)
 _BACKSLASH_ADVICE = "Put text with backslashes in single quotes, as in '\\theta', or double each backslash."
 
 
@@ -80,7 +84,7 @@ def _toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        advice = _BACKSLASH_ADVICE if "\\" in str(error) else 'Each value stands in straight quotes: target = "theta".'
+        advice = _BACKSLASH_ADVICE if "\\" in str(error) else _SYNTAX_ADVICE
         raise ModelError(f"{path} is not valid TOML: {error}. {advice}") from None
 
 

@@ -41,6 +41,8 @@ _FROM_THE_PROBLEM = {
     "loss": "",
 }
 _ESTIMATORS = ("T", "T1", "T2", "U")
+#: Where a plot takes values for symbols, which a file gives as ``sigma=1``.
+_NUMBERS = ("values", "at")
 _SAME_ON_ANY_SCALE = ("sufficient_statistic", "profile_likelihood")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -97,12 +99,13 @@ class _Binding:
     def _keywords(self) -> dict[str, Formula]:
         accepted = {key: key for key in (*self.parameters, *_OPTIONS, *(("target",) if self.several else ()))}
         accepted = {key.lower(): key for key in accepted} | accepted
+        numbers = next((key for key in _NUMBERS if key in self.parameters), None)
         typed = {}
         for word, argument in self.call.keywords.items():
             if key := accepted.get(word) or accepted.get(word.lower()):
                 typed[key] = argument
-            elif "values" in self.parameters and key_of(word) in self.setting.symbols:
-                self.values.setdefault("values", {})[self.setting.value_of(word)] = argument.value()
+            elif numbers is not None and key_of(word) in self.setting.symbols:
+                self.values.setdefault(numbers, {})[self.setting.value_of(word)] = argument.value()
             else:
                 advice = suggestion(word, accepted.values(), f"Write {usage_of(self.name)}.")
                 raise argument.error(f"{self.name} takes no {word}=. {advice}")

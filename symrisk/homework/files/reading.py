@@ -14,6 +14,7 @@ from symrisk.errors import ModelError, NoClosedForm, OutOfTime, SymriskError, Sy
 from symrisk.formula.names import key_of
 from symrisk.formula.reading import Formula
 from symrisk.formula.scanner import Lexeme, scan
+from symrisk.homework.files.faults import Fault, faults_reported
 from symrisk.homework.files.models import read_model, read_prior
 from symrisk.homework.files.problem_file import ProblemText
 from symrisk.homework.files.questions import read_facts, read_question, read_symbols, read_target
@@ -113,9 +114,10 @@ def _estimator(name: str, text: str, setting: Setting, problem: ProblemText) -> 
     formula = setting.parse(text)
     call, known = formula.call(), setting.declared_names()
     try:
-        invocation = read_question(formula) if call and question_named(call.name) else None
-        value = invocation.run() if invocation else setting.carried(formula)
-    except (NoClosedForm, Undecided, UndefinedError) as error:
+        with faults_reported():
+            invocation = read_question(formula) if call and question_named(call.name) else None
+            value = invocation.run() if invocation else setting.carried(formula)
+    except (Fault, NoClosedForm, Undecided, UndefinedError) as error:
         return Estimator(name, failure=type(error)(f"The estimator {name} was not found. {error}"))
     if not isinstance(plain(value), Expr):
         raise formula.error("An estimator is one number. For the indicator of an event, write I(event).")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from dataclasses import dataclass, field
 from functools import partial
+from inspect import signature
 from typing import Any
 
 from sympy import And, Basic, Expr, Symbol
@@ -13,7 +14,7 @@ from symrisk.formula.names import key_of
 from symrisk.formula.reading import Call, Formula, parse
 from symrisk.formula.scanner import scan
 from symrisk.formula.scope import Function, NewNames
-from symrisk.homework.invocation import question_named, questions
+from symrisk.homework.invocation import is_plot, question_named, questions
 from symrisk.homework.results import Estimator
 from symrisk.questions.derivation import Derivation
 from symrisk.questions.typed.data import DataScope
@@ -100,6 +101,12 @@ class Setting(DataScope):
 
     def function_names(self) -> list[str]:
         return [*super().function_names(), *questions()]
+
+    def is_keyword(self, name: str, function: str, *, first: bool) -> bool:
+        question = question_named(function)
+        if question is None or is_plot(question) or not self.knows(name):
+            return super().is_keyword(name, function, first=first)
+        return not first and name in signature(questions()[question]).parameters
 
     def _relying_on(self, value: Any) -> Any:
         if not isinstance(value, Derivation):

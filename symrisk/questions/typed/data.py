@@ -68,8 +68,8 @@ class DataScope(Scope):
     def function_names(self) -> list[str]:
         return [*super().function_names(), *_STATISTICS]
 
-    def takes_keyword_first(self, function: str, name: str) -> bool:
-        return family_named(function) is not None or super().takes_keyword_first(function, name)
+    def is_keyword(self, name: str, function: str, *, first: bool) -> bool:
+        return family_named(function) is not None or super().is_keyword(name, function, first=first)
 
     def is_indexed(self, name: str) -> bool:
         return key_of(name) in self.data
