@@ -28,7 +28,8 @@ from symrisk.model.families.base import VARIABLE
 from symrisk.model.losses import SquaredLoss
 from symrisk.probability.context import Context
 from symrisk.probability.single import expect_under
-from symrisk.steps import Factors, Label, Step, Terms, say
+from symrisk.probability.single_density import total_over
+from symrisk.steps import Expectation, Factors, Label, Step, Terms, say
 
 #: Up to this many values of a prior, a test's risk is found at each value in turn.
 _FEW_VALUES = 4
@@ -136,14 +137,13 @@ def _is_bayes_rule(estimator: Expr, context: Context) -> bool:
 def _averaged(step: Step, variables: tuple[Symbol, ...], context: Context) -> Step:
     """``step`` with its value averaged over each parameter in turn."""
     risk_value, known = step.value, context.given(step.requires, step.finite_if)
-    means: list[Step] = []
     for variable in variables:
         known = Context(context.problem, without(variable, known.domain))
         later = variables[variables.index(variable) + 1 :]
         inside = known.given(
             *(fact for fact in prior_ranges(context) if fact.free_symbols & set(variables) <= set(later))
         )
-        means.append(mean := expect_under(context.problem.prior[variable], step.value, variable, inside))
+        mean = _prior_mean(step.value, variable, inside)
         requires, finite_if = mean.all_requires, mean.all_finite_if
         for other in later:
             requires, finite_if = _throughout(requires, other, context), _throughout(finite_if, other, context)
@@ -164,6 +164,13 @@ def _averaged(step: Step, variables: tuple[Symbol, ...], context: Context) -> St
     return step.but(
         reason=say("Averaging over the prior,"), through=(_written_average(risk_value, variables, context),)
     )
+
+
+def _prior_mean(value: Expr, variable: Symbol, context: Context) -> Step:
+    law = context.problem.prior[variable]
+    if law.has(f.Improper):  # not even a constant is its own mean
+        return total_over(list(law.pieces(variable)), value, variable, Expectation(value), context)
+    return expect_under(law, value, variable, context)
 
 
 def _written_average(value: Expr, variables: tuple[Symbol, ...], context: Context) -> Expr:

@@ -12,7 +12,7 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.errors import ModelError
 from symrisk.model import families as f
 from symrisk.model.families import Family, Piece
-from symrisk.model.families.base import VARIABLE
+from symrisk.model.families.base import VARIABLE, ContinuousFamily
 
 _GUARD_DIGITS = 15
 
@@ -99,6 +99,9 @@ def _solved(level: Expr, family: Family, digits: int) -> Expr:
         check_deadline()
         return (_cdf(family, x, digits) - level).evalf(digits, maxn=digits)
 
+    if isinstance(family, ContinuousFamily):
+        # sympy writes an incomplete gamma function of a whole number out in full, term by term.
+        family = family.func(*(arg.evalf(digits) if isinstance(arg, Expr) else arg for arg in family.args))
     ends = _bracket(lambda x: bool(gap(x) >= 0), *family.ends)
     low, high = (Float(end.evalf(digits), digits) for end in ends)
     gap_low, gap_high = gap(ends[0]), gap(ends[1])
@@ -140,4 +143,4 @@ def _mass_below(piece: Piece, x: Expr, digits: int) -> Expr:
         value = piece.weight.xreplace({VARIABLE: Float(point._mpf_, precision=mp.prec)})
         return number(value.evalf(digits)) if value.is_finite else mp.zero
 
-    return Float(mp.quad(density, [number(piece.lower), number(end)])._mpf_, precision=mp.prec)
+    return Float(mp.mpf(mp.quad(density, [number(piece.lower), number(end)]))._mpf_, precision=mp.prec)

@@ -9,7 +9,6 @@ from symrisk.errors import ModelError
 from symrisk.inference.bayes import intervals, modes, moments, prediction, risks, rules
 from symrisk.inference.bayes.jeffreys import jeffreys_prior
 from symrisk.inference.bayes.losses import LossShape
-from symrisk.inference.bayes.notation import conditioned
 from symrisk.inference.bayes.updating import Posterior, answer
 from symrisk.model.losses import SquaredLoss
 from symrisk.model.sets import between

@@ -103,10 +103,8 @@ class Law:
     @cached_property
     def kernel_step(self) -> Step:
         """The working up to the kernel, with the conditions under which it is that of a law."""
-        if self.others:
-            possible = S.true
-        else:
-            possible = And(*self.shared, Or(*(self._own(one.present_if) for one in self.slices)))
+        some_slice = Or(*(self._own(one.present_if) for one in self.slices))
+        possible = S.true if self.others else And(*self.shared, some_slice)
         step = self.source.but(requires=self.source.requires & self.outer.tidy_condition(possible))
         if self.is_proper:
             return step
@@ -327,15 +325,8 @@ def _unevaluated(piece: Piece, g: Expr, x: Symbol) -> Expr:
 def _share(part: Expr, whole: Expr, context: Context) -> Expr:
     """A ratio of sums of likelihoods reads best as it arose, unless much cancels."""
     tidied = context.tidy(part / whole)
-    return (
-        tidied
-        if length(tidied) < 0.6 * length(part / whole) or not tidied.atoms(Pow, exp) - _whole_powers(tidied)
-        else part / whole
-    )
-
-
-def _whole_powers(expr: Expr) -> set[Expr]:
-    return {power for power in expr.atoms(Pow) if power.exp.is_Integer}
+    is_short = length(tidied) <= 40 and all(power.exp.is_Rational for power in tidied.atoms(Pow, exp))
+    return tidied if is_short or length(tidied) < 0.6 * length(part / whole) else part / whole
 
 
 def _hull(pieces: Sequence[Piece]) -> tuple[Expr, Expr]:

@@ -34,6 +34,14 @@ class LossShape:
         return self._at(self.context.problem.target, self.action)
 
     @cached_property
+    def degree(self) -> int | None:
+        """Its degree in the action, if it is a polynomial."""
+        terms = self.separated or {}
+        powers = [term.as_base_exp() if term != 1 else (self.action, S.Zero) for term in terms]
+        is_polynomial = all(base == self.action and power.is_Integer and power >= 0 for base, power in powers)
+        return max(int(power) for _, power in powers) if powers and is_polynomial else None
+
+    @cached_property
     def states(self) -> Domain:
         """The facts, with the parameters where the prior puts them."""
         return self.context.domain.given(*prior_ranges(self.context))
@@ -52,6 +60,9 @@ class LossShape:
     @cached_property
     def domain(self) -> Domain:
         return self.states.interior.given(between(self.action, *self.span, True, True))
+
+    def tidy(self, expr: Expr) -> Expr:
+        return Context(self.context.problem, self.domain).tidy(expr)
 
     @cached_property
     def separated(self) -> dict[Expr, Expr] | None:

@@ -12,6 +12,7 @@ from symrisk.inference.bayes.law import Law
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.inference.joint import indicator
 from symrisk.model.data import Observation, SampleMean
+from symrisk.probability.chances import probability_under
 from symrisk.probability.expectation import expectation
 from symrisk.probability.single import expect_under, variance_otherwise, variance_under
 from symrisk.steps import Factors, Probability, Step, Terms, Variance, say
@@ -57,7 +58,11 @@ def probability(posterior: Posterior, event: Boolean) -> Step:
 
 
 def _chance(law: Law, event: Boolean) -> Step:
-    return law.expect(indicator(event)).but(brief=False)
+    if law.placed is None or not law.placed.is_plain:
+        return law.expect(indicator(event)).but(brief=False)
+    step = probability_under(law.placed.family, event, law.variable, law.context)
+    through = tuple(form for form in step.through if not form.has(Probability))
+    return step.but(reason=say("Under this law,"), through=through, uses=(law.step,), brief=False)
 
 
 def with_weighted_average(step: Step, posterior: Posterior) -> Step:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sympy import Add, And, Expr, FiniteSet, Interval, Max, Min, Piecewise, S, Set, Symbol
+from sympy import Add, And, Expr, FiniteSet, Interval, Max, Min, Piecewise, S, Set
 
 from symrisk.algebra.extrema import supremum
-from symrisk.algebra.monotony import is_smooth, proved_signs
-from symrisk.algebra.solving import zeros
-from symrisk.errors import ModelError, NoClosedForm, UndefinedError
+from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Slice, value_at
 from symrisk.inference.bayes.choices import best_of
 from symrisk.inference.bayes.intervals import explained, quantile_of, quantiles
@@ -18,20 +16,18 @@ from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.modes import mode
 from symrisk.inference.bayes.moments import mean
 from symrisk.inference.bayes.notation import bayes_rule, density_of, kernel_in, posterior_loss
+from symrisk.inference.bayes.separable import by_moments, no_finite_risk
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.model import families as f
 from symrisk.model.losses import SquaredLoss, ZeroOneLoss
 from symrisk.model.sets import between
-from symrisk.probability.context import Context
 from symrisk.steps import Factors, Label, Probability, Step, Terms, Text, say
 
-_UNIQUE = {"unique": True}
 _SYMMETRIC = (f.Normal, f.StudentT, f.Cauchy, f.Laplace, f.Logistic, f.Uniform)
 
 
 def best_action(posterior: Posterior) -> Step:
     problem, subject = posterior.context.problem, bayes_rule(posterior.data)
-    posterior.target  # noqa: B018  (raises unless it is known which parameter is meant)
     allowed = problem.options.get("actions")
     shape = LossShape(posterior.outer)
     if isinstance(allowed, FiniteSet):
@@ -44,7 +40,9 @@ def best_action(posterior: Posterior) -> Step:
         return _posterior_mode(posterior, subject)
     if shape.listed_actions and allowed is None:
         return _among(shape.listed_actions, shape, posterior, subject)
-    for rule in (_by_quantile, _by_moments, _by_symmetry):
+    # The equation for a loss of high degree is of high degree too, where symmetry needs none.
+    is_steep = shape.degree is not None and shape.degree > 2
+    for rule in (_by_symmetry, by_moments) if is_steep else (_by_quantile, by_moments, _by_symmetry):
         if step := rule(shape, posterior, subject):
             if allowed is None or step.extras.get("unique") or rule is _by_quantile:
                 return _within(allowed, step, posterior)
@@ -55,13 +53,13 @@ def best_action(posterior: Posterior) -> Step:
 def _posterior_mean(posterior: Posterior, subject: Label) -> Step:
     step = mean(posterior)
     if step.value.is_infinite:
-        raise _no_finite_risk(posterior.target)
+        raise no_finite_risk(posterior.target)
     return step.but(
         subject=subject,
         reason=say("Under squared error loss the Bayes rule is the posterior mean,"),
         through=(step.subject, *step.through),
         otherwise=None,
-        extras={**step.extras, **_UNIQUE},
+        extras={**step.extras, "unique": True},
     )
 
 
@@ -85,13 +83,6 @@ def _is_zero_one(shape: LossShape, posterior: Posterior) -> bool:
     price = (second - first) * (1 if test.rel_op == "==" else -1)
     is_constant = not posterior.variables_in(first) + posterior.variables_in(second) and not price.has(shape.action)
     return is_constant and posterior.context.domain.is_positive(price)
-
-
-def _no_finite_risk(g: Expr) -> UndefinedError:
-    return UndefinedError(
-        f"The posterior mean of {g} is infinite, so no action has a finite posterior risk and there is no Bayes rule. "
-        "Try another loss, or a prior with a lighter tail."
-    )
 
 
 def _within(allowed: Interval | None, free: Step, posterior: Posterior) -> Step:
@@ -192,66 +183,6 @@ def _tilted_quantile(posterior: Posterior, weight: Expr, level: Expr) -> tuple[E
     return quantile_of(tilted, level), tilted.step
 
 
-def _by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
-    """A loss that separates has a posterior risk that needs only a few posterior means."""
-    if shape.separated is None or not is_smooth(shape.formula, shape.action, shape.domain):
-        return None
-    if (
-        shape.formula.is_polynomial(shape.action)
-        and shape.formula.as_poly(shape.action).degree() > 2
-        and shape.grows_with_distance
-    ):
-        if step := _by_symmetry(shape, posterior, subject):
-            return step
-    a, risk, steps, names = shape.action, S.Zero, [], {}
-    for term, coefficient in shape.separated.items():
-        if term == 1:
-            continue
-        constant, moving = posterior.context.tidy(coefficient).as_independent(*posterior.variables, as_Add=False)
-        if moving != 1 and shape.domain.is_nonpositive(moving):
-            constant, moving = -constant, -moving
-        if moving != 1 and moving not in names:
-            steps.append(step := posterior.expect(moving))
-            if step.value.is_infinite:
-                raise _no_finite_risk(moving)
-            is_positive = shape.domain.is_positive(moving) or (
-                shape.domain.is_nonnegative(moving) and posterior.context.domain.is_positive(step.value)
-            )
-            names[moving] = Symbol(f"(mean {len(names)})", **{"positive" if is_positive else "real": True})
-        risk += constant * names.get(moving, S.One) * term
-    context = posterior.context.given(*(step.conditions for step in steps), between(a, *shape.span, True, True))
-    shown = {name: step.subject for name, step in zip(names.values(), steps, strict=True)}
-    values = {name: step.value for name, step in zip(names.values(), steps, strict=True)}
-    if (found := _sole_minimum(risk, a, shape.span, context)) is None:
-        shown, found = {}, _sole_minimum(risk := risk.xreplace(values), a, shape.span, context)
-    if found is None:
-        return None
-    best, why = found
-    derivative = Step(
-        Label(r"\frac{\partial}{\partial #1} #2", a, posterior_loss(a, posterior.data)),
-        risk.diff(a).xreplace(shown),
-        say("The posterior risk of an action {} has the derivative", a),
-        uses=tuple(steps),
-    )
-    value = context.tidy(best.xreplace(values))
-    return Step(subject, value, why, (best.xreplace(shown),) if shown else (), (derivative,), extras=_UNIQUE)
-
-
-def _sole_minimum(risk: Expr, a: Symbol, span: tuple[Expr, Expr], context: Context) -> tuple[Expr, Text] | None:
-    """The only stationary point of a smooth function on an interval is its minimum, if it is a local one."""
-    found = zeros(risk.diff(a), a, context.domain) or []
-    if len(found) != 1:
-        return None
-    best, curvature = context.tidy(found[0].value), risk.diff(a, 2)
-    if not context.domain.interior.proves(And(found[0].exists, between(best, *span, True, True))):
-        return None
-    if context.domain.is_positive(curvature):
-        return best, say("The second derivative is positive, so the minimum is where the first vanishes:")
-    if proved_signs(context.tidy(curvature.xreplace({a: best})), context.domain.interior) == {1}:
-        return best, say("It vanishes at one point only, where the second derivative is positive. So the minimum is")
-    return None
-
-
 def _by_symmetry(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
     if not shape.grows_with_distance:
         return None
@@ -270,7 +201,7 @@ def _by_search(shape: LossShape, allowed: Interval | None, posterior: Posterior,
     span = between(a, *shape.span, True, True) & (S.true if allowed is None else between(a, allowed.start, allowed.end))
     risk = posterior.expect(shape.formula).but(subject=posterior_loss(a, posterior.data), brief=False)
     if risk.value.is_infinite:
-        raise _no_finite_risk(shape.formula)
+        raise no_finite_risk(shape.formula)
     context = posterior.context.given(span)
     conditions = context.tidy_condition(risk.conditions)
     least = None if a in conditions.free_symbols else supremum(-risk.value, [a], context.domain.given(conditions))

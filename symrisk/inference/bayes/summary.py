@@ -136,9 +136,9 @@ def _in_fewer_statistics(found: list[Expr]) -> dict[Expr, Expr]:
 
 def _letters(total: Expr) -> str:
     """The names that a page would give a sum over the data, best first."""
-    if _is_indicator(total.function) and isinstance(test := total.function.args[0].cond, Eq):
-        if test.rhs.is_Integer and test.rhs >= 0:
-            return f"n_{test.rhs} N_{test.rhs} m_{test.rhs}"
+    test = total.function.args[0].cond if _is_indicator(total.function) else None
+    if isinstance(test, Eq) and test.rhs.is_Integer and test.rhs >= 0:
+        return f"n_{test.rhs} N_{test.rhs} m_{test.rhs}"
     return "Q R Q_1 Q_2" if _is_spread(total) else "s t u r"
 
 

@@ -1,0 +1,154 @@
+"""Bayes rules for a loss that is a sum of terms f(θ)g(a). Its posterior risk needs only the posterior mean of each f."""
+
+from __future__ import annotations
+
+from sympy import And, Expr, S, Symbol
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.monotony import is_smooth, proved_signs
+from symrisk.algebra.solving import zeros
+from symrisk.errors import UndefinedError
+from symrisk.inference.bayes.losses import LossShape
+from symrisk.inference.bayes.notation import posterior_loss
+from symrisk.inference.bayes.updating import Posterior
+from symrisk.model.losses import KLLoss
+from symrisk.model.sets import between
+from symrisk.probability.context import Context
+from symrisk.probability.losses import divergence
+from symrisk.steps import Label, Step, Text, say
+
+
+def no_finite_risk(g: Expr) -> UndefinedError:
+    return UndefinedError(
+        f"The posterior mean of {g} is infinite, so no action has a finite posterior risk and there is no Bayes rule. "
+        "Try another loss, or a prior with a lighter tail."
+    )
+
+
+def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
+    a = shape.action
+    if shape.separated is None or not is_smooth(shape.formula, a, shape.domain):
+        return None
+    risk, means = _in_means(shape, posterior)
+    if infinite := [step for step in means.values() if step.value.is_infinite]:
+        return _only_finite_end(infinite[0], shape, posterior, subject)
+    context = posterior.context.given(
+        *(step.conditions for step in means.values()), between(a, *shape.span, True, True)
+    )
+    shown = {name: step.subject for name, step in means.items()}
+    values = {name: step.value for name, step in means.items()}
+    if (found := _sole_minimum(risk, a, shape.span, context)) is None:
+        risk, shown = risk.xreplace(values), {}
+        found = _sole_minimum(risk, a, shape.span, context)
+    if found is None:
+        return None
+    best, why = found
+    value, steps, remark = context.tidy(best.xreplace(values)), list(means.values()), Text()
+    if _harmless_edges(value, steps, shape, posterior):
+        steps = [step.but(finite_if=S.true, otherwise=None) for step in steps]
+        remark = say(
+            "Where a mean above is infinite, the action that this formula gives is the only one of finite posterior "
+            "risk, so the formula holds there too."
+        )
+    loss = shape.context.problem.loss
+    derivative = Step(
+        Label(r"\frac{\partial}{\partial #1} #2", a, posterior_loss(a, posterior.data)),
+        risk.diff(a).xreplace(shown),
+        say("The posterior risk of an action {} has the derivative", a),
+        uses=(*steps, divergence(loss, shape.context)) if isinstance(loss, KLLoss) else tuple(steps),
+    )
+    through = (best.xreplace(shown),) if shown else ()
+    return Step(subject, value, why, through, (derivative,), remark, extras={"unique": True})
+
+
+def _in_means(shape: LossShape, posterior: Posterior) -> tuple[Expr, dict[Symbol, Step]]:
+    """The posterior risk less its constant term, with a symbol for each posterior mean, and the steps for those."""
+    assert shape.separated is not None
+    risk, names, means = S.Zero, {S.One: S.One}, {}
+    for term, coefficient in shape.separated.items():
+        if term == 1:
+            continue
+        constant, moving = shape.tidy(coefficient).as_independent(*posterior.variables, as_Add=False)
+        if moving not in names:
+            step = posterior.expect(moving)
+            is_positive = shape.domain.is_positive(moving) or posterior.context.domain.is_positive(step.value)
+            names[moving] = Symbol(f"(mean {len(names)})", **{"positive" if is_positive else "real": True})
+            means[names[moving]] = step
+        risk += constant * names[moving] * term
+    return risk, means
+
+
+def _sole_minimum(risk: Expr, a: Symbol, span: tuple[Expr, Expr], context: Context) -> tuple[Expr, Text] | None:
+    """The only stationary point of a smooth function on an interval is its minimum, if it is a local one."""
+    found = zeros(risk.diff(a), a, context.domain) or []
+    if len(found) != 1:
+        return None
+    best, curvature = context.tidy(found[0].value), risk.diff(a, 2)
+    if not context.domain.interior.proves(And(found[0].exists, between(best, *span, True, True))):
+        return None
+    if context.domain.is_positive(curvature):
+        return best, say("The second derivative is positive, so the minimum is where the first vanishes:")
+    if proved_signs(context.tidy(curvature.xreplace({a: best})), context.domain.interior) == {1}:
+        return best, say("It vanishes at one point only, where the second derivative is positive. So the minimum is")
+    return None
+
+
+def _is_weighted_square(shape: LossShape) -> bool:
+    """Under w(θ)(a − θ)², if two actions have finite risk then w, wθ and wθ² all have finite means."""
+    if shape.degree != 2:
+        return False
+    weight = shape.tidy(shape.formula / (shape.action - shape.context.problem.target) ** 2)
+    return shape.action not in weight.free_symbols and shape.domain.is_nonnegative(weight)
+
+
+def _risk_of(action: Expr, shape: LossShape, posterior: Posterior) -> Step:
+    return posterior.expect(shape.tidy(shape.formula.xreplace({shape.action: action})))
+
+
+def _only_finite_end(infinite: Step, shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
+    """A weight with a pole leaves the action at that pole as the only one that may have finite risk."""
+    if _is_weighted_square(shape):
+        weight = shape.tidy(shape.formula.diff(shape.action, 2))
+        target = posterior.target
+        poles = zeros(1 / weight, target, posterior.context.domain) if target in posterior.variables else None
+        if poles is None and weight.free_symbols & set(posterior.variables):
+            return None
+        for end in [*(pole.value for pole in poles or ()), S.Zero]:
+            if not (risk := _risk_of(end, shape, posterior)).value.is_infinite:
+                reason = say("So the only action of finite posterior risk is")
+                return Step(subject, end, reason, uses=(infinite, risk), extras={"unique": True})
+    elif shape.degree is not None and shape.degree <= 2:
+        return None
+    raise no_finite_risk(infinite.subject.args[0])
+
+
+def _harmless_edges(value: Expr, steps: list[Step], shape: LossShape, posterior: Posterior) -> bool:
+    """Whether the means diverge only for extreme data, for which ``value`` still has a finite risk."""
+    needed = {part for step in steps for part in And.make_args(step.finite_if) if part is not S.true}
+    if not needed or not _is_weighted_square(shape):
+        return False
+    for part in sorted(needed, key=str):
+        if (edge := _sole_exception(part, posterior)) is None:
+            return False
+        action = value.xreplace(edge)
+        if action.has(S.NaN, S.ComplexInfinity) or not (action := posterior.context.tidy(action)).is_number:
+            return False
+        risk = _risk_of(action, shape, posterior)
+        if risk.value.is_infinite or not posterior.context.domain.proves(risk.finite_if.xreplace(edge)):
+            return False
+    return True
+
+
+def _sole_exception(condition: Boolean, posterior: Posterior) -> dict[Symbol, Expr] | None:
+    """The one value of a statistic at which ``condition`` fails."""
+    statistics = condition.free_symbols & posterior.summary.symbols
+    if not condition.is_Relational or condition.rel_op in ("==", "!=") or len(statistics) != 1:
+        return None
+    (z,), margin = statistics, condition.gts - condition.lts
+    if condition.rel_op in ("<=", ">="):
+        margin = margin + 1 if margin.is_integer else S.NegativeOne
+    line = linear_parts(margin, z)
+    if line is None or not line[0].is_number or not posterior.context.domain.is_nonnegative(margin):
+        return None
+    return {z: -line[1] / line[0]}

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from scipy import optimize, stats
+from sympy import Abs, Eq, Interval, Lambda, Max, Piecewise, Rational, exp, lambdify, log, oo, sqrt, symbols
+
+import symrisk as sr
+from symrisk import Observation, Sample
+
+a, b, c, d, k, n, p, t, w, lam, mu, theta = symbols("a b c d k n p t w lam mu theta")
+HALF = Rational(1, 2)
+COUNTS = Sample("X", sr.Poisson(lam), n)
+NORMAL = Observation("X", sr.Normal(theta, 1))
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        (d - t) ** 2 / t,
+        Abs(d - t),
+        Abs(d - t) / t,
+        3 * Max(t - d, 0) + Max(d - t, 0),
+        exp(d - t) - (d - t) - 1,
+        d / t - log(d / t) - 1,
+        t / d - log(t / d) - 1,
+        (sqrt(d) - sqrt(t)) ** 2,
+        (d / t) ** 2 + (t / d) ** 2,
+    ],
+    ids=str,
+)
+def test_the_rule_minimises_the_posterior_risk(loss):
+    rule = sr.bayes_estimator(COUNTS, {lam: sr.Gamma(a, rate=b)}, loss=Lambda((t, d), loss))
+    grid = np.linspace(1e-4, 12, 60_001)
+    density, incurred = stats.gamma.pdf(grid, 7.5, scale=1 / 4), lambdify((t, d), loss.rewrite(Piecewise))
+    best = optimize.minimize_scalar(lambda action: density @ incurred(grid, action), bounds=(0.5, 5))
+
+    assert float(rule.evaluate({COUNTS: [1, 4], a: Rational(5, 2), b: 2})) == pytest.approx(best.x, abs=1e-3)
+
+
+def test_a_median_with_no_closed_form_is_a_quantile_that_evaluates():
+    X = Sample("X", sr.Bernoulli(p), n)
+    rule = sr.bayes_estimator(X, {p: sr.Beta(a, b)}, loss=sr.AbsoluteLoss())
+
+    assert rule.value == sr.Quantile(HALF, sr.Beta(a + X.sum(), b + n - X.sum()))
+    assert float(rule.evaluate({X: [1, 0, 0], a: 2, b: 3})) == pytest.approx(stats.beta.median(3, 5))
+
+
+def test_kl_loss_for_a_proportion_gives_the_posterior_mean():
+    X = Sample("X", sr.Bernoulli(p), n)
+
+    assert sr.bayes_estimator(X, {p: sr.Beta(a, b)}, loss=sr.KLLoss(sr.Bernoulli(p))).value == (a + X.sum()) / (
+        a + b + n
+    )
+
+
+@pytest.mark.parametrize(
+    "loss", [sr.LpLoss(4), sr.LpLoss(k), Lambda((t, d), Piecewise((1, Abs(d - t) > 1), (0, True)))], ids=str
+)
+def test_any_symmetric_loss_gives_the_centre_of_a_normal_posterior(loss):
+    assert sr.bayes_estimator(NORMAL, {theta: sr.Normal(0, 1)}, loss=loss).value == NORMAL / 2
+
+
+def test_there_is_no_rule_if_every_action_has_infinite_risk():
+    X = Observation("X", sr.Uniform(0, theta))
+    with pytest.raises(sr.UndefinedError):
+        sr.bayes_estimator(X, {theta: sr.Improper(1 / theta, theta, Interval.open(0, oo))})
+
+
+def test_two_simple_hypotheses_give_a_cut_off():
+    X = Sample("X", sr.Normal(theta, 1), n)
+    loss = Lambda((t, d), Piecewise((4 * d, Eq(t, 0)), (1 - d, True)))
+    test = sr.bayes_estimator(X, {theta: sr.Discrete({0: HALF, 2: HALF})}, loss=loss)
+    ((_, rejects), _) = test.value.args
+
+    assert rejects.gts == X.mean()
+    assert float(rejects.lts.subs(n, 5)) == pytest.approx(1 + np.log(4) / 10)
+
+
+def test_a_list_of_actions_gives_the_one_nearest_the_mean():
+    rule = sr.bayes_estimator(NORMAL, {theta: sr.Normal(0, 1)}, actions=[-1, 0, 3])
+
+    assert [rule.evaluate({NORMAL: x}) for x in (-2, -HALF, 2, 4)] == [-1, 0, 0, 3]
+
+
+def test_an_interval_of_actions_clips_the_mean():
+    assert sr.bayes_estimator(NORMAL, {theta: sr.Normal(0, 1)}, actions=Interval(0, oo)).value == Max(0, NORMAL / 2)
+
+
+def test_the_mode_may_lie_on_the_edge():
+    rule = sr.map_estimator(COUNTS, {lam: sr.Gamma(HALF, rate=1)})
+
+    assert [rule.evaluate({COUNTS: data}) for data in ([0, 0], [3, 2])] == [0, Rational(3, 2)]
+
+
+def test_the_mode_needs_no_normalising_constant():
+    rule = sr.map_estimator(COUNTS, {lam: sr.Rayleigh(1)})
+    best = optimize.minimize_scalar(lambda x: -6 * np.log(x) + 2 * x + x**2 / 2, bounds=(0.1, 9))
+
+    assert float(rule.evaluate({COUNTS: [3, 2]})) == pytest.approx(best.x, abs=1e-4)
+
+
+def test_a_discrete_mode_says_where_it_is_not_unique():
+    X = Observation("X", sr.Binomial(k, p))
+
+    assert "not unique" in sr.map_estimator(X, {k: sr.Poisson(lam)}).markdown()
+
+
+def test_the_posterior_risk_of_a_rule_given_as_a_derivation():
+    prior = {lam: sr.Gamma(a, rate=b)}
+
+    assert (
+        sr.posterior_risk(sr.bayes_estimator(COUNTS, prior), COUNTS, prior).value == (a + COUNTS.sum()) / (b + n) ** 2
+    )
+
+
+def test_an_action_for_which_the_loss_is_undefined_is_refused():
+    with pytest.raises(sr.ModelError, match="not defined"):
+        sr.posterior_risk(-1, COUNTS, {lam: sr.Gamma(3, rate=1)}, loss=sr.SteinLoss())
