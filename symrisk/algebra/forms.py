@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from math import lcm
@@ -16,7 +16,7 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of, generators
 from symrisk.algebra.gammas import align_gammas, as_gammas
-from symrisk.algebra.powers import merge_powers, split_logs
+from symrisk.algebra.powers import in_basic_powers, join_powers, merge_powers, split_logs
 
 _GAMMA_LIKE = (sp.gamma, sp.beta, sp.factorial, sp.binomial, sp.rf, sp.polygamma, sp.harmonic)
 #: A polynomial with more terms than this is not searched for its best grouping.
@@ -80,6 +80,8 @@ class _Tidier:
         if not (expr.is_Add or expr.is_Mul or expr.is_Pow):
             return expr
         forms = [form for variant in dict.fromkeys(self._variants(expr)) for form in self._forms(variant)]
+        if not all(part.as_base_exp()[1].is_number for part in generators(expr)):
+            forms += self._by_basic_powers(min(forms, key=length))
         # One product is easier to read, and to use, than a sum that is barely shorter.
         return self._preferred(min(forms, key=lambda form: length(form) * (1.08 if form.is_Add else 1) + form.is_Add))
 
@@ -105,6 +107,26 @@ class _Tidier:
                 yield self._retouched(merge_powers(variant, self.domain))
             if expr.has(Add) and length(expr) < 150:
                 yield self._retouched(merge_powers(_distributed(variants[-1]), self.domain))
+
+    def _by_basic_powers(self, expr: Expr) -> Iterator[Expr]:
+        """Forms in which powers whose exponents differ by a number, or by a factor, have been collected."""
+        plain, restore = in_basic_powers(expr, self.domain)
+        if not restore or length(expr) > _LONGEST_TO_REARRANGE:
+            return
+        forms = [self._factored(plain)]
+        if plain.has(Add) and len(restore) <= 6:
+            groups: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+            for term in Add.make_args(_distributed(plain, lambda part: part in restore)):
+                coefficient, marked = term.as_independent(*restore, as_Add=False)
+                groups[marked] += coefficient
+            forms.append(Add(*(self._factored(part, is_term=True, times=marked) for marked, part in groups.items())))
+        for form in forms:
+            merged = self._retouched(merge_powers(form.xreplace(restore), self.domain))
+            yield from (
+                merged,
+                join_powers(merged, self.domain),
+                join_powers(self._retouched(form.xreplace(restore)), self.domain),
+            )
 
     def _retouched(self, expr: Expr) -> Expr:
         powers = {part for part in generators(expr) if isinstance(part, sp.exp) or part.is_Pow}
@@ -265,16 +287,16 @@ def _is_special(factor: Expr) -> bool:
     return not exponent.is_Rational or base.is_Function or isinstance(base, sp.Sum)
 
 
-def _distributed(expr: Expr) -> Expr:
+def _distributed(expr: Expr, is_special: Callable[[Expr], bool] = _is_special) -> Expr:
     """Multiply out the sums that hold special functions, and no others."""
     if expr.is_Add:
-        return Add(*map(_distributed, expr.args))
+        return Add(*(_distributed(term, is_special) for term in expr.args))
     terms = [S.One]
     for factor in Mul.make_args(expr):
         base, exponent = factor.as_base_exp()
-        if base.is_Add and exponent.is_Integer and 0 < exponent <= 4 and any(map(_is_special, generators(base))):
+        if base.is_Add and exponent.is_Integer and 0 < exponent <= 4 and any(map(is_special, generators(base))):
             for _ in range(exponent):
-                terms = [term * part for term in terms for part in Add.make_args(_distributed(base))]
+                terms = [term * part for term in terms for part in Add.make_args(_distributed(base, is_special))]
         else:
             terms = [term * factor for term in terms]
     return Add(*terms)

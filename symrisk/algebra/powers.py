@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from math import lcm
 
-from sympy import Add, Expr, Mul, Product, S, Sum, exp, expand_mul, factorint, log
+from sympy import Add, Expr, Mul, Product, Rational, S, Sum, Symbol, default_sort_key, exp, expand_mul, factorint, log
 
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.factoring import factors_of, generators
 
 
 def positive_factors(expr: Expr, domain: Domain) -> list[tuple[Expr, Expr]]:
@@ -29,7 +30,7 @@ def positive_factors(expr: Expr, domain: Domain) -> list[tuple[Expr, Expr]]:
             factor, rest = -factor, rest * (-1) ** (power % 2)
         if not domain.is_positive(factor):
             rest *= factor**power
-        elif factor.is_Add:
+        elif factor.is_Add or factor.is_Mul:
             split.append((factor, S(power)))
         else:
             split += [(base, inner * power) for base, inner in positive_factors(factor, domain)]
@@ -71,3 +72,56 @@ def merge_powers(expr: Expr, domain: Domain) -> Expr:
         if base in exponents and not base.is_number and not exponents[base].is_number:
             exponents[base], plain[place] = exponents[base] + exponent, S.One
     return Mul(*plain, *(base ** expand_mul(exponent) for base, exponent in exponents.items()))
+
+
+def in_basic_powers(expr: Expr, domain: Domain) -> tuple[Expr, dict[Expr, Expr]]:
+    """``expr`` with a symbol for each θⁿ, so that θ²ⁿ⁺¹ is θ·(θⁿ)² to the factoriser; and the way back."""
+    exponents: dict[Expr, list[tuple[Expr, Expr, Rational]]] = {}
+    for part in sorted(set(generators(expr)), key=default_sort_key):
+        base, exponent = part.as_base_exp()
+        if not exponent.is_number and domain.interior.is_positive(base):
+            exponents[part] = [
+                (factor, *term.as_coeff_Mul(rational=True)[::-1])
+                for factor, power in positive_factors(base, domain.interior)
+                for term in Add.make_args(expand_mul(power * exponent))
+            ]
+    units: dict[tuple[Expr, Expr], int] = {}
+    for base, unit, count in (entry for entries in exponents.values() for entry in entries if entry[1] != 1):
+        units[base, unit] = lcm(units.get((base, unit), 1), count.q)
+    names = {key: Symbol(f"_power{place}", positive=True) for place, key in enumerate(units)}
+    change = {
+        part: Mul(
+            *(
+                base**count if unit == 1 else names[base, unit] ** (count * units[base, unit])
+                for base, unit, count in entries
+            )
+        )
+        for part, entries in exponents.items()
+    }
+    return _replaced_generators(expr, change), {
+        name: base ** (unit / units[base, unit]) for (base, unit), name in names.items()
+    }
+
+
+def _replaced_generators(expr: Expr, change: dict[Expr, Expr]) -> Expr:
+    if expr in change or not (expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer)):
+        return change.get(expr, expr)
+    return expr.func(*(_replaced_generators(arg, change) for arg in expr.args))
+
+
+def join_powers(expr: Expr, domain: Domain) -> Expr:
+    """nⁿ/(n + 1)ⁿ as (n/(n + 1))ⁿ."""
+    if expr.is_Add:
+        return Add(*(join_powers(term, domain) for term in expr.args))
+    bases: dict[Expr, Expr] = {}
+    plain = []
+    for factor in Mul.make_args(expr):
+        if factor.is_Pow and not factor.exp.is_number and domain.interior.is_positive(factor.base):
+            side = -1 if factor.exp.could_extract_minus_sign() else 1
+            bases[side * factor.exp] = bases.get(side * factor.exp, S.One) * factor.base**side
+        else:
+            plain.append(join_powers(factor, domain) if factor.is_Add else factor)
+    powers = (
+        (1 / base) ** -exponent if base.as_numer_denom()[0] == 1 else base**exponent for exponent, base in bases.items()
+    )
+    return Mul(*plain, *powers)

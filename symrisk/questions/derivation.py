@@ -91,7 +91,9 @@ class Derivation:
     def _working(self) -> Working:
         """The solution in symbols of known sign, which print best."""
         to_working = self._renaming.to_working
-        return Working(self._problem.map(to_working), self._answer, to_working(self.conditions))
+        return Working(
+            self._problem.map(to_working).but(assumed=self._problem.assumed), self._answer, to_working(self.conditions)
+        )
 
     def _repr_markdown_(self) -> str:
         return self.markdown()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import gcd
@@ -12,7 +13,7 @@ from sympy.printing.latex import LatexPrinter
 
 from symrisk.algebra.forms import length
 from symrisk.model.atoms import has_data
-from symrisk.steps import Factors, Held, Notation, Ratio, Terms
+from symrisk.steps import Factors, Held, Label, Notation, Ratio, Terms
 
 _TALL = (r"\frac", r"\sum", r"\prod", r"\int", r"\begin", r"\binom", r"\left")
 #: A sum, product or integral takes in whatever is written after it.
@@ -118,6 +119,9 @@ class ArithmeticPrinter(LatexPrinter):
             (bottom if below else top).append((base, -exponent if below else exponent))
         # A long exponential, a sum or an integral reads better after the fraction than on top of it.
         after = [power for power in top if (bottom or coefficient.q > 1) and _stands_apart(*power)]
+        if len(top) > 1 and len(statistics := [power for power in top if has_data(power[0])]) == 1 and bottom:
+            is_plain = statistics[0][0].is_Symbol and not any(has_data(base) for base, _ in bottom)
+            after = statistics if is_plain and not after and any(base.is_Add for base, _ in top) else after
         top = [power for power in top if power not in after]
         text = self._fraction(abs(coefficient.p), top, coefficient.q, bottom, is_last=not (after or radical))
         if radical is not None:
@@ -167,6 +171,9 @@ class ArithmeticPrinter(LatexPrinter):
             and not isinstance(inner, Terms | Factors | Ratio)
             and written.endswith((")", "]"))
         )
+        is_named |= isinstance(inner, Label) and bool(
+            re.fullmatch(r"\\(hat|bar|tilde)\{[^{}]*\}(_\{[^{}]*\})?|\\?[A-Za-z]+(_\{[^{}]*\})?", written)
+        )
         is_letter = (inner.is_Symbol or isinstance(inner, Indexed) or inner.is_NumberSymbol) and not _is_raised(written)
         if not (is_closed or is_named or is_letter or (inner.is_Integer and inner >= 0)):
             written = self.bracketed(written)
@@ -177,6 +184,8 @@ class ArithmeticPrinter(LatexPrinter):
 def ordered_terms(expr: Expr) -> list[Expr]:
     """By falling degree with numbers last, but never led by a minus: 4n² − 9n + 6, x − μ, 1 − p."""
     terms = sorted(Add.make_args(expr), key=_term_rank)
+    if expr.is_number and terms[-1].is_Rational and terms[-1] > 0:
+        terms.insert(0, terms.pop())
     lead = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
     return [lead, *(term for term in terms if term is not lead)]
 
@@ -192,7 +201,7 @@ def _term_rank(term: Expr) -> tuple[Any, ...]:
 
 def _factor_rank(power: tuple[Expr, Expr]) -> tuple[Any, ...]:
     base, exponent = power
-    if base.is_number and exponent.is_Rational and not base.is_Add:
+    if base.is_number and exponent.is_Rational and not (base.is_Add or base.is_Function):
         return 0, exponent.q, str(base)
     if base.is_Symbol or isinstance(base, Indexed):
         kind = 4 if has_data(base) else 1 if base.is_integer else 2
@@ -240,7 +249,7 @@ def _merged_roots(
     elif len(roots) < 2:
         return coefficient, powers, None
     rest = [power for power in powers if power not in roots]
-    if top and bottom and (Mul(*top).is_number or len(top + bottom) > 2):
+    if top and bottom and (Mul(*top).is_number or len(top + bottom) > 2 or Mul(*top).has(Sum)):
         return coefficient, rest, Mul(*top, *(1 / base for base in bottom))
     sides = [
         (Mul(*bases) if len(bases) == 1 else Held(Mul(*bases)), power)

@@ -42,7 +42,7 @@ class Display:
         line = " ".join(
             [framed[0], *(f"{link} {part}" for (link, _), part in zip(self.links, framed[1:], strict=True))]
         )
-        return line + self.end if width(line) <= (LINE_WIDTH if len(self.links) < 3 else 0.8 * LINE_WIDTH) else None
+        return line + self._stop() if width(line) <= (LINE_WIDTH if len(self.links) < 3 else 0.8 * LINE_WIDTH) else None
 
     def rows(self) -> list[str]:
         """Rows aligned at the relations, each broken to fit."""
@@ -54,7 +54,10 @@ class Display:
             first, *rest = _fitted(part, room, place == self.boxed)
             lead = r"&\quad " if not beside else f"{self.left} &" if place == 0 else "&"
             rows += [f"{lead}{link} {first}", *(f"&{row}" for row in rest)]
-        return [*rows[:-1], rows[-1] + self.end]
+        return [*rows[:-1], rows[-1] + self._stop()]
+
+    def _stop(self) -> str:
+        return rf"\,{self.end}" if self.boxed is not None and self.end else self.end
 
 
 def _fitted(formula: str, room: float, is_boxed: bool) -> list[str]:

@@ -259,7 +259,10 @@ class Printer(MatrixPrinter):
     # Conditions and sets
 
     def _print_Relational(self, expr: Relational) -> str:
-        if (expr.lhs.is_number and not expr.rhs.is_number) or (has_data(expr.rhs) and not has_data(expr.lhs)):
+        defines = isinstance(expr, sp.Eq) and (expr.lhs.is_Symbol or isinstance(expr.lhs, Label))
+        if (expr.lhs.is_number and not expr.rhs.is_number) or (
+            has_data(expr.rhs) and not has_data(expr.lhs) and not defines
+        ):
             expr = expr.reversed
         return f"{self._print(expr.lhs)} {_RELATIONS[expr.rel_op]} {self._print(expr.rhs)}"
 

@@ -148,9 +148,11 @@ class Writer:
 
     def _printer(self, problem: Problem) -> Printer:
         states = setting.states_of(problem)
+        with_target = (one for one in (problem, *self._shared) if one.target is not None)
+        shared = next(map(setting.states_of, with_target), ())
         return Printer(
             names=self._names_in(problem),
-            subscript=states if problem.target is not None and len(states) <= 2 else (),
+            subscript=shared if len(shared) <= 2 else (),
             unknown=states,
             symbols=(*problem.symbols, *problem.sources),
             samples=len(problem.sources),

@@ -25,7 +25,7 @@ _QUANTITIES = {
     "posterior_mean": "the posterior mean of {g}",
     "posterior_variance": "the posterior variance of {g}",
     "posterior_probability": "the posterior probability that {T}",
-    "credible_interval": "an equal-tailed credible interval for {g}",
+    "credible_interval": "the equal-tailed credible interval of level {level} for {g}",
     "posterior_risk": "the posterior risk of the action {T}",
     "bayes_estimator": "the Bayes estimator of {g}",
     "map_estimator": "the maximum a posteriori estimator of {g}",
@@ -42,6 +42,20 @@ _QUANTITIES = {
     "fisher_information": "the Fisher information",
     "cramer_rao": "the Cramér–Rao bound for {g}",
     "unbiased_risk_estimate": "Stein's unbiased estimate of the risk of {T}",
+    "power_function": "the power function of the test {T}",
+    "size_of_test": "the size of the test {T}",
+    "zero_one_risk": "the probability that the test {T} of {null} errs",
+    "neyman_pearson": "the most powerful test of size {alpha} of {null} against {alternative}",
+    "coverage": "the probability that the interval from {T} to {U} covers {g}",
+    "expected_length": "the expected length of the interval from {T} to {U}",
+    "loss_bound": "a bound $B$ that the loss of {T} reaches with probability at most {epsilon}",
+    "sample_size": "the sample size at which the loss of {T} reaches {bound} with probability at most {epsilon}",
+    "log_likelihood": "the log-likelihood",
+    "profile_likelihood": "the profile log-likelihood of {g}",
+    "efficiency": "the {asymptotic}efficiency of {T}",
+    "mle_asymptotic_variance": "the asymptotic variance of the maximum likelihood estimator of {g}",
+    "limit_distribution": "the limiting distribution of {T}",
+    "leading_term": "the leading term of {T}",
     "blue": "the best linear unbiased estimator of {g}",
     "generalization_error": "the generalisation error of the predictor {T} of {g}",
     "optimal_predictor": "the optimal predictor of {g}",
@@ -55,8 +69,11 @@ _YES_OR_NO = {
     "dominates": "Does {T} dominate {U}",
     "is_minimax": "Is {T} minimax",
     "is_admissible": "Is {T} admissible",
-    "is_consistent": "Is {T} consistent for {g}",
+    "is_consistent": "Is {T} consistent for {g}{order}",
 }
+_SHOWN = ("null", "alternative", "alpha", "epsilon", "bound", "level")
+#: The questions whose loss is part of their name.
+_OWN_LOSS = ("size_of_test", "zero_one_risk")
 _CRITERIA = {"risk": "risk", "max_risk": "maximum risk", "bayes_risk": "Bayes risk"}
 
 
@@ -78,7 +95,7 @@ def verdict(problem: Problem, holds: bool) -> str:
 def loss_in_words(problem: Problem, printer: Printer) -> str:
     """Empty for squared error, which goes without saying."""
     loss = problem.loss
-    if loss is None or isinstance(loss, SquaredLoss):
+    if loss is None or isinstance(loss, SquaredLoss) or problem.question in _OWN_LOSS:
         return ""
     if isinstance(loss, KLLoss) or not loss.args or problem.target is None:
         return loss.words
@@ -106,7 +123,14 @@ def _in_words(problem: Problem, printer: Printer) -> str:
             T=subjects[0] if subjects else "",
             U=subjects[-1] if subjects else "",
             g=" and ".join(f"${printer.formula(part, inline=True)}$" for part in estimated),
+            asymptotic="asymptotic " * bool(problem.options.get("asymptotic")),
+            order=f" in $L_{{{printer.formula(order)}}}$" if (order := problem.options.get("order")) else "",
             by=_CRITERIA.get(str(problem.options.get("by")), "risk"),
+            **{
+                name: f"${printer.formula(value, inline=True)}$"
+                for name, value in problem.options.items()
+                if name in _SHOWN
+            },
         )
     )
     loss = loss_in_words(problem, printer)

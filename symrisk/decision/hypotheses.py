@@ -1,0 +1,60 @@
+"""Tests and intervals as decision rules. A test is the probability of rejecting, given the data."""
+
+from __future__ import annotations
+
+from sympy import Expr, Piecewise, S
+
+from symrisk.decision.risk import loss_of
+from symrisk.decision.worst_case import max_risk
+from symrisk.probability.context import Context
+from symrisk.probability.events import probability
+from symrisk.probability.expectation import expectation
+from symrisk.probability.working import combined
+from symrisk.steps import Label, Risk, Step, Terms, say
+
+
+def power_function(test: Expr, context: Context) -> Step:
+    unknown = context.problem.unknown
+    letter = r"\pi" if "beta" in map(str, context.problem.symbols) else r"\beta"
+    marks = ", ".join(f"#{place}" for place in range(1, len(unknown) + 1))
+    is_indicator = isinstance(test, Piecewise) and [value for value, _ in test.args] == [1, 0]
+    chance = probability(test.args[0].cond, context) if is_indicator else expectation(test, context)
+    subject = Label(f"{letter}({marks})" if unknown else letter, *unknown)
+    return Step(subject, chance.value, say("The power is the probability of rejecting:"), (chance.subject,), (chance,))
+
+
+def size_of_test(test: Expr, context: Context) -> Step:
+    """The context's parameter space is the null hypothesis."""
+
+    def risk_of(rule: Expr, inner: Context) -> Step:
+        power = power_function(rule, inner)
+        reason = say("Under the null hypothesis every rejection is an error, so the size is the maximum of the risk")
+        return Step(Risk(rule, inner.problem.target, rule), power.value, reason, (power.subject,), (power,))
+
+    return max_risk(test, context, risk_of=risk_of)
+
+
+def zero_one_risk(test: Expr, context: Context) -> Step:
+    null, power = context.problem.options["null"], power_function(test, context)
+    cases = [(power.value, null), (1 - power.value, ~null)]
+    first, second = (combined(context.given(side).domain.refine(value), context.given(side)) for value, side in cases)
+    return Step(
+        Risk(test, context.problem.target, loss_of(test, context)),
+        context.domain.refine(Piecewise((first, null), (second, True))),
+        say("It is an error to reject if {}, and to accept if not. So", null),
+        through=(Piecewise((power.subject, null), (Terms(S.One, -power.subject), True)),),
+        uses=(power,),
+    )
+
+
+def coverage(lower: Expr, upper: Expr, context: Context) -> Step:
+    target = context.problem.target
+    return probability((lower <= target) & (target <= upper), context)
+
+
+def expected_length(lower: Expr, upper: Expr, context: Context) -> Step:
+    length = context.tidy(upper - lower)
+    if not context.knowing_data(length).domain.is_nonnegative(length):
+        length = Piecewise((length, length > 0), (0, True))  # an interval whose ends cross is empty
+    mean = expectation(length, context)
+    return mean.but(uses=(Step(None, length, say("The length of the interval is {}.", length)), *mean.uses))
