@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from sympy import Basic, Eq, Mod, S, default_sort_key
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
@@ -12,11 +10,10 @@ from symrisk.algebra.outcome import Outcome
 from symrisk.model.atoms import data_in, has_data, substitute
 from symrisk.model.data import Median
 from symrisk.probability.context import Context
+from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.variables import leaves, with_leaves
 from symrisk.probability.working import over_cases, restated
 from symrisk.steps import Step, say
-
-Derive = Callable[[Basic, Context], Step]
 
 
 def by_parameter_cases(subject: Basic, derive: Derive, context: Context) -> Step | None:

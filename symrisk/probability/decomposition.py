@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
 
 from sympy import (
     Add,
@@ -31,12 +30,12 @@ from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import Sample, SampleMean, index_for
 from symrisk.probability.context import Context
 from symrisk.probability.events import probability
+from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.small_samples import is_symmetric
 from symrisk.probability.sampling.variables import independent_groups, is_draw, leaves, with_leaves
 from symrisk.probability.working import combined, restated, scaled_infinity
 from symrisk.steps import Expectation, Factors, Held, Step, Terms, say
 
-Mean = Callable[[Expr, Context], Step]
 _INFINITIES = (S.Infinity, S.NegativeInfinity)
 
 
@@ -46,7 +45,7 @@ def constant_and_random(expr: Expr, kind: type[Add] | type[Mul]) -> tuple[Expr, 
     return kind(*(part for part in parts if not has_data(part))), kind(*filter(has_data, parts))
 
 
-def by_linearity(statistic: Expr, terms: list[Expr], mean: Mean, context: Context) -> Step | None:
+def by_linearity(statistic: Expr, terms: list[Expr], mean: Derive, context: Context) -> Step | None:
     """E[statistic] from the means of ``terms`` that add up to it. Terms that diverge might cancel, or might not."""
     parts, written, values, undefined = [], [], [], []
     for term in sorted(terms, key=lambda term: not has_data(term)):
@@ -96,7 +95,7 @@ def times(factor: Expr, part: Expr) -> Expr:
     )
 
 
-def by_independence(statistic: Expr, product: Expr, mean: Mean, context: Context) -> Step | None:
+def by_independence(statistic: Expr, product: Expr, mean: Derive, context: Context) -> Step | None:
     """E[statistic], which equals ``product``, if the factors of that fall into groups that share no source."""
     constant, random = constant_and_random(product, Mul)
     if len(groups := independent_groups(Mul.make_args(random))) < 2:
@@ -146,7 +145,7 @@ def by_events(statistic: Expr, context: Context) -> Step | None:
     return Step(Expectation(statistic), total, reason, (through,), tuple(parts.values()))
 
 
-def with_infinite_values(statistic: Expr, mean: Mean, context: Context) -> Step | None:
+def with_infinite_values(statistic: Expr, mean: Derive, context: Context) -> Step | None:
     """A statistic that is infinite on an event has a finite mean only if that event has probability zero."""
     if not isinstance(statistic, Piecewise) or S.Infinity not in (choices := _choices(statistic) or {}):
         return None
@@ -183,7 +182,7 @@ def _choices(statistic: Expr) -> dict[Expr, Boolean] | None:
     return dict(choices)
 
 
-def of_product_over_draws(statistic: Expr, mean: Mean, context: Context) -> Step | None:
+def of_product_over_draws(statistic: Expr, mean: Derive, context: Context) -> Step | None:
     """The mean of a product of one function of each draw is the n-th power of one mean."""
     sample, *others = sources_of(statistic)
     if others or not isinstance(sample, Sample) or not sample.is_iid:
@@ -235,7 +234,7 @@ def _term_of(total: Sum | Product, draw: Indexed) -> Expr | None:
     return None if is_weighted else with_leaves(total.function, {own: draw})
 
 
-def by_symmetry(statistic: Expr, mean: Mean, context: Context) -> Step | None:
+def by_symmetry(statistic: Expr, mean: Derive, context: Context) -> Step | None:
     """Terms of a sum that differ only in which draws they name have one mean."""
     if not isinstance(statistic, Sum) or not all(source.is_iid for source in sources_of(statistic)):
         return None

@@ -15,6 +15,7 @@ from symrisk.probability.chances import indicator, probability_under
 from symrisk.probability.context import Context
 from symrisk.probability.iterated import by_joint_density, iterated_mean
 from symrisk.probability.order_events import of_order_statistics
+from symrisk.probability.sampling.ranked_sums import ranked_sums
 from symrisk.probability.sampling.reduction import concluded, reduced, separated, with_medians_defined
 from symrisk.probability.sampling.small_samples import enumerated, in_draws
 from symrisk.probability.sampling.variables import (
@@ -37,7 +38,7 @@ def probability(event: Boolean, context: Context) -> Step:
         if not has_data(event):
             reason = say("The event does not depend on the data, so")
             return Step(Probability(event), indicator(context.tidy_condition(event)), reason, brief=True)
-        found = first_answer(_RULES, event, context)
+        found = first_answer([_by_law] if ranked_sums(event) else _RULES, event, context)
         if isinstance(found, Step):
             return found
         raise found or NoClosedForm(

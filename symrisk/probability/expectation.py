@@ -25,8 +25,9 @@ from symrisk.probability.decomposition import (
 from symrisk.probability.invariance import by_basu, by_exchange, by_reflection, with_normal_mean
 from symrisk.probability.iterated import by_joint_density, iterated_mean
 from symrisk.probability.moments import polynomial_covariance, polynomial_expectation, polynomial_variance
-from symrisk.probability.order_moments import by_tail_sums, of_normal_order_statistic
+from symrisk.probability.order_moments import by_tail_sums, of_normal_order_statistic, over_ranks, variance_over_ranks
 from symrisk.probability.sampling.cancelling import factored
+from symrisk.probability.sampling.ranked_sums import ranked_sums
 from symrisk.probability.sampling.reduction import concluded, reduced, separated, with_medians_defined
 from symrisk.probability.sampling.small_samples import enumerated, in_draws
 from symrisk.probability.sampling.variables import (
@@ -50,7 +51,8 @@ def expectation(statistic: Expr, context: Context) -> Step:
     subject = Expectation(statistic)
     if not has_data(statistic):
         return Step(subject, statistic, say("It does not depend on the data, so"), brief=True)
-    found = context.once(subject, lambda: first_answer(_RULES, statistic, context))
+    rules = _RANKED_RULES if ranked_sums(statistic) else _RULES
+    found = context.once(subject, lambda: first_answer(rules, statistic, context))
     if isinstance(found, Step):
         return found
     raise found or NoClosedForm(
@@ -64,7 +66,7 @@ def variance(statistic: Expr, context: Context) -> Step:
     def derive() -> Step:
         if not has_data(statistic):
             return Step(subject, S.Zero, say("It does not depend on the data, so"), brief=True)
-        found = first_answer(_VARIANCE_RULES, statistic, context)
+        found = first_answer(_RANKED_VARIANCE_RULES if ranked_sums(statistic) else _VARIANCE_RULES, statistic, context)
         if isinstance(found, Step):
             return found
         mean = expectation(statistic, context)
@@ -76,7 +78,7 @@ def variance(statistic: Expr, context: Context) -> Step:
 
 
 def covariance(first: Expr, second: Expr, context: Context) -> Step:
-    if step := polynomial_covariance(first, second, context):
+    if not ranked_sums(first * second) and (step := polynomial_covariance(first, second, context)):
         return step
     subject = Covariance(first, second)
     if first == second:
@@ -178,6 +180,14 @@ def _of_one_order_statistic(statistic: Expr, context: Context) -> Step | None:
     defined = with_medians_defined(statistic)
     step = of_normal_order_statistic(defined, context) or by_tail_sums(defined, context)
     return step and restated(step, Expectation(statistic))
+
+
+def _over_ranks(statistic: Expr, context: Context) -> Step | None:
+    return over_ranks(statistic, expectation, context)
+
+
+def _variance_over_ranks(statistic: Expr, context: Context) -> Step | None:
+    return variance_over_ranks(statistic, covariance, context)
 
 
 def _of_a_product(statistic: Expr, context: Context) -> Step | None:
@@ -327,6 +337,8 @@ def _of_kinked_pair(statistic: Expr, context: Context) -> Step | None:
 
 
 _VARIANCE_RULES = (polynomial_variance, _of_a_multiple, _of_two_order_statistics, _of_paired_terms, _of_rewriting)
+_RANKED_VARIANCE_RULES = (_of_rewriting, _of_a_multiple, _variance_over_ranks)
+_RANKED_RULES = (_by_separation, _over_ranks, _of_any_terms)
 _RULES = (
     by_reflection,
     _by_cases,

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from sympy import Abs, Add, Dummy, Expr, Indexed, Max, Min, Mul, Product, S, Sum, expand
 
 from symrisk.algebra.bounds import linear_parts
@@ -13,12 +11,11 @@ from symrisk.model.data import Median, OrderStatistic, Sample, SampleVariance, S
 from symrisk.probability.context import Context
 from symrisk.probability.facts.closure import gamma_parameters
 from symrisk.probability.facts.moments import known_moment
+from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.small_samples import is_symmetric
 from symrisk.probability.sampling.variables import leaves, with_leaves
 from symrisk.probability.working import restated
 from symrisk.steps import Covariance, Expectation, Factors, Ratio, Step, Variance, say
-
-Mean = Callable[[Expr, Context], Step]
 
 
 def _only_sample(*exprs: Expr) -> Sample | None:
@@ -26,7 +23,7 @@ def _only_sample(*exprs: Expr) -> Sample | None:
     return sample if not others and isinstance(sample, Sample) and sample.is_iid else None
 
 
-def by_exchange(statistic: Expr, mean: Mean, context: Context) -> Step | None:
+def by_exchange(statistic: Expr, mean: Derive, context: Context) -> Step | None:
     """One draw times a symmetric statistic has the mean that any other draw would give, and so that of their average."""
     draws = [leaf for leaf in leaves(statistic) if leaf.is_Indexed]
     if (sample := _only_sample(statistic)) is None or len(draws) != 1 or len(leaves(statistic)) == 1:
@@ -57,7 +54,7 @@ def by_reflection(statistic: Expr, context: Context) -> Step | None:
     return Step(Expectation(statistic), context.tidy(line[0] * first.about + line[1]), reason)
 
 
-def by_basu(statistic: Expr, mean: Mean, context: Context) -> Step | None:
+def by_basu(statistic: Expr, mean: Derive, context: Context) -> Step | None:
     """If A is homogeneous of degree d, then A/Tᵈ is ancillary, and independent of a complete sufficient T."""
     if (sample := _only_sample(statistic)) is None or (scale := _complete_scale(sample, statistic)) is None:
         return None

@@ -18,6 +18,7 @@ from symrisk.probability.context import Context
 from symrisk.probability.events import probability
 from symrisk.probability.sampling.images import image, named, table, with_density, with_masses
 from symrisk.probability.sampling.order import law_of_order_statistic
+from symrisk.probability.sampling.ranked_sums import ranked_sums
 from symrisk.probability.sampling.reduction import reduced, with_medians_defined
 from symrisk.probability.sampling.small_samples import enumerated, in_draws
 from symrisk.probability.sampling.variables import Rewriting, is_draw, law_of_draw, leaves, variable_for, with_leaves
@@ -36,7 +37,7 @@ def law_of(statistic: Expr, context: Context) -> Step:
                 "The law of a median depends on whether the size is odd or even. Give the size as 2*m + 1 or 2*m.",
                 statistic,
             )
-        found = first_answer(_RULES, statistic, context)
+        found = first_answer([_by_theorems] if ranked_sums(statistic) else _RULES, statistic, context)
         if isinstance(found, Step):
             return found
         raise found or NoClosedForm(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 
-from sympy import Add, Expr, Integral, Rational, S, Sum, Symbol, asin, binomial, factorial, pi, sqrt
+from sympy import Add, Expr, Integral, Lt, Rational, S, Sum, Symbol, asin, binomial, factorial, pi, sqrt
 
 from symrisk.algebra.integrals import summate
 from symrisk.model import families as f
@@ -14,9 +15,12 @@ from symrisk.model.families.base import CountFamily
 from symrisk.probability.chances import at_least
 from symrisk.probability.context import Context
 from symrisk.probability.facts.extremes import law_of_minimum
+from symrisk.probability.moments.totals import sum_over
 from symrisk.probability.sampling.order import cdf_of
+from symrisk.probability.sampling.ranked_sums import as_ranked
+from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.variables import leaves, with_leaves
-from symrisk.steps import Expectation, Label, Probability, Step, Terms, say
+from symrisk.steps import Expectation, Label, Probability, Step, Terms, Variance, say
 
 #: No larger normal sample has a moment of an order statistic in elementary functions, but for those that vanish.
 _LARGEST_NORMAL_SAMPLE = 7
@@ -60,6 +64,37 @@ def by_tail_sums(statistic: Expr, context: Context) -> Step | None:
         otherwise=outcome.otherwise,
         trusted=outcome.trusted,
     )
+
+
+def over_ranks(statistic: Expr, mean: Derive, context: Context) -> Step | None:
+    """The mean of Σ g(X₍ᵢ₎) is the sum of the means."""
+    if not isinstance(statistic, Sum) or len(statistic.limits) > 1:
+        return None
+    ((index, first, last),) = statistic.limits
+    each = mean(statistic.function, context.given(index >= first, index <= last))
+    if each.conditions.has(index) or each.value.is_infinite:
+        return None
+    value = context.tidy(sum_over(each.value, index, first, last, context))
+    through = (Sum(each.value, *statistic.limits),)
+    return Step(Expectation(statistic), value, say("By linearity of expectation,"), through, (each,))
+
+
+def variance_over_ranks(
+    statistic: Expr, covariance: Callable[[Expr, Expr, Context], Step], context: Context
+) -> Step | None:
+    """The variance of Σ wᵢX₍ᵢ₎ is a double sum of covariances."""
+    if (ranked := as_ranked(statistic)) is None:
+        return None
+    leaf, weight, _, i, first, last = ranked
+    j = context.fresh("j k l", statistic, integer=True, positive=True)
+    pair = covariance(leaf.source.order(j), leaf, context.given(i <= last, j <= i, j >= first, j <= leaf.source.size))
+    if context.given(i <= last, j <= i, j >= first).tidy_condition(pair.conditions) is not S.true:
+        return None
+    term = weight * substitute(weight, {i: j}) * pair.value
+    row = 2 * sum_over(term, j, first, i - 1, context.given(i >= first)) + substitute(term, {j: i})
+    value = context.tidy(sum_over(context.tidy(row), i, first, last, context))
+    reason = say("Adding the covariances of all pairs, of which those with {} count twice,", Lt(j, i))
+    return Step(Variance(statistic), value, reason, uses=(pair.without_conditions(),))
 
 
 def of_normal_order_statistic(statistic: Expr, context: Context) -> Step | None:

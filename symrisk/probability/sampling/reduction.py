@@ -18,6 +18,7 @@ from symrisk.probability.context import Context
 from symrisk.probability.sampling.cancelling import simplified
 from symrisk.probability.sampling.combinations import merge_once
 from symrisk.probability.sampling.order import separate_order_statistics
+from symrisk.probability.sampling.ranked_sums import ranked_sums, without_ranked_sums
 from symrisk.probability.sampling.rounding import rounded
 from symrisk.probability.sampling.small_samples import spelled_out
 from symrisk.probability.sampling.sums import separate_sums
@@ -33,6 +34,8 @@ def separated(expr: Basic, context: Context) -> Rewriting:
 
     def derive() -> Rewriting:
         rewriting = Rewriting(_by_source(with_medians_defined(expr)))
+        if ranked_sums(expr):
+            return without_ranked_sums(rewriting.expr, context) or Rewriting(expr)
         for sample in sources_of(expr):
             if isinstance(sample, Sample):
                 rewriting = rewriting.then(_separate(rewriting.expr, sample, context.given(rewriting.requires)))
@@ -48,6 +51,8 @@ def reduced(expr: Basic, context: Context) -> Rewriting:
 
     def derive() -> Rewriting:
         rewriting = separated(expr, context)
+        if ranked_sums(expr) and not ranked_sums(rewriting.expr):
+            rewriting = rewriting.then(separated(rewriting.expr, context))
         while (laws := rewriting.variables) and len(laws) > 1:
             if (merged := merge_once(rewriting.expr, laws, context.given(rewriting.requires))) is None:
                 break

@@ -38,7 +38,10 @@ class Reading:
         self.law = sample.family_of(self.index)
         self.x = context.fresh("x y u", statistic, self.law)
         self._names: dict[Basis, Dummy] = {}
-        self.expr = self._read(statistic)
+        # Sums over covariates are written as the laws will write them, so that the two can cancel.
+        known = (total for total in statistic.atoms(Sum) if not has_data(total) and len(total.limits) == 1)
+        rewritten = {total: sum_over(total.function, *total.limits[0], context) for total in known}
+        self.expr = self._read(substitute(statistic, rewritten))
 
     @property
     def bases(self) -> dict[Basis, Dummy]:
