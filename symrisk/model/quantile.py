@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import mpmath
-from sympy import Expr, Float, Function, Integral, Rational, S, Sum, floor
+from sympy import Add, Dummy, Expr, Float, Function, Integral, Rational, S, Sum, floor
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.errors import ModelError
@@ -95,13 +95,12 @@ def _bracket(reaches: Callable[[Expr], bool], lower: Expr, upper: Expr) -> tuple
 def _solved(level: Expr, family: Family, digits: int) -> Expr:
     """Regula falsi in its Illinois form, with a bisection whenever that has not halved the bracket."""
 
+    cdf = _cdf(family, digits)
+
     def gap(x: Expr) -> Expr:
         check_deadline()
-        return (_cdf(family, x, digits) - level).evalf(digits, maxn=digits)
+        return (cdf(x) - level).evalf(digits, maxn=digits)
 
-    if isinstance(family, ContinuousFamily):
-        # sympy writes an incomplete gamma function of a whole number out in full, term by term.
-        family = family.func(*(arg.evalf(digits) if isinstance(arg, Expr) else arg for arg in family.args))
     ends = _bracket(lambda x: bool(gap(x) >= 0), *family.ends)
     low, high = (Float(end.evalf(digits), digits) for end in ends)
     gap_low, gap_high = gap(ends[0]), gap(ends[1])
@@ -121,10 +120,15 @@ def _solved(level: Expr, family: Family, digits: int) -> Expr:
     return high
 
 
-def _cdf(family: Family, x: Expr, digits: int) -> Expr:
-    if not isinstance(family, f.Continuous) and not (value := family.cdf(x)).has(Integral, Sum):
-        return value
-    return sum(_mass_below(piece, x, digits) for piece in family.pieces(VARIABLE) if x >= piece.lower) + S.Zero
+def _cdf(family: Family, digits: int) -> Callable[[Expr], Expr]:
+    if isinstance(family, ContinuousFamily):
+        # sympy writes an incomplete gamma function of a whole number out in full, term by term.
+        return family.func(*(arg.evalf(digits) if isinstance(arg, Expr) else arg for arg in family.args)).cdf
+    point = Dummy(real=True)
+    if not (formula := family.cdf(point)).has(Integral, Sum):
+        return lambda x: formula.subs(point, x)
+    pieces = family.pieces(VARIABLE)
+    return lambda x: Add(*(_mass_below(piece, x, digits) for piece in pieces if x >= piece.lower))
 
 
 def _mass_below(piece: Piece, x: Expr, digits: int) -> Expr:
@@ -137,10 +141,14 @@ def _mass_below(piece: Piece, x: Expr, digits: int) -> Expr:
     mp.dps = digits
 
     def number(value: Expr) -> Any:
-        return mp.inf * (1 if value > 0 else -1) if value.is_infinite else mp.make_mpf(value._to_mpmath(mp.prec)._mpf_)
+        return (
+            mp.inf * (1 if value > 0 else -1)
+            if value.is_infinite
+            else mp.make_mpf(Float(value.evalf(digits), digits)._mpf_)
+        )
 
     def density(point: Any) -> Any:
         value = piece.weight.xreplace({VARIABLE: Float(point._mpf_, precision=mp.prec)})
-        return number(value.evalf(digits)) if value.is_finite else mp.zero
+        return number(value) if value.is_finite else mp.zero
 
     return Float(mp.mpf(mp.quad(density, [number(piece.lower), number(end)]))._mpf_, precision=mp.prec)

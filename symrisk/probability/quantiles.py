@@ -19,7 +19,7 @@ from symrisk.probability.context import Context
 def quantile(family: Family, level: Expr, context: Context) -> Expr:
     """The least value at which the distribution function of ``family`` reaches ``level``."""
     if (value := known_quantile(family, level)) is not None:
-        return context.tidy(value)
+        return value if value.has(Quantile) else context.tidy(value)
     found = _from_table(family, level, context) or _by_inverting(family, level, context)
     return found[0] if found else Quantile(level, family)
 

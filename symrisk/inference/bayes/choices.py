@@ -9,6 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import length
 from symrisk.algebra.monotony import is_smooth
 from symrisk.algebra.powers import positive_factors, split_logs
 from symrisk.algebra.solving import zeros
@@ -64,7 +65,9 @@ def _by_logarithms(gain: Expr, cost: Expr, z: Symbol, context: Context) -> tuple
     requires = And(*(base > 0 for base in bases if not context.domain.is_positive(base)))
     if (signs := inside.signs(slope)) not in ({1}, {-1}):
         return slope * z > -rest, requires
-    cutoff = _joined_logs(-line[1], context) / slope if signs == {1} else rest / _joined_logs(-line[0], context)
+    top, bottom = (_joined_logs(-line[1], context), slope) if signs == {1} else (rest, _joined_logs(-line[0], context))
+    termwise = Add(*(term / bottom for term in Add.make_args(top)))
+    cutoff = min(termwise, top / bottom, key=length)
     return (z > cutoff if signs == {1} else z < cutoff), requires
 
 

@@ -8,6 +8,7 @@ from symrisk.algebra.monotony import is_smooth
 from symrisk.inference.bayes.law import Law
 from symrisk.inference.bayes.notation import density_of
 from symrisk.inference.bayes.updating import Posterior
+from symrisk.model.families import Normal
 from symrisk.model.quantile import Quantile
 from symrisk.probability.quantiles import quantile
 from symrisk.steps import Step, Text, say
@@ -33,7 +34,8 @@ def quantiles(posterior: Posterior, *levels: Expr) -> tuple[list[Expr], Step]:
             inner = [quantile_of(law, level if slope == {1} else law.context.tidy(1 - level)) for level in levels]
             words = "{} increases with {}, so it carries" if slope == {1} else "{} decreases with {}, so it reverses"
             reason = say("The target " + words + " the order of the quantiles over.", target, law.variable)
-            values = [law.context.tidy(target.xreplace({law.variable: value})) for value in inner]
+            values = [target.xreplace({law.variable: value}) for value in inner]
+            values = [value if value.has(Quantile) else law.context.tidy(value) for value in values]
             return values, Step(None, None, reason, uses=(law.step,))
     law = posterior.law(target)
     return [quantile_of(law, level) for level in levels], law.step
@@ -41,11 +43,8 @@ def quantiles(posterior: Posterior, *levels: Expr) -> tuple[list[Expr], Step]:
 
 def explained(*values: Expr) -> Text:
     """Says what a quantile function that is left in the answer stands for."""
-    return (
-        say("Here the inverse is that of the distribution function.")
-        if any(v.has(Quantile) for v in values)
-        else Text()
-    )
+    laws = {part.args[1] for value in values for part in value.atoms(Quantile)} - {Normal(0, 1)}
+    return say("Here $F^{-1}$ is the quantile function of the law written with it.") if laws else Text()
 
 
 def credible_interval(posterior: Posterior, level: Expr) -> Step:

@@ -23,7 +23,7 @@ from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import split_off
 from symrisk.probability.recognition import Placed, recognise, total_mass
 from symrisk.probability.single import expect_under
-from symrisk.steps import Expectation, Ratio, Step, Text, say
+from symrisk.steps import Expectation, Ratio, Step, Terms, say
 
 #: A run of integers up to this long is treated as a table of values.
 _LONGEST_TABLE = 24
@@ -115,16 +115,12 @@ class Law:
     def step(self) -> Step:
         """The working up to the law's name, or to its normalising constant."""
         if self.placed is not None:
-            if self.others:
-                return Step(
-                    None, None, self.naming("As a function of {} this is", self.variable), uses=(self.kernel_step,)
-                )
-            return self.kernel_step.but(remark=self.naming("", self.variable))
+            return self._named(self.placed)
         total = self._unnamed_total
         if self.table is not None:
             return self.kernel_step
         return Step(
-            self._written(S.One),
+            self.written(S.One),
             total.value,
             say("The normalising constant is"),
             uses=(self.kernel_step,),
@@ -132,19 +128,16 @@ class Law:
             trusted=total.trusted,
         )
 
-    def naming(self, lead: str, variable: Symbol) -> Text:
-        assert self.placed is not None
-        family, shift, scale = self.placed
-        opening = (
-            say(lead + (", " if self._once_squared else " "), variable)
-            if lead
-            else say("which is, " if self._once_squared else "")
-        )
-        if self.placed.is_plain:
-            kind = "law" if family.is_discrete else "density"
-            return opening + say(f"{self._once_squared}the kernel of the {{}} {kind}.", family)
-        standard = Ratio(variable - shift, scale) if scale not in (1, -1) else (variable - shift) * scale
-        return opening + say("the kernel of a law under which {} is {}.", standard, family)
+    def _named(self, placed: Placed) -> Step:
+        x, (family, shift, scale) = self.variable, placed
+        reason = say("As a function of {} this is", x) if self.others else say("This is")
+        if isinstance(family, f.Normal) and isinstance(weight := self.pieces[0].weight, exp) and weight.args[0].is_Add:
+            reason = say("Completing the square in {} shows this to be", x)
+        moved = "" if placed.is_plain else " that has been shifted" if scale == 1 else " that has been rescaled"
+        reason += say(f" the kernel of {in_words(family)}{moved}, so")
+        offset = x if shift == 0 else Terms(x, -shift)
+        standard = offset if scale == 1 else Terms(shift, -x) if scale == -1 else Ratio(offset, scale)
+        return Step(conditioned(standard, self.given), family, reason, uses=(self.kernel_step,), relation="~")
 
     @cached_property
     def total(self) -> Expr:
@@ -159,13 +152,25 @@ class Law:
         if self.placed is not None and self.placed.is_plain:
             return self.placed.family
         if self.table is not None:
-            total = self._written(S.One)
+            total = self.written(S.One)
             return f.Discrete({value: _share(weight, total, context) for value, weight in self.table})
         if len(self.pieces) == 1:
             piece = self.pieces[0]
             if self.placed is None:
                 return _truncated(piece, x, context) or _written_out(piece, x, self.total, context)
-            return _written_out(piece._replace(weight=self.placed.formula(x, context)), x, S.One, context)
+            moved = _written_out(piece._replace(weight=self.placed.formula(x, context)), x, S.One, context)
+            return min(moved, _written_out(piece, x, self.total, context), key=length)
+        if all(piece.kind == "interval" for piece in self.pieces) and any(
+            self._own(facts) is not S.true for _, facts in self.slices
+        ):
+            # Which parts are there depends on the data, so they share one formula.
+            density = Add(
+                *(
+                    one.piece.weight * indicator(between(x, *one.piece[1:3]) & self._own(one.present_if))
+                    for one in self.slices
+                )
+            )
+            return _written_out(Piece("interval", *_hull(self.pieces), density), x, self.total, context)
         parts: dict[Basic, Expr] = {}
         for one in self.slices:
             part = replace(self, slices=(one,), is_proper=True, known_total=None)
@@ -179,11 +184,7 @@ class Law:
         """θ | X ∼ its family."""
         subject = conditioned(self.variable, self.given)
         if self.placed is not None and self.placed.is_plain:
-            lead = say("As a function of {} this is", self.variable) if self.others else say("This is")
-            reason = lead + say(
-                f"{', ' if self._once_squared else ' '}{self._once_squared}the kernel of {in_words(self.family)}, so"
-            )
-            return Step(subject, self.family, reason, uses=(self.kernel_step,), relation="~")
+            return self.step
         reason = "Dividing by the sum of these weights," if self.table is not None else "Hence"
         return Step(subject, self.family, say(reason), uses=(self.step,), relation="~")
 
@@ -205,14 +206,14 @@ class Law:
             step = expect_under(family, g, x, self.context, None, *self.given)
         else:
             y = self.context.fresh("y z", g, x, family, **({"integer": True} if family.is_discrete else {}))
-            step = expect_under(family, g.xreplace({x: shift + scale * y}), y, self.context).but(through=(), uses=())
+            step = as_one_step(expect_under(family, g.xreplace({x: shift + scale * y}), y, self.context))
         reason = step.reason if step.through else say("For this law,")
         return step.but(subject=subject, reason=reason, uses=(self.step, *step.uses))
 
     def _by_integration(self, g: Expr, subject: Basic) -> Step:
         top = self._mass_of(g, self._normalised)
         finite_if = self._normalised.tidy_condition(top.finite_if)
-        context, bottom = self._normalised.given(finite_if), self.total if self.table is None else self._written(S.One)
+        context, bottom = self._normalised.given(finite_if), self.total if self.table is None else self.written(S.One)
         if top.value.is_infinite:
             value = top.value
         else:
@@ -221,19 +222,13 @@ class Law:
             subject,
             value,
             say("Weighting each value by its posterior probability," if self.table else "Hence"),
-            through=(Ratio(self._written(g), bottom),),
+            through=(Ratio(self.written(g), bottom),),
             uses=(self.step,),
             requires=top.requires,
             finite_if=finite_if,
             otherwise=top.otherwise,
             trusted=top.trusted,
         )
-
-    @property
-    def _once_squared(self) -> str:
-        """A normal kernel that is not yet written as one square."""
-        is_normal = self.placed is not None and isinstance(self.placed.family, f.Normal)
-        return "after completing the square, " if is_normal and self.pieces[0].weight.args[0].is_Add else ""
 
     def _own(self, present_if: Sequence[Boolean]) -> Boolean:
         return And(*(fact for fact in present_if if fact not in self.shared))
@@ -279,7 +274,8 @@ class Law:
             trusted=all(outcome.trusted for outcome in outcomes),
         )
 
-    def _written(self, g: Expr) -> Expr:
+    def written(self, g: Expr) -> Expr:
+        """The total of ``g`` against the kernel, not yet worked out."""
         x = self.variable
         if self.table is not None:
             return Add(*(weight * value_at(g, x, value) for value, weight in self.table))
@@ -297,6 +293,12 @@ class Law:
                     density_of([self.variable], self.given),
                 )
         return And(*kept)
+
+
+def as_one_step(step: Step) -> Step:
+    """The result of some working, with all its conditions and none of its lines."""
+    is_trusted = all(one.trusted for one in step.walk())
+    return step.but(through=(), uses=(), requires=step.all_requires, finite_if=step.all_finite_if, trusted=is_trusted)
 
 
 def _fails_only_on_a_curve(condition: Boolean, variables: Sequence[Symbol], context: Context) -> bool:

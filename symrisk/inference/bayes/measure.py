@@ -11,7 +11,7 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Cell, Slice
 from symrisk.inference.bayes.law import Law
-from symrisk.inference.bayes.notation import density_of, kernel_in, restricted
+from symrisk.inference.bayes.notation import density_of, kernel_in, merged, restricted
 from symrisk.model.families import Family
 from symrisk.probability.context import Context
 from symrisk.steps import Step, Text, say
@@ -92,12 +92,17 @@ class Measure:
 
     def _slices(self, variable: Symbol) -> list[tuple[Cell, Slice]]:
         slices = [(cell, one) for cell in self.cells if (one := cell.along(variable, self.context))]
+        if len(slices) > 1:
+            slices = [(cell, self._merged(one, variable)) for cell, one in slices]
         if not slices:
             raise ModelError(
                 "The model cannot produce such data under this prior: the likelihood is zero wherever the prior "
                 "has mass. Widen the prior, or look again at the assumptions."
             )
         return slices
+
+    def _merged(self, one: Slice, variable: Symbol) -> Slice:
+        return one._replace(piece=one.piece._replace(weight=merged(one.piece.weight, [variable], self.context)))
 
     def _difficulty(self, variable: Symbol) -> int:
         if len(self.cells) > 1:
@@ -151,4 +156,6 @@ def written(cells: Sequence[Cell], variables: Sequence[Symbol], context: Context
 
     if len(cells) == 1:
         return restricted(kernel_in(cells[0].weight, variables, context), about_variables(cells[0]))
-    return Add(*(restricted(cell.at_its_points, And.make_args(cell.event)) for cell in cells))
+    return Add(
+        *(restricted(merged(cell.at_its_points, variables, context), And.make_args(cell.event)) for cell in cells)
+    )

@@ -8,7 +8,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.errors import NoClosedForm, UndefinedError
-from symrisk.inference.bayes.law import Law
+from symrisk.inference.bayes.law import Law, as_one_step
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.inference.joint import indicator
 from symrisk.model.data import Observation, SampleMean
@@ -62,7 +62,7 @@ def _chance(law: Law, event: Boolean) -> Step:
         return law.expect(indicator(event)).but(brief=False)
     step = probability_under(law.placed.family, event, law.variable, law.context)
     through = tuple(form for form in step.through if not form.has(Probability))
-    return step.but(reason=say("Under this law,"), through=through, uses=(law.step,), brief=False)
+    return as_one_step(step).but(reason=say("Under this law,"), through=through, uses=(law.step,), brief=False)
 
 
 def with_weighted_average(step: Step, posterior: Posterior) -> Step:
@@ -87,7 +87,7 @@ def with_weighted_average(step: Step, posterior: Posterior) -> Step:
         return step
     estimate = _per_draw(statistic, posterior) / multiple
     w = context.fresh("w W c", step.value)
-    average = Terms(Factors(w, estimate), Factors(Terms(1, -w), prior_mean.value))
+    average = Terms(w * estimate, Factors(Terms(1, -w), prior_mean.value))
     remark = say("which is the weighted average {} of {} and the prior mean, with {}", average, estimate, Eq(w, weight))
     exists = context.tidy_condition(prior_mean.conditions)
     remark += say(".") if exists is S.true else say(", if {}.", exists)

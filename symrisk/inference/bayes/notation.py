@@ -10,6 +10,7 @@ from sympy import Add, And, Basic, Expr, Mul, S, Symbol, exp, expand_mul
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.forms import length
+from symrisk.algebra.powers import merge_powers
 from symrisk.inference.joint import indicator
 from symrisk.model.families import Family
 from symrisk.model.sets import between
@@ -17,19 +18,8 @@ from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import linear_terms, split_off
 from symrisk.steps import Factors, Label, Terms, Text, say
 
-_PEOPLE = {
-    "Bernoulli",
-    "Cauchy",
-    "Fisher",
-    "F",
-    "Gaussian",
-    "Laplace",
-    "Pareto",
-    "Poisson",
-    "Rayleigh",
-    "Student",
-    "Weibull",
-}
+_PEOPLE = {"Bernoulli", "Cauchy", "Gaussian", "Laplace", "Pareto", "Poisson", "Rayleigh", "Weibull"}
+_LETTERS = {"FisherF": "an $F$ density", "StudentT": "a $t$ density"}
 
 
 def _slots(first: int, count: int) -> str:
@@ -42,9 +32,9 @@ def density_of(variables: Sequence[Basic], given: Sequence[Basic] = (), letter: 
     return Label(f"{letter}({_slots(1, len(variables))}{bar})", *variables, *given)
 
 
-def conditioned(quantity: Basic, given: Sequence[Basic]) -> Label:
+def conditioned(quantity: Basic, given: Sequence[Basic]) -> Basic:
     """θ | X."""
-    return Label(rf"#1 \mid {_slots(2, len(given))}", quantity, *given)
+    return Label(rf"#1 \mid {_slots(2, len(given))}", quantity, *given) if given else quantity
 
 
 def bayes_rule(given: Sequence[Basic]) -> Label:
@@ -63,6 +53,8 @@ def listed(formulas: Sequence[Basic]) -> Text:
 
 def in_words(family: Family) -> str:
     """A beta density, a Poisson law."""
+    if type(family).__name__ in _LETTERS:
+        return _LETTERS[type(family).__name__]
     words = re.sub(r"(?<=.)([A-Z])", r" \1", type(family).__name__).split()
     name = " ".join(word if word in _PEOPLE else word.lower() for word in words)
     return f"{'an' if name[0] in 'aeio' else 'a'} {name} {'law' if family.is_discrete else 'density'}"
@@ -113,6 +105,12 @@ def as_quadratic(kernel: Expr, x: Symbol, context: Context) -> Expr | None:
     return exp(
         Terms(-product(S.Half, precision, x**2), product(pull, x)) if pull != 0 else -product(S.Half, precision, x**2)
     )
+
+
+def merged(weight: Expr, variables: Sequence[Symbol], context: Context) -> Expr:
+    """``weight`` with the powers of each base collected, its constant too where that shortens it."""
+    free = split_off(weight, *variables)[0]
+    return min(free, merge_powers(free, context.domain), key=length) * kernel_in(weight, variables, context)
 
 
 def _collected(exponent: Expr, variables: Sequence[Symbol], context: Context) -> Expr:

@@ -8,7 +8,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.errors import NoClosedForm
 from symrisk.inference.bayes.cells import Cell
 from symrisk.inference.bayes.losses import LossShape
-from symrisk.inference.bayes.measure import Measure
+from symrisk.inference.bayes.measure import Measure, written
 from symrisk.inference.bayes.moments import variance
 from symrisk.inference.bayes.notation import posterior_loss
 from symrisk.inference.bayes.updating import Posterior
@@ -78,7 +78,7 @@ def _squared(posterior: Posterior, action: Expr, subject: Label) -> Step:
         subject,
         spread.value + error**2,
         say("The posterior risk is the posterior variance plus the squared distance from the posterior mean:"),
-        (Terms(spread.subject, Held(Terms(subject.args[0], -mean.subject)) ** 2),),
+        (Terms(spread.subject, Held(Terms(subject.args[1], -mean.subject)) ** 2),),
         (mean, spread),
         otherwise=S.Infinity,
     )
@@ -130,4 +130,7 @@ def _marginal_of(z: Expr, posterior: Posterior, facts: Expr) -> Measure:
         cells = [part for cell in cells for part in cell.times(variable, family)]
     known = (fact for fact in posterior.context.domain.facts if fact.free_symbols.isdisjoint(posterior.summary.symbols))
     context = Context(posterior.context.problem, Domain(known)).given(facts, sampling.conditions)
-    return Measure((*posterior.variables, z), tuple(cells), sampling, context, (), True, lambda: S.One).keeping(z)
+    joint = density_of([z, *posterior.variables], letter="f")
+    reason = say("Its joint law with the parameters is this law times the prior:")
+    step = Step(joint, written(cells, [z, *posterior.variables], context), reason, uses=(sampling,), relation="propto")
+    return Measure((*posterior.variables, z), tuple(cells), step, context, (), True, lambda: S.One).keeping(z)

@@ -1,8 +1,8 @@
-"""Bayes rules for a loss that is a sum of terms f(θ)g(a). Its posterior risk needs only the posterior mean of each f."""
+"""Bayes rules for a loss that is a sum of terms f(θ)g(a): only the posterior mean of each f is needed."""
 
 from __future__ import annotations
 
-from sympy import And, Expr, S, Symbol
+from sympy import And, Expr, S, Symbol, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -44,8 +44,10 @@ def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step |
     if found is None:
         return None
     best, why = found
-    value, steps, remark = context.tidy(best.xreplace(values)), list(means.values()), Text()
-    if _harmless_edges(value, steps, shape, posterior):
+    value, steps, remark = _in_textbook_form(best.xreplace(values), context), list(means.values()), Text()
+    if (requires := _harmless_edges(value, steps, shape, posterior)) is S.false:
+        requires = S.true
+    else:
         steps = [step.but(finite_if=S.true, otherwise=None) for step in steps]
         remark = say(
             "Where a mean above is infinite, the action that this formula gives is the only one of finite posterior "
@@ -59,7 +61,7 @@ def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step |
         uses=(*steps, divergence(loss, shape.context)) if isinstance(loss, KLLoss) else tuple(steps),
     )
     through = (best.xreplace(shown),) if shown else ()
-    return Step(subject, value, why, through, (derivative,), remark, extras={"unique": True})
+    return Step(subject, value, why, through, (derivative,), remark, requires=requires, extras={"unique": True})
 
 
 def _in_means(shape: LossShape, posterior: Posterior) -> tuple[Expr, dict[Symbol, Step]]:
@@ -94,6 +96,17 @@ def _sole_minimum(risk: Expr, a: Symbol, span: tuple[Expr, Expr], context: Conte
     return None
 
 
+def _in_textbook_form(rule: Expr, context: Context) -> Expr:
+    """With the powers taken out of logarithms, and a correction that grows with the loss's constant set apart."""
+    rule = context.tidy(rule)
+    logs = (part for part in rule.atoms(log) if part.args[0].is_Pow and context.domain.is_positive(part.args[0].base))
+    rule = rule.xreplace({part: part.args[0].exp * log(part.args[0].base) for part in logs})
+    constants = rule.free_symbols & context.problem.loss.free_symbols
+    if len(constants) == 1 and (line := linear_parts(rule, constant := constants.pop())) and line[1] != 0:
+        return context.tidy(line[1]) + context.tidy(line[0] * constant)
+    return rule
+
+
 def _is_weighted_square(shape: LossShape) -> bool:
     """Under w(θ)(a − θ)², if two actions have finite risk then w, wθ and wθ² all have finite means."""
     if shape.degree != 2:
@@ -123,21 +136,21 @@ def _only_finite_end(infinite: Step, shape: LossShape, posterior: Posterior, sub
     raise no_finite_risk(infinite.subject.args[0])
 
 
-def _harmless_edges(value: Expr, steps: list[Step], shape: LossShape, posterior: Posterior) -> bool:
-    """Whether the means diverge only for extreme data, for which ``value`` still has a finite risk."""
+def _harmless_edges(value: Expr, steps: list[Step], shape: LossShape, posterior: Posterior) -> Boolean:
+    """Where the means diverge only for extreme data, for which ``value`` still has a finite risk."""
     needed = {part for step in steps for part in And.make_args(step.finite_if) if part is not S.true}
     if not needed or not _is_weighted_square(shape):
-        return False
+        return S.false
+    found = []
     for part in sorted(needed, key=str):
         if (edge := _sole_exception(part, posterior)) is None:
-            return False
+            return S.false
         action = value.xreplace(edge)
         if action.has(S.NaN, S.ComplexInfinity) or not (action := posterior.context.tidy(action)).is_number:
-            return False
+            return S.false
         risk = _risk_of(action, shape, posterior)
-        if risk.value.is_infinite or not posterior.context.domain.proves(risk.finite_if.xreplace(edge)):
-            return False
-    return True
+        found.append(S.false if risk.value.is_infinite else risk.finite_if.xreplace(edge))
+    return posterior.context.tidy_condition(And(*found))
 
 
 def _sole_exception(condition: Boolean, posterior: Posterior) -> dict[Symbol, Expr] | None:
