@@ -89,7 +89,7 @@ def judged(
 
 def _without_special_values(value: Expr, problem: Problem, domain: Domain) -> tuple[Expr, Boolean]:
     """Make a case of each value of the parameters at which the formula fails though the problem is sound."""
-    given = {zero for part in problem for zero in _must_not_vanish(part)}
+    given = {zero for part in problem for zero in _must_not_vanish(part, None)}
     poles = {pole for part in problem for pole in _gamma_arguments(part)}
 
     def doubts(expr: Expr) -> tuple[list[Expr], list[Expr]]:
@@ -117,15 +117,19 @@ def _without_special_values(value: Expr, problem: Problem, domain: Domain) -> tu
     return value, And(*requires)
 
 
-def _must_not_vanish(expr: Basic, domain: Domain | None = None) -> Iterator[Expr]:
-    """The factors of the denominators and of the arguments of logarithms."""
+def _must_not_vanish(expr: Basic, domain: Domain | None) -> Iterator[Expr]:
+    """The factors of denominators and of the arguments of logarithms: those in doubt on ``domain``, or the certain."""
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow or expr.is_Function) or expr.is_number:
         return
     if isinstance(expr, sp.log) or (expr.is_Pow and not expr.exp.is_nonnegative):
         base = expr.args[0]
-        safe = domain is not None and (domain.is_nonzero(base) or (expr.is_Pow and domain.is_nonnegative(expr.exp)))
-        if not safe:
-            yield from (factor for factor, power in factors_of(base)[1].items() if power > 0)
+        if domain is None:
+            safe = expr.is_Pow and not expr.exp.is_negative
+        else:
+            safe = domain.is_nonzero(base) or (expr.is_Pow and domain.is_nonnegative(expr.exp))
+        for factor, power in factors_of(base)[1].items() if not safe else ():
+            if power > 0 and not isinstance(factor, sp.gamma | sp.factorial):
+                yield factor
     for arg in expr.args:
         yield from _must_not_vanish(arg, domain)
 

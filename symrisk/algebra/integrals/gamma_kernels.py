@@ -143,7 +143,7 @@ def _parabolic_cylinder(s: Expr, a: Expr, b: Expr, domain: Domain) -> Expr:
 
 def _two_lines(term: Term) -> Found | None:
     span, domain = term.span, term.span.domain
-    origin, other = sorted(term.lines, key=lambda root: not span.ends_at(root))
+    origin, other = sorted(term.lines, key=lambda root: (not span.ends_at(root), -span.side(root)))
     exponent = term.about(origin, term.exponent)
     if not span.ends_at(origin) or exponent is None or set(exponent) - {0} != {1}:
         return None

@@ -15,7 +15,7 @@ from sympy import Add, Expr, S, Symbol, exp, log
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.integrals.parts import flat, is_count, is_endless, is_singular, spread, vanishes
+from symrisk.algebra.integrals.parts import flat, is_count, is_endless, is_singular, merged, spread, vanishes
 from symrisk.algebra.integrals.span import Inner, Stuck, is_zero, sign_of
 
 T = Inner("t", positive=True)
@@ -148,11 +148,32 @@ class Asymptotics:
             return groups
         if any(len(found) > 1 for _, found, _ in terms):
             raise Stuck
+        whole = Add(*(term for term, _, _ in terms))
+        if (levelled := self._levelled(whole)) != whole:
+            return self._deeper.leading(levelled)
         within = [term for term, one in members if self.compare(one, lost) in (0, -1)]
         others = [(term, [one], S.One) for term, one in members if term not in within]
         scale = lost._replace(coefficient=S.One)
         left = [scale.times(one) for one in self._from_derivative(Add(*(term / scale.scale for term in within)))]
         return self._deeper._of_sum([*others, (Add(*within), left, S.One)]) if others else left
+
+    def _levelled(self, expr: Expr) -> Expr:
+        """(T + 1)ᵃ as Tᵃ·(1 + 1/T)ᵃ, and a logarithm likewise: L'Hôpital's rule then makes headway."""
+        if not expr.has(T) or not expr.args:
+            return expr
+        if expr.is_Add or expr.is_Mul:
+            rebuilt = expr.func(*map(self._levelled, expr.args))
+            return merged(rebuilt) if expr.is_Mul and rebuilt != expr else rebuilt
+        base = expr.args[0]
+        if not (isinstance(expr, log) or (expr.is_Pow and not expr.exp.has(T))) or not base.is_Add:
+            return expr
+        top = self.dominant(base)
+        if top.scale == 1 or top.logs != 0:
+            return expr
+        rest = Add(*(c * merged(part / top.scale) for part, c in spread(base, T).items()))
+        if isinstance(expr, log):
+            return top.power * log(T) + top.exponent + log(rest)
+        return top._replace(coefficient=S.One).raised(expr.exp).scale * rest**expr.exp
 
     @property
     def _deeper(self) -> Asymptotics:

@@ -122,6 +122,8 @@ def _is_true(condition: Basic, span: Span) -> bool:
         return _is_true(plain, span)
     if not isinstance(condition, Relational):
         raise Stuck
+    if (two_sided := _without_abs(condition, span)) is not None:
+        return _is_true(two_sided, span)
     left, right = (resolved(side, span) for side in condition.args)
     if left.is_infinite or right.is_infinite:
         return bool(condition.func(*(side if side.is_infinite else S.Zero for side in (left, right))))
@@ -132,6 +134,17 @@ def _is_true(condition: Basic, span: Span) -> bool:
         is_zero = _sign(gap, span) == 0 if span.is_discrete else crossings(gap, span).sign == 0
         return is_zero == (operator == "==")
     return _is_nonnegative(gap if operator in (">=", "<") else -gap, span) == (operator in (">=", "<="))
+
+
+def _without_abs(relation: Relational, span: Span) -> Basic | None:
+    """|u| < c as two inequalities, so that the span is not cut where u vanishes."""
+    if not isinstance(relation.lhs, sp.Abs):
+        relation = relation.reversed
+    size, level = relation.args
+    if not isinstance(size, sp.Abs) or level.has(span.x) or relation.rel_op in ("==", "!="):
+        return None
+    (inner,), join = size.args, sp.And if relation.rel_op in ("<", "<=") else sp.Or
+    return join(relation.func(inner, level), relation.func(-inner, level))
 
 
 def _sign(expr: Expr, span: Span) -> int:

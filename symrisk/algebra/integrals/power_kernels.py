@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Add, Expr, Mul, S, log
 
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.integrals.parts import coefficients, flat, is_count, is_endless, power, simple
+from symrisk.algebra.integrals.parts import coefficients, flat, is_count, is_endless, power, same, simple
 from symrisk.algebra.integrals.span import POSITIVE, Found, Span, Stuck, sign_of, total
 from symrisk.algebra.integrals.special import beta, beta_share, hypergeometric
 from symrisk.algebra.integrals.terms import Term, factored, partial_fractions, vertex_form
@@ -78,6 +78,7 @@ def _two_lines(term: Term) -> Found | None:
 
 def _incomplete_beta(a: Expr, b: Expr, low: Expr, high: Expr, domain: Domain) -> Expr:
     """The integral of uᵃ⁻¹(1 − u)ᵇ⁻¹ from ``low`` to ``high``."""
+    high = S.One if same(high, S.One) else high
     if (low, high) == (0, 1):
         return beta(a, b)
     if (2 * a).is_Integer and (2 * b).is_Integer:
@@ -109,6 +110,7 @@ def _three_lines(term: Term) -> Found | None:
     """Euler's integral for the hypergeometric function."""
     span, domain = term.span, term.span.domain
     at_ends = [root for root in term.lines if span.ends_at(root)]
+    at_ends.sort(key=span.side, reverse=True)
     if not at_ends:
         return None
     origin = at_ends[0]

@@ -10,7 +10,7 @@ from sympy import Add, Expr, Mul, S, exp, gamma
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.integrals.parts import coefficients, flat, is_endless, merged, same, simple, vanishes
 from symrisk.algebra.integrals.span import Found, Span, Stuck, at_least, is_zero
-from symrisk.algebra.integrals.special import beta_share, hypergeometric
+from symrisk.algebra.integrals.special import bessel_i, beta_share, hypergeometric
 
 #: Up to this many terms at one end of a series are written out.
 _FEW = 30
@@ -211,7 +211,7 @@ class Series:
         if shape == (1, 0, 1, 0) and z != 1:
             return scale * gamma(a[0]) * simple(1 - z) ** -a[0]
         if shape == (0, 0, 2, 0) and self.span.domain.interior.is_positive(z):
-            return scale * z ** ((1 - others[0]) / 2) * sp.besseli(others[0] - 1, 2 * sp.sqrt(z))
+            return scale * z ** ((1 - others[0]) / 2) * bessel_i(others[0] - 1, 2 * sp.sqrt(z))
         if shape == (2, 0, 2, 0) and z == 1:
             (c,) = others
             top = gamma(a[0]) * gamma(a[1]) * gamma(flat(c - a[0] - a[1]))

@@ -29,6 +29,7 @@ def beta(a: Expr, b: Expr) -> Expr:
 
 def beta_share(a: Expr, b: Expr, point: Expr) -> Expr:
     """The regularised incomplete beta function."""
+    point = S.One if same(point, S.One) else point
     if point in (0, 1) or (point == S.Half and same(a, b)):
         return point
     if b == 1 or a == 1:
@@ -54,6 +55,12 @@ def bessel_k(order: Expr, z: Expr) -> Expr:
     n = int(abs(order))
     terms = (factorial(n + j) / (factorial(j) * factorial(n - j) * (2 * z) ** j) for j in range(n + 1))
     return sp.sqrt(sp.pi / 2) / sp.sqrt(z) * exp(-z) * Add(*terms)
+
+
+def bessel_i(order: Expr, z: Expr) -> Expr:
+    if abs(order) != S.Half:
+        return sp.besseli(order, z)
+    return sp.sqrt(2 / sp.pi) / sp.sqrt(z) * (sp.sinh(z) if order > 0 else sp.cosh(z))
 
 
 def derivative_at_zero(expr: Expr, slack: Symbol, order: int) -> Expr:

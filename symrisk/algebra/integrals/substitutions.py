@@ -12,7 +12,6 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.integrals.crossings import sign_on
 from symrisk.algebra.integrals.growth import SMOOTH, limit_at
 from symrisk.algebra.integrals.parts import (
-    coefficients,
     flat,
     is_count,
     is_endless,
@@ -33,9 +32,19 @@ _NEW = Inner("new", real=True)
 
 def substitutions(function: Expr, span: Span) -> Iterator[tuple[Expr, Span]]:
     """Integrals equal to that of ``function``, the most promising first."""
+    function = function.replace(
+        lambda part: _has_fraction_inside(part, span.x), lambda part: part.func(simple(part.args[0]), *part.args[1:])
+    )
     nested = list(dict.fromkeys(_nested(function, span.x)))
     for change in (_exponential, _logarithmic, _by_a_power, _by_its_derivative):
         yield from change(function, nested, span)
+
+
+def _has_fraction_inside(part: Expr, x: Expr) -> bool:
+    """As (x + 1/x)ᵃ has, whose x² shows only over a common denominator."""
+    if not (part.is_Pow or isinstance(part, log)) or not part.args[0].is_Add:
+        return False
+    return is_rational(part.args[0], x) and not is_rational(part.args[0], x, polynomial=True)
 
 
 def _nested(expr: Expr, x: Expr) -> Iterator[Expr]:
@@ -44,8 +53,8 @@ def _nested(expr: Expr, x: Expr) -> Iterator[Expr]:
         return
     if expr.is_Function or (expr.is_Pow and not (is_count(expr.exp) and expr.exp <= 2)):
         inner = expr.args[0] if expr.is_Pow else expr.args[-1]
-        splits = (expr.is_Pow or isinstance(expr, log)) and is_rational(inner, x) and not coefficients(inner, x)
-        parts = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(simple(inner))] if splits else [inner]
+        splits = (expr.is_Pow or isinstance(expr, log)) and is_rational(inner, x)
+        parts = [factor.as_base_exp()[0] for factor in sp.Mul.make_args(inner)] if splits else [inner]
         yield from (part for part in parts if not linear_parts(part, x))
     for arg in expr.args:
         yield from _nested(arg, x)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
-from sympy import Add, Eq, Expr, Integral, Ne, Piecewise, S, Sum, Symbol, floor
+from sympy import Add, Dummy, Eq, Expr, Integral, Mod, Ne, Piecewise, S, Sum, Symbol, ceiling, floor
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -39,6 +40,8 @@ def integrate(
     Raises ``UndefinedError`` if it has no value anywhere, and ``NoClosedForm`` if none is found. Without
     ``last_resort`` sympy is never asked, which saves seconds where the caller has another route to try.
     """
+    if (stepped := _between_integers(S(integrand), x, S(lower), S(upper), domain)) is not None:
+        return stepped
     solve = partial(_integral, last_resort=last_resort)
     return _solved(solve, Integral, S(integrand), (x, S(lower), S(upper)), REAL, domain)
 
@@ -46,6 +49,27 @@ def integrate(
 def summate(term: Expr, k: Symbol, first: Expr, last: Expr, domain: Domain, *, last_resort: bool = True) -> Outcome:
     """The sum over the integers first ≤ k ≤ last, where first ≤ last + 1. Otherwise as ``integrate``."""
     return _solved(partial(_sum, last_resort=last_resort), Sum, S(term), (k, S(first), S(last)), WHOLE, domain)
+
+
+def _between_integers(integrand: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Domain) -> Outcome | None:
+    """With ⌊x⌋ or ⌈x⌉ in it, the integral is the sum of those from one integer to the next."""
+    steps = [one for one in integrand.atoms(floor, ceiling) if one.has_free(x)]
+    line = linear_parts(steps[0].args[0], x) if len({one.args for one in steps}) == 1 else None
+    if line is None or not domain.is_positive(line[0]):
+        return None
+    (slope, shift), k = line, Dummy("k", integer=True)
+    first, last = (end if is_endless(end) else flat(slope * end + shift) for end in (lower, upper))
+    if not all(is_endless(end) or end.is_integer for end in (first, last)):
+        return None
+    level = {one: k + int(isinstance(one, ceiling)) for one in steps}
+    within = domain.given(k >= first, k <= last - 1)
+    with suppress(NoClosedForm):
+        one = integrate(
+            integrand.xreplace(level), x, (k - shift) / slope, (k + 1 - shift) / slope, within, last_resort=False
+        )
+        if one.finite_if is S.true and one.requires is S.true:
+            return summate(one.value, k, first, last - 1, domain, last_resort=False)
+    return None
 
 
 def _solved(
@@ -115,6 +139,7 @@ def _values(
 
 def _sum(problem: Problem, domain: Domain, last_resort: bool) -> Result:
     function, first, last = problem
+    function = _without_parity(function)
     span = Span(WHOLE, first, last, domain)
     if _has_at_most(span, _FEW_TERMS):
         return _sum_of_parts(problem, [], _each_term(function, span, span), domain, last_resort)
@@ -161,6 +186,14 @@ def _term(function: Expr, point: Expr, span: Span) -> Expr | Divergence:
             return infinite[0]
     term = term_at(function, WHOLE, point, sides, span.domain)
     return term if isinstance(term, Divergence) else span.domain.refine(term)
+
+
+def _without_parity(function: Expr) -> Expr:
+    """(1 ± (−1)ᵏ)/2 picks out the even or the odd terms."""
+    if not function.has(parity := Mod(WHOLE, 2)):
+        return function
+    even, odd = (function.xreplace({parity: S(rest)}) for rest in (0, 1))
+    return (even + odd) / 2 + S.NegativeOne**WHOLE * (even - odd) / 2
 
 
 def _without_single_points(function: Expr, span: Span) -> tuple[Expr, list[Expr]]:

@@ -63,7 +63,7 @@ def valid_parameters(family: Family, assumed: tuple[Boolean, ...], *, proper: bo
         space.check_sign(piece)
     if proper:
         space.check_total(total, pieces)
-    return And.make_args(tidy_condition(And(*space.facts), Domain(assumed)))
+    return tuple(sorted(And.make_args(tidy_condition(And(*space.facts), Domain(assumed))), key=sp.default_sort_key))
 
 
 def check_weights(family: Family, weights: Iterable[Expr], domain: Domain, kind: str) -> None:
