@@ -13,11 +13,10 @@ _IN_NUMPY = {name: name for name in ("exp", "sin", "cos", "tan", "sinh", "cosh",
 }
 _IN_SPECIAL = (
     *("gamma", "binomial", "zeta", "digamma", "polygamma", "harmonic", "erf", "erfc"),
-    *("lowergamma", "uppergamma", "betainc", "betainc_regularized"),
+    *("lowergamma", "uppergamma", "betainc", "betainc_regularized", "besselk"),
 )
 _IN_MPMATH = {
-    name: name
-    for name in ("besseli", "besselj", "besselk", "bessely", "erfi", "erfinv", "expint", "polylog", "lerchphi")
+    name: name for name in ("besseli", "besselj", "bessely", "erfi", "erfinv", "expint", "polylog", "lerchphi")
 }
 _IN_MPMATH |= {"Ei": "ei", "Si": "si", "Ci": "ci", "li": "li"}
 
@@ -55,6 +54,7 @@ LOGARITHMS: dict[str, Callable[..., Array]] = {
     "factorial": lambda x: special.log_gamma(x + 1),
     "binomial": special.log_binomial,
     "beta": special.log_beta,
+    "besselk": special.log_besselk,
     "FallingFactorial": lambda x, k: special.log_binomial(x, k) + special.log_gamma(k + 1),
     "RisingFactorial": lambda x, k: special.log_binomial(x + k - 1, k) + special.log_gamma(k + 1),
     "cosh": lambda x: np.logaddexp(x, -x) - np.log(2),

@@ -13,7 +13,7 @@ from symrisk.model.families import Family
 from symrisk.numeric.arrays import CannotTell, np, quietly
 from symrisk.numeric.cases import indicator
 from symrisk.numeric.effort import ROUGH, Effort
-from symrisk.numeric.marginals import Quantiles
+from symrisk.numeric.marginals import nodes_for
 from symrisk.numeric.means import SAFETY, in_order
 from symrisk.numeric.quadrature import ERROR, VALUE, Quadrature
 from symrisk.numeric.report import Estimate, Row
@@ -55,12 +55,11 @@ def compare_laws(
 
 
 def _cuts(variables: Sequence[Any], level: float, fixed: Mapping[Any, Any]) -> dict[Basic, float]:
-    """A quantile of each variable given those before it, moved off any atom so that rounding cannot matter."""
+    """A rough quantile of each variable given those before it, moved off any atom so that rounding cannot matter."""
     values: dict[Basic, float] = {}
     for variable in variables:
-        values[variable.key] = Quantiles(variable, {**fixed, **values}, ROUGH)(
-            np.float64(level), np.float64(1 - level)
-        )[()]
+        nodes = nodes_for(variable, [], {**fixed, **values}, ROUGH)
+        values[variable.key] = nodes.x[np.searchsorted(np.cumsum(nodes.weights), level)]
     return {key: np.float64(value + 1e-9 * abs(value) + 1e-13) for key, value in values.items()}
 
 

@@ -70,8 +70,9 @@ class Planner:
         return self.every_draw()
 
     def positions(self) -> list[int] | range:
-        if self.usage.single_draws is None:
-            return range(1, self.size + 1)
+        return range(1, self.size + 1) if self.usage.totals else self.named_positions()
+
+    def named_positions(self) -> list[int]:
         return sorted({whole(Scope(self.fixed)(position)) for position in self.usage.single_draws})
 
     def every_draw(self) -> Plan:
@@ -81,15 +82,17 @@ class Planner:
 
     def polynomial(self) -> Plan | None:
         monomials, positions = self.usage.monomials, self.positions()
-        if monomials is None or (len(positions) > _MOST_DISTINCT_DRAWS and not self.usage.is_symmetric):
+        leading = max(self.named_positions(), default=0)
+        is_listed = self.usage.has_symmetric_totals and leading < min(len(positions) - 1, 4)
+        if monomials is None or (len(positions) > _MOST_DISTINCT_DRAWS and not is_listed):
             return None
         laws = {
             place: few_nodes(self._draw(place), monomials, self.fixed, self.effort)
             for place in self._distinct(positions)
         }
         error = 3 * len(monomials) * max(nodes.error for nodes in laws.values()) + 1e-10
-        if self.usage.is_symmetric and len(positions) > 1:
-            plan = self._multisets_of(laws[1])
+        if is_listed:
+            plan = self._multisets_of(laws[1], leading)
         else:
             each = {place: laws.get(place, laws[positions[0]]) for place in positions}
             if math.prod(len(nodes.x) for nodes in each.values()) > self.effort.budget:
@@ -123,31 +126,28 @@ class Planner:
         return Plan(variables, {self.source: draws, freedom: np.float64(size - 1)}, "polar coordinates", 1e-8)
 
     def one_sum(self) -> Plan | None:
-        term = self.usage.summand
+        term, size, apart = self.usage.summand, self.size, self.named_positions()
         is_same = term is not None and self.source.is_iid and POSITION not in symbols_in(term)
-        if term is None or (not is_same and self.size > _MOST_DISTINCT_DRAWS):
+        if term is None or (not is_same and size > _MOST_DISTINCT_DRAWS) or len(apart) >= min(size, 4):
             return None
-        terms = [self._law_of_term(term, place) for place in ([1] if is_same else self.positions())]
+        others = [1] if is_same else [place for place in self.positions() if place not in apart]
+        terms = [self._law_of_term(term, place) for place in others]
         is_exact = self._draw(1).is_discrete or all(len(points.x) < 12 for points, _ in terms)
         if not is_exact and not self._draw(1).is_continuous:
             return None
-        is_exact &= self.usage.has_kinks or self.size <= _MOST_DRAWS
-        # Bins cannot place a kink, so the last draw stays a variable, whose integral is split there.
-        spare = int(self.usage.has_kinks and not is_exact)
-        points = law_of_sum([points for points, _ in terms], self.size - spare, self.effort, exactly=is_exact)
-        key, last = self._key("sum"), self._draw(self.size, self._key("last"))
-        total = key + term.xreplace({DRAW: last.key, POSITION: S(self.size)}) if spare else key
-        definitions = {
-            one: total / self.size
-            if isinstance(one, SampleMean)
-            else exp(total, evaluate=False)
-            if isinstance(one, Product)
-            else total
-            for one in self.usage.statistics
-        }
-        error = self.size * max(error for _, error in terms) + (1e-11 if is_exact else 1e-4 if spare else 1e-5)
-        variables = (_table(key, *points), last)[: 1 + spare]
-        return Plan(variables, definitions, "convolution", error, not (_is_finite(last) and self.size < 50))
+        is_exact &= self.usage.has_kinks or size <= _MOST_DRAWS
+        # Bins cannot place a kink, so one draw stays a variable, whose integral is split there.
+        if self.usage.has_kinks and not is_exact and not apart:
+            apart = [size]
+        points = law_of_sum([points for points, _ in terms], size - len(apart), self.effort, exactly=is_exact)
+        key, draws = self._key("sum"), {place: self._draw(place, self._key(place)) for place in apart}
+        total = key + sum(term.xreplace({DRAW: draw.key, POSITION: S(place)}) for place, draw in draws.items())
+        forms = {SampleMean: total / size, Product: exp(total, evaluate=False)}
+        definitions = {one: forms.get(type(one), total) for one in self.usage.totals}
+        definitions[self.source] = Draws({place - 1: draw.key for place, draw in draws.items()})
+        error = size * max(error for _, error in terms) + (1e-11 if is_exact else 1e-4 if apart else 1e-5)
+        is_tabulated = not (_is_finite(self._draw(1)) and size < 50)
+        return Plan((_table(key, *points), *draws.values()), definitions, "convolution", error, is_tabulated)
 
     def ranks(self) -> Plan | None:
         """F(X) is uniform, so the masses between the order statistics used are shares of a broken stick."""
@@ -204,11 +204,15 @@ class Planner:
         is_listed = draw.is_discrete or len(points.x) < 12
         return points if is_listed else Points(values, weights), min(nodes.error, 1e-6)
 
-    def _multisets_of(self, nodes: Nodes) -> Plan:
-        """Every sample up to order: as counts of the values if those are few, or else as increasing draws."""
-        size, kinds = self.size, len(nodes.x)
+    def _multisets_of(self, nodes: Nodes, leading: int = 0) -> Plan:
+        """Every sample up to the order of the draws after the ``leading`` ones.
+
+        These are listed as counts of the values if the values are few, and otherwise as increasing draws.
+        """
+        size, kinds = self.size - leading, len(nodes.x)
+        first = [self._key("leading", place) for place in range(leading)]
         count, width = math.comb(size + kinds - 1, min(size, kinds - 1)), min(size, kinds)
-        if count > self.effort.budget or count * width > 5 * self.effort.budget:
+        if count * kinds**leading > self.effort.budget or count * width > 5 * self.effort.budget:
             raise CannotTell("there are too many samples to list")
         keys = [self._key(place) for place in range(width)]
         if kinds <= size:
@@ -216,21 +220,22 @@ class Planner:
             columns = np.diff(bars, axis=1, prepend=-1, append=size + kinds - 1) - 1
             log_factorials = log_gamma(np.arange(size + 1.0) + 1)
             logs = columns @ np.log(nodes.weights) - log_factorials[columns].sum(axis=1)
-            draws = Draws(list(nodes.x), keys)
+            draws = Draws([*first, *nodes.x], [np.float64(1)] * leading + keys)
         else:
             chosen = _listed(combinations_with_replacement(range(kinds), size), count, size)
-            columns, logs, run, draws = nodes.x[chosen], np.log(nodes.weights)[chosen].sum(axis=1), 1, Draws(keys)
+            columns, logs, run = nodes.x[chosen], np.log(nodes.weights)[chosen].sum(axis=1), 1
+            draws = Draws(first + keys)
             for place in range(1, size):
                 run = np.where(chosen[:, place] == chosen[:, place - 1], run + 1, 1)
                 logs = logs - np.log(run)
         table = Table(dict(zip(keys, columns.T.astype(float), strict=True)), logs + math.lgamma(size + 1))
-        return Plan((table,), {self.source: draws}, error=nodes.error)
+        return Plan((*(_table(key, *nodes[:2]) for key in first), table), {self.source: draws}, error=nodes.error)
 
     def _of_draws(self, variables: Mapping[int, Variable | Table]) -> Plan:
         if not isinstance(self.source, Sample):
             return Plan(tuple(variables.values()), {})
         keys = {position - 1: variable.keys[0] for position, variable in variables.items()}
-        draws = Draws(list(keys.values()) if self.usage.single_draws is None else keys)
+        draws = Draws(list(keys.values()) if self.usage.totals else keys)
         return Plan(tuple(variables.values()), {self.source: draws})
 
     def _distinct(self, positions: list[int] | range) -> list[int] | range:

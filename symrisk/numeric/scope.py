@@ -89,6 +89,7 @@ class Scope:
         """This scope with one more symbol. ``label`` tells its switches from those of its siblings."""
         inner = Scope({**self.values, symbol: value}, self.switches)
         inner._outer, inner._bound, inner._path = self, symbol, (*self._path, symbol, label)
+        inner._sorted = self._sorted
         return inner
 
     def switch(self, label: Hashable, value: Array) -> None:
@@ -162,7 +163,9 @@ class Scope:
 
 @lru_cache(maxsize=4096)
 def symbols_in(expr: Basic) -> frozenset[Basic]:
-    """Every symbol in ``expr``, bound ones and data included."""
+    """Every symbol in ``expr``: bound ones, data, and those in the rank of an order statistic too."""
+    if isinstance(expr, OrderStatistic):
+        return symbols_in(expr.rank) | {expr}
     return frozenset((expr,)) if isinstance(expr, Symbol) else frozenset().union(*map(symbols_in, expr.args))
 
 
@@ -373,7 +376,7 @@ def _outermost(expr: Sum | Product) -> tuple[Expr, list[Basic]]:
 @_value.register(Integral)
 def _total(expr: Sum | Integral, scope: Scope) -> Array:
     if isinstance(expr, Integral) or not (
-        expr.has(Indexed) or all(_is_short(scope(end)) for end in expr.limits[-1][1:])
+        expr.has(Indexed, OrderStatistic) or all(_is_short(scope(end)) for end in expr.limits[-1][1:])
     ):
         from symrisk.numeric.totals import unevaluated_total  # which evaluates its integrand in a scope
 

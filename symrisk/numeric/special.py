@@ -143,6 +143,22 @@ def betainc(a: Array, b: Array, lower: Array, upper: Array) -> Array:
     return betainc_regularized(a, b, lower, upper) * np.exp(log_beta(a, b))
 
 
+def log_besselk(order: Array, x: Array) -> Array:
+    """From K(x) = ∫ exp(−x cosh t) cosh(order · t) dt, on which the trapezoidal rule converges geometrically."""
+    order, end = np.abs(order), 1.0
+    for _ in range(8):
+        end = 2 * np.arcsinh(np.sqrt((45 + 1.3 * order * end) / (2 * x)))
+    step, total = end / 300, np.log(0.5)
+    for k in range(1, 301):
+        t = k * step
+        total = np.logaddexp(total, np.logaddexp(order * t, -order * t) - np.log(2) - 2 * x * np.sinh(t / 2) ** 2)
+    return total + np.log(step) - x
+
+
+def besselk(order: Array, x: Array) -> Array:
+    return np.exp(log_besselk(order, x))
+
+
 def _fraction(first: Array, level: Callable[[int], tuple[Array, Array]]) -> Array:
     """first + a₁/(b₁ + a₂/(b₂ + ...)) by Lentz's method, where ``level(k)`` is (aₖ, bₖ)."""
     value, above, below = first, first, 0.0

@@ -41,16 +41,24 @@ class Usage:
         return tuple(dict.fromkeys(self._statistics(self.expr)))
 
     @cached_property
-    def single_draws(self) -> tuple[Basic, ...] | None:
-        """The positions used, if only single draws are."""
-        if all(isinstance(one, Indexed) for one in self.statistics):
-            return tuple(one.indices[0] for one in self.statistics)
-        return None
+    def single_draws(self) -> tuple[Basic, ...]:
+        """The positions of the draws that are named outside any sum."""
+        return tuple(one.indices[0] for one in self.statistics if isinstance(one, Indexed))
 
     @cached_property
+    def totals(self) -> tuple[Basic, ...]:
+        """The other statistics."""
+        return tuple(one for one in self.statistics if not isinstance(one, Indexed))
+
+    @cached_property
+    def has_symmetric_totals(self) -> bool:
+        """The draws have one law, and there are totals, none of which depends on their order."""
+        each = [self._is_symmetric(one, frozenset()) for one in self.totals]
+        return self.source.is_iid and bool(each) and all(each)
+
+    @property
     def is_symmetric(self) -> bool:
-        """The draws have one law, and the expression does not depend on their order."""
-        return self.source.is_iid and all(self._is_symmetric(one, frozenset()) for one in self.statistics)
+        return self.has_symmetric_totals and not self.single_draws
 
     @cached_property
     def only_ranks(self) -> bool:
@@ -63,8 +71,8 @@ class Usage:
 
     @cached_property
     def summand(self) -> Expr | None:
-        """g, if the data enter only through the sum of g(DRAW, POSITION) over the sample, or its exponential."""
-        found = {self._summand(one) for one in self.statistics}
+        """g, if each total is the sum of g(DRAW, POSITION) over the sample, or its exponential."""
+        found = {self._summand(one) for one in self.totals}
         return found.pop() if len(found) == 1 else None
 
     @cached_property
@@ -113,15 +121,15 @@ class Usage:
     def _is_symmetric(self, expr: Basic, indices: frozenset[Basic]) -> bool:
         if isinstance(expr, Indexed) and expr.base == self.source:
             return expr.indices[0] in indices
-        if isinstance(expr, Sum | Product) and self._uses(expr):
-            whole = all(tuple(ends) == (1, self.source.size) for _, *ends in expr.limits)
-            drawn = {entry.indices[0] for entry in expr.atoms(Indexed) if entry.base == self.source}
-            return (
-                whole
-                and set(expr.variables) <= drawn
-                and self._is_symmetric(expr.function, indices | set(expr.variables))
-            )
-        return expr not in indices and all(self._is_symmetric(arg, indices) for arg in expr.args)
+        if isinstance(expr, Sum | Product):
+            drawn = {entry.indices[0] for entry in expr.atoms(Indexed) if entry.base == self.source} & {*expr.variables}
+            if any(index in drawn and tuple(ends) != (1, self.source.size) for index, *ends in expr.limits):
+                return False
+            ends = [end for _, *ends in expr.limits for end in ends]
+            return all(self._is_symmetric(part, indices | drawn) for part in (expr.function, *ends))
+        if expr.is_Symbol:
+            return not symbols_in(expr) & indices
+        return all(self._is_symmetric(arg, indices) for arg in expr.args)
 
     def _summand(self, statistic: Basic) -> Expr | None:
         if isinstance(statistic, SampleMean):

@@ -65,7 +65,8 @@ def number_at(expr: Expr, point: Mapping[Any, Any]) -> float:
     if exact.has(Sum, Product, Integral):  # sympy's evalf of these is silently wrong too often
         return float(values_at(exact, {}))
     try:
-        value = complex(exact.evalf(20))
+        rounded = exact.evalf(20)
+        value = 0j if rounded.is_Float and rounded._prec < 10 else complex(rounded)  # no digit is left of a zero
     except (TypeError, ValueError, ZeroDivisionError):
         return math.nan
     return value.real if abs(value.imag) <= 1e-15 * abs(value.real) + 1e-40 else math.nan
