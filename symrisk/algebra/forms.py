@@ -42,7 +42,9 @@ def length(expr: Basic) -> float:
     if expr.is_Rational:
         return (len(str(abs(expr.p))) + (len(str(expr.q)) if expr.q > 1 else 0) + 1) / 2
     if expr.is_Mul:
-        return sum(0.4 if factor == -1 else length(factor) + 3 * _holds_fractions(factor) for factor in expr.args)
+        roots = [factor for factor in expr.args if _is_root_of_symbol(factor) and factor.exp > 0]
+        awkward = sum(factor.is_Add and (_holds_fractions(factor) or factor.has(*roots)) for factor in expr.args)
+        return sum(0.4 if factor == -1 else length(factor) for factor in expr.args) + 3 * awkward
     if expr.is_Add:
         return sum(map(length, expr.args)) + 0.8 * (len(expr.args) - 1)
     if expr.is_Pow:
@@ -268,7 +270,7 @@ def _with_one_index(expr: Basic) -> Basic:
 
 
 def _holds_fractions(factor: Expr) -> bool:
-    return factor.is_Add and any(not term.as_coeff_Mul(rational=True)[0].is_Integer for term in factor.args)
+    return any(not term.as_coeff_Mul(rational=True)[0].is_Integer for term in factor.args)
 
 
 def _reads_backward(factor: Expr) -> bool:

@@ -189,7 +189,9 @@ class Values:
                     f"{expr.base}[{position}] is needed, but {len(observed)} values of {expr.base} were given."
                 )
             return S(observed[position - 1])
-        if isinstance(expr, Sum | Product) and any(base in self.data for base in expr.atoms(IndexedBase)):
+        if isinstance(expr, Sum | Product) and any(
+            base in self.data for base in (*expr.atoms(IndexedBase), *sources_of(expr))
+        ):
             return self._accumulate(expr, numbers)
         if isinstance(expr, Piecewise):
             return self._branch(expr, numbers)

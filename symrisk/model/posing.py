@@ -34,6 +34,7 @@ def pose(
     assume: Any = None,
     unknown: Any = None,
     requires: Iterable[Basic] = (),
+    implied: Iterable[Basic] = (),
     options: Mapping[str, Any] | None = None,
 ) -> Problem:
     subjects, prior = tuple(subjects), _as_prior(prior)
@@ -61,7 +62,7 @@ def pose(
         _require_statistic(subject)
     _require_distinct_names(problem)
     _require_prior_on_parameters(problem)
-    return with_space(problem.but(unknown=_unknowns(problem, unknown)))
+    return with_space(problem.but(unknown=_unknowns(problem, unknown)), implied)
 
 
 def warn_if_not_estimators(problem: Problem) -> None:

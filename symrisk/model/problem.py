@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sympy import Basic, Expr, IndexedBase, Symbol
+from sympy import Basic, Expr, IndexedBase, Product, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.model.atoms import Datum
@@ -52,6 +52,15 @@ class Problem:
     def symbols(self) -> tuple[Symbol, ...]:
         """Every free scalar symbol that is not data or a covariate, in order of name."""
         indices = {source.index for source in self.sources}
+        # In Sum(X.order(i), (i, 1, r)) the index is held by the atom, where the sum does not bind it.
+        totals = (total for part in self.subjects for total in part.atoms(Sum, Product))
+        indices |= {
+            i
+            for total in totals
+            for i in total.variables
+            if not any(i in one.free_symbols for one in self.subjects)
+            and any(held.has(i) for datum in total.atoms(Datum) for held in datum.held[1:])
+        }
         found = {symbol for part in self.parts() for symbol in part.free_symbols if isinstance(symbol, Symbol)}
         excluded = indices | {covariate.label for covariate in self.covariates}
         return tuple(sorted((s for s in found - excluded if not isinstance(s, Datum)), key=str))
@@ -69,6 +78,12 @@ class Problem:
         sizes = {symbol for source in self.sources for symbol in source.size.free_symbols}
         excluded = sizes | {covariate.label for covariate in self.covariates}
         return tuple(sorted((s for s in found - excluded if not s.is_Indexed and not isinstance(s, Datum)), key=str))
+
+    @property
+    def facts_about_constants(self) -> tuple[Boolean, ...]:
+        """The part of the space that binds no unknown. It still holds where the answer is used in another question."""
+        varying = {symbol for part in (*self.unknown, *self.prior) for symbol in part.free_symbols}
+        return tuple(fact for fact in self.space if not fact.free_symbols & varying)
 
     @property
     def is_vector(self) -> bool:

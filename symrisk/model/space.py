@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from sympy import And, Basic, Dummy, Expr, Indexed, Mul, Ne, Pow, Product, S, Sum, Symbol
@@ -19,15 +19,20 @@ from symrisk.model.families.base import VARIABLE
 from symrisk.model.problem import Problem
 
 
-def with_space(problem: Problem) -> Problem:
-    """``problem`` with its parameter space, its integer symbols and what its statistics require."""
+def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
+    """``problem`` with its parameter space, its integer symbols and what its statistics require.
+
+    ``implied`` are facts from the problems that its estimators were derived in, such as a prior's constraints.
+    """
     statistics = sorted({datum for subject in problem.subjects for datum in data_in(subject)}, key=str)
     integers = _integer_symbols(problem, statistics)
     real = {symbol: _typed(symbol, symbol in integers, Bounds()) for symbol in _plain_symbols(problem)}
     back = {typed: symbol for symbol, typed in real.items()}
     stated = [fact for source in problem.sources for fact in (source.size >= 1,)]
-    stated += [fact for one in statistics if isinstance(one, OrderStatistic) for fact in one.constraints]
+    ranked = [one for one in statistics if isinstance(one, OrderStatistic)]
+    stated += [fact for one in ranked for fact in one.constraints if fact.free_symbols <= real.keys()]
     stated += [*(problem.loss.constraints if problem.loss else ()), *(f for f in problem.assumed if not has_data(f))]
+    stated += [fact for fact in implied if fact.free_symbols <= real.keys()]
     assumed = Domain(_of_labels(fact).xreplace(real) for fact in stated)
 
     def space_of(family: Family, index: Symbol | None = None) -> list[Boolean]:
@@ -184,6 +189,9 @@ def _positions_within(expr: Basic, limits: tuple[tuple[Symbol, Expr, Expr], ...]
     elif isinstance(expr, Indexed) and isinstance(expr.base, Sample):
         (position,) = expr.indices
         for fact in (position >= 1, position <= expr.base.size):
+            yield from _at_ends(fact, limits)
+    elif isinstance(expr, OrderStatistic) and any(expr.rank.has(index) for index, *_ in limits):
+        for fact in expr.constraints:
             yield from _at_ends(fact, limits)
     else:
         for arg in expr.args:

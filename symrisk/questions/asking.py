@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, TypedDict
 
 from sympy import And, Basic, S
-from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.deadline import DeadlinePassed, time_limit
@@ -57,8 +56,8 @@ def ask(
     With ``estimators``, a subject that contains an unknown parameter gets a warning.
     """
     timeout = _timeout(question, options)
-    inherited: list[Boolean] = []
-    unwrap = partial(_unwrapped, inherited=inherited)
+    given: list[Derivation] = []
+    unwrap = partial(_unwrapped, given=given)
     problem = None
     try:
         with time_limit(timeout):
@@ -72,7 +71,8 @@ def ask(
                 assume=unwrap(options.get("assume")),
                 unknown=options.get("unknown"),
                 options=unwrap(particulars),
-                requires=inherited,
+                requires=[fact for one in given for fact in And.make_args(one.conditions)],
+                implied=[fact for one in given for fact in one._problem.facts_about_constants],
             )
             if estimators:
                 warn_if_not_estimators(problem)
@@ -120,14 +120,14 @@ def _with_numeric(error: NoClosedForm, problem: Problem | None, oracle: Oracle) 
     return error
 
 
-def _unwrapped(value: Any, inherited: list[Boolean]) -> Any:
-    """``value`` with each derivation in it replaced by its value. Their conditions are passed on."""
+def _unwrapped(value: Any, given: list[Derivation]) -> Any:
+    """``value`` with each derivation in it replaced by its value, and added to ``given``."""
     if isinstance(value, Derivation):
-        inherited.extend(And.make_args(value.conditions))
+        given.append(value)
         return value.value
     if isinstance(value, Mapping):
-        return {key: _unwrapped(item, inherited) for key, item in value.items()}
-    return type(value)(_unwrapped(item, inherited) for item in value) if type(value) in (list, tuple) else value
+        return {key: _unwrapped(item, given) for key, item in value.items()}
+    return type(value)(_unwrapped(item, given) for item in value) if type(value) in (list, tuple) else value
 
 
 def _timeout(question: str, options: Options) -> float:

@@ -75,7 +75,10 @@ def neyman_pearson(X: Any, null: Any, alternative: Any, alpha: Any, **options: U
     laws = [
         source.family.xreplace(hypothesis) for source in sources if source.is_iid for hypothesis in (null, alternative)
     ]
-    alpha, options = _probability(alpha, "alpha", options, *(fact for law in laws for fact in law.constraints))
+    stated = {fact for source in sources for fact in source.family.constraints}
+    alpha, options = _probability(
+        alpha, "alpha", options, *(fact for law in laws for fact in law.constraints if fact not in stated)
+    )
     options |= {"unknown": list(null)}
     rule, oracle = lemma.neyman_pearson, checks.MOST_POWERFUL
     return ask("neyman_pearson", rule, oracle, options, data=X, null=null, alternative=alternative, alpha=alpha)

@@ -111,6 +111,8 @@ class ArithmeticPrinter(LatexPrinter):
         for place, (base, exponent) in enumerate(powers):
             if base.is_Add and exponent.is_Integer:
                 content, rest = _content(base)
+                if all(term.could_extract_minus_sign() for term in rest.args):
+                    content, rest = -content, -rest
                 coefficient, powers[place] = coefficient * content**exponent, (rest, exponent)
         coefficient, powers, radical = _merged_roots(coefficient, powers)
         top, bottom = [], []

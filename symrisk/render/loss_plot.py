@@ -11,7 +11,7 @@ def loss_figure(losses: Sequence[float], risk: float | None, bounds: Mapping[str
     import numpy as np
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(6.4, 3.8), layout="constrained")
+    figure = Figure(figsize=(6.4, 4.2), layout="constrained")
     axes = figure.subplots()
     marks = [value for value in (risk, *bounds.values()) if value is not None]
     values, counts = np.unique(np.round(losses, 12), return_counts=True)
@@ -32,5 +32,5 @@ def loss_figure(losses: Sequence[float], risk: float | None, bounds: Mapping[str
         )
     axes.set(xlabel="loss", xlim=(left - right / 60, right), title=rf"$P(\mathrm{{loss}} \geq B) \leq {epsilon:g}$")
     axes.set_ylim(bottom=0)
-    axes.legend(frameon=True, loc="upper center")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure

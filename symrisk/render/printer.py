@@ -259,6 +259,8 @@ class Printer(MatrixPrinter):
     # Conditions and sets
 
     def _print_Relational(self, expr: Relational) -> str:
+        if isinstance(expr, sp.Eq | sp.Ne) and expr.rhs in self._unknown and expr.lhs not in self._unknown:
+            expr = expr.reversed
         defines = isinstance(expr, sp.Eq) and (expr.lhs.is_Symbol or isinstance(expr.lhs, Label))
         if (expr.lhs.is_number and not expr.rhs.is_number) or (
             has_data(expr.rhs) and not has_data(expr.lhs) and not defines

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sympy import And, Basic, Indexed, Symbol
+from sympy import And, Basic, Indexed, S, Symbol
 
 from symrisk.algebra.domain import Domain
 from symrisk.model.atoms import data_in
@@ -83,7 +83,7 @@ def prior_in_words(prior: Mapping[Symbol, Family], question: str, printer: Print
 
 
 def assumptions(facts: Iterable[Basic], printer: Printer) -> str:
-    stated = printer.conjuncts(part for fact in facts for part in And.make_args(fact))
+    stated = printer.conjuncts({part for fact in facts for part in And.make_args(fact)} - {S.true})
     return f"Assume that {joined([f'${fact}$' for fact in stated])}." if stated else ""
 
 

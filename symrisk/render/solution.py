@@ -192,12 +192,13 @@ class _Page:
         if key in self._here or (outline and depth > 2):
             return
         self._here.add(key)
+        says_nothing = step.subject is not None and not step.remark and not self._display(step).links
         if (earlier := self._shown_in.get(key)) and not step.brief and step.subject is not None:
             self._cite(f"By ({earlier}),", step)
             return
         for used in step.uses:
             self._visit(used, outline=outline, depth=depth + 1)
-        if not outline or depth == 1:
+        if (not outline or depth == 1) and not says_nothing:
             self._shown_in.setdefault(key, self._label)
             self._step(step.but(through=(), relation=_overall(step)) if outline else step)
         if step in self._givens and not outline:
