@@ -30,7 +30,7 @@ from symrisk.algebra.inequalities import (
 )
 from symrisk.algebra.limits import limit, limit_or_stuck
 from symrisk.algebra.monotony import proved_signs, span_of
-from symrisk.algebra.solving import put
+from symrisk.algebra.solving import as_powers, put
 
 
 class Summit(NamedTuple):
@@ -171,7 +171,7 @@ def _peak(function: Expr, x: Symbol, facts: list[Boolean], branch: Branch, *, mu
             stretches += [stretch._replace(formula=stretch.formula.xreplace({real: x})) for stretch in along]
     if not summits or any(summit.value is S.NaN for summit in summits):
         raise Stuck
-    summits = [summit._replace(value=tidy(_as_powers(summit.value), domain)) for summit in dict.fromkeys(summits)]
+    summits = [summit._replace(value=tidy(as_powers(summit.value), domain)) for summit in dict.fromkeys(summits)]
     values = _highest([summit.value for summit in summits], domain)
     if len(values) > 1 and must_choose:
         raise Stuck(values[0] - values[1])
@@ -237,16 +237,6 @@ def _end_value(formula: Expr, x: Symbol, place: Expr, side: str, domain: Domain)
         if domain.is_nonzero(bottom):
             return value
     return limit_or_stuck(formula, x, place, domain, side)  # type: ignore[arg-type]
-
-
-def _as_powers(value: Expr) -> Expr:
-    """exp(k·log u) as uᵏ."""
-
-    def power(part: Expr) -> Expr:
-        logarithms = [factor for factor in Mul.make_args(part.args[0]) if isinstance(factor, sp.log)]
-        return logarithms[0].args[0] ** (part.args[0] / logarithms[0]) if len(logarithms) == 1 else part
-
-    return value.replace(lambda part: isinstance(part, sp.exp), power)
 
 
 def _equal(left: Expr, right: Expr, domain: Domain) -> bool:

@@ -16,7 +16,7 @@ from symrisk.algebra.cases import Stuck, cancelled, holds, is_defined, sign_of, 
 from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
-from symrisk.algebra.forms import tidy
+from symrisk.algebra.forms import length, tidy
 from symrisk.algebra.limits import limit
 from symrisk.algebra.monotony import calculus_signs, is_smooth, span_of, strictly_within, without
 from symrisk.algebra.solving import branches, put, two_terms, zeros
@@ -216,12 +216,24 @@ def solved(condition: Boolean, x: Symbol, domain: Domain, *, rounded: bool = Tru
         if any(cell.lower.has(floor, ceiling) or cell.upper.has(floor, ceiling) for cell in parts):
             return solved(condition, x, domain, rounded=False)
     step = 1 if x.is_integer and rounded else 0
-    parts = [Bounds(tidy(p.lower, rest), tidy(p.upper, rest), p.lower_open, p.upper_open) for p in parts]
+    forms = _tidy_ends([end for part in parts for end in (part.lower, part.upper)], rest)
+    parts = [Bounds(forms[part.lower], forms[part.upper], part.lower_open, part.upper_open) for part in parts]
     holes = [left.upper + step for left, right in pairwise(parts) if left.upper + step == right.lower - step]
     if parts and len(holes) == len(parts) - 1 and (len(holes) == 1 or not any(map(is_point, parts))):
         hull = Bounds(parts[0].lower, parts[-1].upper, parts[0].lower_open, parts[-1].upper_open)
         return And(_described(x, hull, domain), *(Ne(x, hole) for hole in holes))
     return Or(*(_described(x, part, domain) for part in parts))
+
+
+def _tidy_ends(ends: list[Expr], domain: Domain) -> dict[Expr, Expr]:
+    """Each end in textbook form. The two roots of a quadratic are written as a centre ∓ a half-width."""
+    forms = {end: tidy(end, domain) for end in ends}
+    surds = [end for end in forms if any(power.exp == S.Half and power.base.is_Add for power in end.atoms(sp.Pow))]
+    if len(surds) == 2:
+        centre, half = (tidy((surds[1] + side * surds[0]) / 2, domain) for side in (1, -1))
+        if length(centre) < length(half):
+            forms |= {surds[0]: centre - half, surds[1]: centre + half}
+    return forms
 
 
 def _joined(ranges: list[Bounds]) -> list[Bounds]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import sympy as sp
-from sympy import Add, And, Basic, Dummy, Expr, Ne, Not, Poly, S, Symbol, exp, expand_mul, log
+from sympy import Add, And, Basic, Dummy, Expr, Mul, Ne, Not, Poly, S, Symbol, exp, expand_mul, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import by_name, linear_parts
@@ -60,7 +60,7 @@ def zeros(expr: Expr, x: Symbol, domain: Domain) -> list[Zero] | None:
     Values of the other symbols at which ``expr`` vanishes for all ``x`` are not reported.
     """
     try:
-        found = list(dict.fromkeys(_zeros(S(expr), x, domain, _DEEPEST)))
+        found = dict.fromkeys(Zero(as_powers(value), exists) for value, exists in _zeros(S(expr), x, domain, _DEEPEST))
     except Stuck:
         return None
     possible = [zero for zero in found if _is_possible(zero, expr, x, domain)]
@@ -101,6 +101,19 @@ def put(expr: Basic, x: Symbol, value: Expr) -> Basic:
         return expr.xreplace({x: value})
     except TypeError:
         return S.false
+
+
+def as_powers(value: Expr) -> Expr:
+    """exp(k·log u) as uᵏ."""
+
+    def power(part: Expr) -> Expr:
+        logarithms = [factor for factor in Mul.make_args(part.args[0]) if isinstance(factor, sp.log)]
+        if len(logarithms) != 1:
+            return part
+        base, exponent = logarithms[0].args[0], part.args[0] / logarithms[0]
+        return cancelled(1 / base) ** -exponent if exponent.could_extract_minus_sign() else base**exponent
+
+    return value.replace(lambda part: isinstance(part, sp.exp), power)
 
 
 def _is_possible(zero: Zero, expr: Expr, x: Symbol, domain: Domain) -> bool:

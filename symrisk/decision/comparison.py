@@ -22,7 +22,7 @@ from symrisk.probability.context import Context
 from symrisk.steps import Label, Step, Terms, say
 
 #: Two values that are together no longer than this are shown side by side.
-_SHORT = 9
+_SHORT = 24
 
 
 def criterion(estimator: Expr, context: Context, risk_of: RiskRule = risk) -> Step:
@@ -75,7 +75,7 @@ def compare(first: Expr, second: Expr, context: Context, *, risk_of: RiskRule = 
     cases = advantage(one, other, context)
     raw = Or(*(And(where, _positive(gain, context.domain.given(where))) for gain, where in cases))
     answer = simplest(raw, context.domain, [*context.problem.unknown, *constants_of(context)])
-    claim = Lt(one.step.subject, other.step.subject, evaluate=False)
+    claim = Label("#1 < #2", one.step.subject, other.step.subject)
     plain = len(cases) == 1 and not (one.function.is_infinite or other.function.is_infinite)
     if answer in (S.true, S.false):
         verdict = say("{} is always better than {}." if answer else "{} is never better than {}.", first, second)
@@ -85,17 +85,21 @@ def compare(first: Expr, second: Expr, context: Context, *, risk_of: RiskRule = 
         return Step(None, answer, say("So ") + verdict, uses=(difference(one, other, context, f"which is {sign}."),))
     if not plain:
         return Step(claim, answer, say("Comparing the two case by case,"), uses=uses, relation="iff")
-    if length(one.function) + length(other.function) <= _SHORT:
+    if answer.has(*context.problem.unknown) and length(one.function) + length(other.function) <= _SHORT:
         reason, middle = say("Hence"), Lt(one.function, other.function, evaluate=False)
     else:
-        reason, middle = say("Subtracting, and dropping positive factors,"), Lt(0, cases[0][0], evaluate=False).reversed
+        reason, middle = (
+            say("Clearing the denominators and the other positive factors,"),
+            Lt(0, cases[0][0], evaluate=False).reversed,
+        )
     step = Step(claim, answer, reason, (middle,), uses, relation="iff")
     return _rounding(step, raw, first, context) or step
 
 
 def difference(one: Curve, other: Curve, context: Context, remark: str = "", *formulas: Expr) -> Step:
     subject = Terms(other.step.subject, -one.step.subject)
-    value = context.tidy(other.step.value - one.step.value)
+    gap = other.step.value - one.step.value
+    value = context.tidy(gap) if gap.has(Piecewise) else factored(gap, context.domain)
     return Step(subject, value, say("The difference is"), uses=(one.step, other.step), remark=say(remark, *formulas))
 
 

@@ -19,7 +19,17 @@ from symrisk.decision.optimality.invariance import admissible_by_invariance
 from symrisk.decision.optimality.karlin import by_karlin
 from symrisk.decision.optimality.priors import bayes_rule, conjugate_family
 from symrisk.decision.optimality.rivals import rivals_of
-from symrisk.decision.optimality.scene import Scene, are_same, attempt, data_hidden, named, scene_of, successes
+from symrisk.decision.optimality.scene import (
+    Scene,
+    are_same,
+    attempt,
+    cited,
+    data_hidden,
+    named,
+    scene_of,
+    successes,
+    with_some_trials,
+)
 from symrisk.decision.optimality.two_points import on_two_points
 from symrisk.decision.projection import grows_with_error
 from symrisk.errors import Undecided
@@ -31,6 +41,7 @@ from symrisk.steps import Step, Text, say
 _LARGE = 4
 
 
+@with_some_trials
 def is_admissible(estimator: Expr, context: Context) -> Step:
     """True, false, or the condition on the other symbols where the proofs and the refutations leave no gap."""
     proved: list[Step] = []
@@ -113,7 +124,7 @@ def _as_unique_bayes_rule(estimator: Expr, scene: Scene) -> Step | None:
                 "A rule that dominated it would be Bayes too, so it is admissible.",
                 scene.leave(estimator),
             )
-            uses = (rule.step, named(average, rule.estimator, rule.step.subject))
+            uses = (rule.step, named(cited(average, "Its Bayes risk is"), rule.estimator, rule.step.subject))
             return Step(None, S.true, reason, uses=uses, extras=scene.leave({"prior": prior}))
     return None
 

@@ -20,7 +20,7 @@ from symrisk.decision.optimality.priors import (
     conjugate_family,
     normal_family,
 )
-from symrisk.decision.optimality.scene import Scene, attempt, named
+from symrisk.decision.optimality.scene import Scene, attempt, cited, named
 from symrisk.decision.optimality.solution import Solution
 from symrisk.decision.risk import risk
 from symrisk.model.atoms import substitute
@@ -182,7 +182,7 @@ def constant_risk(estimator: Expr, name: Expr, scene: Scene) -> Step:
     if curve.function.has(*scene.parameters) or not is_defined(curve.step.value):
         raise Stuck
     constant = say("which does not depend on ") + listed([say("{}", theta) for theta in scene.parameters]) + say(".")
-    step = named(curve.step.but(remark=constant), estimator, name)
+    step = named(cited(curve.step, "Its risk is").but(remark=constant), estimator, name)
     return step.but(requires=step.requires & curve.finite)
 
 
@@ -221,7 +221,7 @@ def _bayes_risk_in_the_limit(rule: BayesRule, index: Symbol, end: Expr) -> Step:
     if (value := limit(step.value, index, end, rule.context.given(conditions).domain)) is None:
         raise Stuck
     subject = Label(r"\lim_{#1 \to #2} #3", index, end, step.subject)
-    shown = step.without_conditions().but(remark=Text())
+    shown = cited(step.without_conditions(), "Its Bayes risk is").but(remark=Text())
     return Step(subject, rule.context.tidy(value), say("Hence"), uses=(shown,), requires=conditions)
 
 

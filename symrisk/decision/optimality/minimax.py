@@ -14,7 +14,7 @@ from symrisk.decision.curves import Curve, curve_of, listed
 from symrisk.decision.optimality import equalisers
 from symrisk.decision.optimality.invariance import by_invariance
 from symrisk.decision.optimality.rivals import rivals_of
-from symrisk.decision.optimality.scene import Scene, are_same, attempt, scene_of, successes
+from symrisk.decision.optimality.scene import Scene, are_same, attempt, scene_of, successes, with_some_trials
 from symrisk.decision.optimality.solution import Solution
 from symrisk.decision.optimality.two_points import on_two_points
 from symrisk.decision.projection import may_exceed
@@ -29,6 +29,7 @@ _SEARCHED = (
 )
 
 
+@with_some_trials
 def minimax_estimator(context: Context) -> Step:
     solution = _required(context)
     if solution.estimator is None:
@@ -43,6 +44,7 @@ def minimax_estimator(context: Context) -> Step:
     )
 
 
+@with_some_trials
 def minimax_risk(context: Context) -> Step:
     solution = _required(context)
     if solution.value is None:
@@ -55,6 +57,7 @@ def minimax_risk(context: Context) -> Step:
     return _value_step(solution, context).but(extras=extras)
 
 
+@with_some_trials
 def is_minimax(estimator: Expr, context: Context) -> Step:
     """True, false, or the condition on the other symbols."""
     solution = minimax_solution(context)

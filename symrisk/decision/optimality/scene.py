@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from typing import Any, TypeVar
 
-from sympy import Basic, Dummy, Expr, Indexed, S, Sum, Symbol, sqrt
+from sympy import And, Basic, Dummy, Expr, Indexed, S, Sum, Symbol, sqrt
 
-from symrisk.algebra.bounds import Bounds, by_name
+from symrisk.algebra.bounds import Bounds
 from symrisk.algebra.cases import Stuck, cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema import region_of
@@ -116,6 +116,24 @@ def scene_of(context: Context) -> Scene:
     return scene
 
 
+def with_some_trials(rule: Callable[..., Step]) -> Callable[..., Step]:
+    """The rule, for a positive number of trials. With none there are no data, and the theorems say nothing."""
+
+    @wraps(rule)
+    def narrowed(*arguments: Any) -> Step:
+        *subjects, context = arguments
+        sizes = (size for source in context.problem.sources for size in source.family.sizes)
+        needed = context.tidy_condition(
+            And(*(size >= 1 for size in sizes if size.free_symbols.isdisjoint(context.problem.unknown)))
+        )
+        if needed is S.false:
+            return rule(*arguments)
+        step = rule(*subjects, context.given(needed))
+        return step.but(requires=step.requires & needed)
+
+    return narrowed
+
+
 def attempt(route: Callable[[], _Result | None]) -> _Result | None:
     try:
         return route()
@@ -175,5 +193,8 @@ def named(step: Step, estimator: Expr, name: Basic) -> Step:
     return step.map(lambda value: map_leaves(value, lambda leaf: leaf.replace(is_about, rename)))
 
 
-def symbols_of(expr: Basic, among: Iterable[Symbol]) -> list[Symbol]:
-    return by_name(expr.free_symbols & set(among))
+def cited(step: Step, reason: str) -> Step:
+    """The result without its working, which would bury the argument that it serves."""
+    trusted = all(one.trusted for one in step.walk())
+    conditions = {"requires": step.all_requires, "finite_if": step.all_finite_if}
+    return step.but(reason=say(reason), through=(), uses=(), relation="=", brief=False, trusted=trusted, **conditions)
