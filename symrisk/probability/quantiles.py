@@ -4,60 +4,91 @@ from __future__ import annotations
 
 from functools import singledispatch
 
-from sympy import And, Expr, Piecewise, S, ceiling, exp, log, pi, sqrt, tan
+from sympy import And, Eq, Expr, Piecewise, S, Symbol, ceiling, exp, log, pi, sqrt, tan
 
 from symrisk.algebra.integrals import integrate
 from symrisk.algebra.solving import zeros
 from symrisk.errors import NoClosedForm
 from symrisk.model import families as f
-from symrisk.model.families import Family
+from symrisk.model.families import Family, Piece
 from symrisk.model.quantile import Quantile
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
+from symrisk.probability.kernel_form import kernel_of
 
 
 def quantile(family: Family, level: Expr, context: Context) -> Expr:
     """The least value at which the distribution function of ``family`` reaches ``level``."""
     if (value := known_quantile(family, level)) is not None:
         return value if value.has(Quantile) else context.tidy(value)
-    found = _from_table(family, level, context) or _by_inverting(family, level, context)
-    return found[0] if found else Quantile(level, family)
+    for rule in (_from_table, _as_power_of_gamma, _by_inverting):
+        if (value := rule(family, level, context)) is not None:
+            return value
+    return Quantile(level, family)
 
 
-def _from_table(family: Family, level: Expr, context: Context) -> list[Expr]:
+def _from_table(family: Family, level: Expr, context: Context) -> Expr | None:
     pieces = list(family.pieces(context.fresh("x", family)))
     if not all(piece.kind == "point" for piece in pieces):
-        return []
+        return None
     points = [piece.lower for piece in pieces]
     ranks = [sum(context.domain.is_positive(point - other) for other in points) for point in points]
     if len(set(ranks)) < len(points):
-        return []
+        return None
     ordered = [pieces[ranks.index(rank)] for rank in range(len(pieces))]
     branches, reached = [], S.Zero
     for piece in ordered[:-1]:
         reached += piece.weight
         branches.append((piece.lower, context.tidy(reached) >= level))
-    return [Piecewise(*branches, (ordered[-1].lower, True))]
+    return Piecewise(*branches, (ordered[-1].lower, True))
 
 
-def _by_inverting(family: Family, level: Expr, context: Context) -> list[Expr]:
-    """A continuous distribution function takes the level somewhere, so a sole candidate is the quantile."""
-    if not isinstance(family, f.Continuous | f.Truncated) or not family.is_continuous:
-        return []
-    lower, upper = family.ends
-    signed = {"positive": True} if context.domain.is_nonnegative(lower) else {}
-    x = context.fresh("x", family, level, **signed)
-    t = context.fresh("t", family, level, x, **signed)
+def _as_power_of_gamma(family: Family, level: Expr, context: Context) -> Expr | None:
+    """If the density is proportional to xᵖ exp(−cxᵏ), then cxᵏ has a gamma law."""
+    if not isinstance(family, f.Continuous) or family.ends != (0, S.Infinity):
+        return None
+    x = context.fresh("x", family, level, positive=True)
     piece, *others = family.pieces(x)
-    inside = context.domain.given(between(t, lower, upper, True, True))
+    kernel = kernel_of(piece, x, context)
+    if others or len(kernel.exponent) != 1 or not set(kernel.powers) <= {x}:
+        return None
+    ((term, coefficient),) = kernel.exponent.items()
+    base, k = term.as_base_exp()
+    if base != x or (signs := context.domain.signs(k)) not in ({1}, {-1}):
+        return None
+    law = f.Gamma(context.tidy((kernel.power(x) + 1) / k), rate=context.tidy(-coefficient))
+    return _gamma(law, level if signs == {1} else 1 - level) ** (1 / k)
+
+
+def _by_inverting(family: Family, level: Expr, context: Context) -> Expr | None:
+    if not isinstance(family, f.Continuous | f.Truncated) or not family.is_continuous:
+        return None
+    signed = {"positive": True} if context.domain.is_nonnegative(family.ends[0]) else {}
+    x = context.fresh("x", family, level, **signed)
+    piece, *others = family.pieces(x)
+    return None if others else _inverse(piece, x, level, context)
+
+
+def _inverse(piece: Piece, x: Symbol, level: Expr, context: Context) -> Expr | None:
+    """A continuous distribution function takes the level somewhere, so a sole candidate is the quantile."""
+    weight = context.domain.refine(piece.weight)
+    special = [test for test in sorted(weight.atoms(Eq), key=str) if test.lhs.is_Symbol and not test.has(x)]
+    if special:
+        test = special[0]
+        at = _inverse(piece._replace(weight=weight.xreplace({test.lhs: test.rhs})), x, level, context)
+        elsewhere = _inverse(piece._replace(weight=weight.xreplace({test: S.false})), x, level, context.given(~test))
+        return None if at is None or elsewhere is None else Piecewise((at, test), (elsewhere, True))
+    t = context.fresh("t", weight, level, x, **x.assumptions0)
+    inside = context.domain.given(between(t, piece.lower, piece.upper, True, True))
     try:
-        below = None if others else integrate(piece.weight, x, lower, t, inside)
+        below = integrate(weight, x, piece.lower, t, inside, last_resort=False)
     except NoClosedForm:
-        return []
-    if below is None or not below.trusted or not inside.proves(And(below.requires, below.finite_if)):
-        return []
-    found = zeros(below.value - level, t, inside)
-    return [context.tidy(found[0].value)] if found and len(found) == 1 else []
+        return None
+    if not inside.proves(And(below.requires, below.finite_if)):
+        return None
+    found = zeros(below.value - level, t, context.domain)
+    found = found if found and len(found) == 1 else zeros(below.value - level, t, inside)
+    return context.tidy(found[0].value) if found and len(found) == 1 else None
 
 
 @singledispatch

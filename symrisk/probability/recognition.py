@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from sympy import Abs, Add, And, Expr, Mul, Rational, S, Symbol, exp, expand_mul, log, oo, sqrt
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.errors import ModelError
 from symrisk.model import families as f
 from symrisk.model.atoms import substitute
@@ -233,12 +234,21 @@ def _student(kernel: Kernel, context: Context) -> Family | Placed | None:
     if (quadratic := base.as_poly(kernel.x)) is None or quadratic.degree() != 2 or quadratic.LC() != 1:
         return None
     centre, df = context.tidy(-quadratic.nth(1) / 2), context.tidy(-2 * power - 1)
-    least = quadratic.nth(0) - centre**2
+    least = _least_value(quadratic.nth(0) - centre**2, centre, context)
     if not context.domain.signs(least) & {1}:
         return None
     if df == 1:
-        return f.Cauchy(centre, context.tidy(sqrt(context.tidy(least))))
-    return Placed(f.StudentT(df), centre, sqrt(context.tidy(least / df)))
+        return f.Cauchy(centre, context.tidy(sqrt(least)))
+    return Placed(f.StudentT(df), centre, sqrt(least / df))
+
+
+def _least_value(least: Expr, centre: Expr, context: Context) -> Expr:
+    """Terms that do not move the centre are set apart. What is left is then often a square."""
+    apart = S.Zero
+    for symbol in sorted(least.free_symbols - centre.free_symbols, key=str):
+        if (line := linear_parts(least, symbol)) is not None:
+            apart, least = apart + context.tidy(line[0]) * symbol, line[1]
+    return context.tidy(apart + context.tidy(least))
 
 
 @density_fact

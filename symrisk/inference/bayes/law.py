@@ -6,7 +6,26 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from sympy import Add, And, Basic, Expr, Integral, Interval, Max, Min, Ne, Or, Piecewise, Pow, S, Sum, Symbol, exp, oo
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Expr,
+    Integral,
+    Interval,
+    Max,
+    Min,
+    Ne,
+    Or,
+    Piecewise,
+    Pow,
+    S,
+    Sum,
+    Symbol,
+    exp,
+    oo,
+    piecewise_fold,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.forms import length
@@ -217,7 +236,11 @@ class Law:
         if top.value.is_infinite:
             value = top.value
         else:
-            value = context.tidy(top.value / bottom) if self.table is None else _share(top.value, bottom, context)
+            value = (
+                context.tidy(piecewise_fold(top.value / bottom) if bottom.is_Piecewise else top.value / bottom)
+                if self.table is None
+                else _share(top.value, bottom, context)
+            )
         return Step(
             subject,
             value,
@@ -284,7 +307,10 @@ class Law:
     def _of_known_symbols(self, condition: Boolean) -> Boolean:
         """A condition on another parameter cannot be handed to the user: it must hold almost everywhere."""
         kept = []
-        for part in And.make_args(self._possible.tidy_condition(condition)):
+        likely = (
+            part for part in And.make_args(condition) if not _fails_only_on_a_curve(part, self.others, self._possible)
+        )
+        for part in And.make_args(self._possible.tidy_condition(And(*likely))):
             if part.free_symbols.isdisjoint(self.others):
                 kept.append(part)
             elif not _fails_only_on_a_curve(part, self.others, self._possible):
@@ -306,7 +332,11 @@ def _fails_only_on_a_curve(condition: Boolean, variables: Sequence[Symbol], cont
         return False
     gap, priors = condition.lhs - condition.rhs, context.problem.prior
     moving = [variable for variable in variables if variable in gap.free_symbols]
-    if not gap.is_polynomial(*moving) or not all(one not in priors or priors[one].is_continuous for one in moving):
+    if (
+        not moving
+        or not gap.is_polynomial(*moving)
+        or not all(one not in priors or priors[one].is_continuous for one in moving)
+    ):
         return False
     return isinstance(condition, Ne) or context.domain.is_nonnegative(condition.gts - condition.lts)
 

@@ -109,7 +109,10 @@ class Measure:
             return int(any(variable in cell.points for cell in self.cells))
         if (placed := self.law(variable).placed) is None:
             return 3
-        rest = self.without(variable)
+        try:
+            rest = self.without(variable)
+        except NoClosedForm:
+            return 4
         then = rest.law(rest.variables[0]).placed if len(rest.variables) == 1 else placed
         return 2 if then is None else 0 if then.is_plain else 1
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, Max, Min, Mul, Piecewise, S, Set, Symbol, floor, log
+from sympy import Add, Expr, Max, Min, Mul, Piecewise, S, Set, Symbol, expand_mul, floor, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -149,8 +149,9 @@ def _by_term_ratio(law: Law, subject: Label, working: Step) -> Step | None:
     (piece,), k, context = law.pieces, law.variable, law.context
     if (ratio := term_ratio(piece, k)) is None:
         x = context.fresh("x", k, piece.weight)
-        smooth, inside = piece.weight.xreplace({k: x}), context.domain.given(between(x, piece.lower, piece.upper))
-        if not is_smooth(smooth, x, inside) or not inside.is_negative(context.tidy(smooth.diff(x) / smooth)):
+        smooth, inside = piece.weight.xreplace({k: x}), context.given(between(x, piece.lower, piece.upper))
+        domain = inside.domain.interior.given(x > 0 if context.domain.is_positive(piece.lower) else S.true)
+        if not is_smooth(smooth, x, domain) or not domain.is_negative(expand_mul(smooth.diff(x) / smooth)):
             return None
         return Step(subject, piece.lower, say("The masses fall as {} grows, so the mode is", k), uses=(working,))
     top, bottom = (Mul(*(k - piece.lower + root for root in side)) for side in (ratio.tops, ratio.bottoms))

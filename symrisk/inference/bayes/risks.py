@@ -10,7 +10,7 @@ from symrisk.inference.bayes.cells import Cell
 from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.measure import Measure, written
 from symrisk.inference.bayes.moments import variance
-from symrisk.inference.bayes.notation import posterior_loss
+from symrisk.inference.bayes.notation import density_of, posterior_loss
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.model.losses import SquaredLoss, ZeroOneLoss
 from symrisk.probability.context import Context

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from sympy import Basic, Dummy, Eq, Expr, Indexed, Piecewise, Product, S, Sum, Symbol, default_sort_key
+from sympy import And, Basic, Dummy, Eq, Expr, Indexed, Piecewise, Product, S, Sum, Symbol, default_sort_key
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
@@ -21,13 +21,19 @@ from symrisk.steps import Step
 class Summary:
     """The statistics in ``exprs``. A sum of squares beside its plain sum is split into a mean and a spread."""
 
-    def __init__(self, exprs: Sequence[Basic], variables: Sequence[Symbol], context: Context) -> None:
+    def __init__(
+        self, exprs: Sequence[Basic], possible: Sequence[Boolean], variables: Sequence[Symbol], context: Context
+    ) -> None:
+        """``possible`` lists what the model says of the data, whatever the values of the ``variables``."""
         self._variables = frozenset(variables)
         assumed = [fact for fact in (*context.problem.assumed, *context.domain.facts) if has_data(fact)]
         found = sorted({part for expr in (*exprs, *assumed) for part in self._statistics(expr)}, key=default_sort_key)
         self._rewritten = _in_fewer_statistics(found)
         kept = [part for one in found for part in self._statistics(self._rewritten.get(one, one))]
-        known = context.given(*assumed).knowing_data(*dict.fromkeys(kept))
+        relevant = [
+            part for fact in possible for part in And.make_args(fact) if set(self._statistics(part)) <= set(kept)
+        ]
+        known = context.given(*assumed, *relevant).knowing_data(*dict.fromkeys(kept))
         self._symbols: dict[Expr, Symbol] = {}
         #: The symbols that the page defines and then uses, as s for ΣXᵢ.
         self._abbreviations: dict[Symbol, Expr] = {}

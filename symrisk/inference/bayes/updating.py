@@ -17,6 +17,7 @@ from symrisk.inference.bayes.notation import as_quadratic, density_of, kernel_in
 from symrisk.inference.bayes.summary import Summary
 from symrisk.inference.joint import joint_density
 from symrisk.model import families as f
+from symrisk.model.atoms import substitute
 from symrisk.model.data import Observation
 from symrisk.model.families import Family
 from symrisk.model.sets import between
@@ -43,7 +44,8 @@ class Posterior:
         joints = [joint_density([source], context, self.variables) for source in self.data]
         densities = [_density(source, joint, self.variables) for source, joint in zip(self.data, joints, strict=True)]
         bounds = [fact for joint in joints for fact in And.make_args(joint.support) if fact is not S.true]
-        self.summary = Summary([*densities, *bounds, *also], self.variables, context)
+        possible = [joint.fixed_support for joint in joints]
+        self.summary = Summary([*densities, *bounds, *also], possible, self.variables, context)
         self.context = self.summary.context
         parts = [split_off(self._squared(self.summary.hide(density)), *self.variables) for density in densities]
         #: The factor of the likelihood that is free of the parameters.
@@ -207,7 +209,22 @@ def answer(context: Context, derive: Callable[[Posterior], Step], *also: Basic) 
         # Where the posterior is improper nothing diverges: there is no such quantity.
         proper_if = And(*(one.finite_if for one in step.walk() if "propto" in one.relation or one.subject is None))
         step = step.but(otherwise=Piecewise((step.otherwise, proper_if), (S.NaN, True)))
-    return posterior.summary.publish(step)
+    return _outcome_by_outcome(posterior.summary.publish(step), context)
+
+
+def _outcome_by_outcome(step: Step, context: Context) -> Step:
+    """An answer about one draw from a table, as a list of its value at each outcome."""
+    (source, *others), value = context.problem.sources, step.value
+    if others or not isinstance(source, Observation) or not isinstance(value, Expr) or step.conditions is not S.true:
+        return step
+    outcomes = source.family.support
+    if not (outcomes.is_FiniteSet and all(one.is_number for one in outcomes.args) and value.has(Piecewise)):
+        return step
+    values = [substitute(value, {source: outcome}) for outcome in outcomes.args]
+    if any(one.has(S.NaN, S.ComplexInfinity) for one in values):
+        return step
+    *cases, (last, _) = ((context.tidy(one), Eq(source, at)) for one, at in zip(values, outcomes.args, strict=True))
+    return step.but(value=Piecewise(*cases, (last, True)))
 
 
 def in_order_of_dependence(prior: Mapping[Symbol, Family]) -> tuple[Symbol, ...]:
