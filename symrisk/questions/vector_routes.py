@@ -8,6 +8,7 @@ from typing import Any
 
 from sympy import And, Basic
 
+from symrisk.decision.prediction.learning import prediction_error
 from symrisk.decision.vectors import comparison, optimality, stein
 from symrisk.decision.vectors import stacks as stacked_risks
 from symrisk.decision.vectors.bayes_risk import bayes_risk
@@ -63,6 +64,7 @@ _OF_VECTOR_DATA: dict[str, Rule] = {
     "posterior_risk": bayes.posterior_risk,
     "bayes_estimator": bayes.bayes_estimator,
     "map_estimator": bayes.map_estimator,
+    "prediction_error": prediction_error,
     "blue": best_linear_unbiased,
 }
 #: Each is called with the problem's subjects and then a context.

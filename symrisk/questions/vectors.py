@@ -30,7 +30,9 @@ def blue(Y: Any, target: Any = None, **options: Unpack[Options]) -> Derivation:
 
     ``.variance`` is its covariance.
     """
-    target = regression_of(Y).coefficients if target is None else target
+    coefficients = regression_of(Y).coefficients
+    target = coefficients if target is None else target
+    options = {"unknown": sorted(coefficients.free_symbols, key=str), **options}
     return ask("blue", _needs_vectors, Oracle(_needs_vectors), options, data=Y, target=target)
 
 

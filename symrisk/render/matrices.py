@@ -46,7 +46,7 @@ class MatrixPrinter(ArithmeticPrinter):
         together = Display(r", \qquad ".join(f"{one.left} = {one.links[0][1]}" for one in defined), end=end)
         defined[-1] = Display(defined[-1].left, defined[-1].links, end)
         return [
-            f"{words}{' and' if isinstance(family, Regression) else ', where'}",
+            f"{words}{', and' if isinstance(family, Regression) else ', where'}",
             *([together] if together.line() else defined),
         ]
 
@@ -70,8 +70,7 @@ class MatrixPrinter(ArithmeticPrinter):
                 return self.bracketed(", ".join(_abridged(list(map(self._print, matrix)), r"\dots"))) + r"^{\top}"
         with self.small(all(entry.is_number for entry in matrix)):
             rows = [" & ".join(_abridged(list(map(self._print, row)), r"\cdots")) for row in matrix.tolist()]
-        gap = r" \\[1ex] " if any(r"\frac" in row for row in rows) else r" \\ "
-        return r"\begin{pmatrix} " + gap.join(_abridged(rows, r"\vdots")) + r" \end{pmatrix}"
+        return r"\begin{pmatrix} " + r" \\ ".join(_abridged(rows, r"\vdots")) + r" \end{pmatrix}"
 
     def _print_MatAdd(self, expr: Basic) -> str:
         terms = sorted(expr.args, key=lambda term: self._print(term).startswith("-"))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from sympy import Add, Dummy, Expr, Inverse, KroneckerDelta, MatrixExpr, OneMatrix, S
@@ -191,7 +192,8 @@ class Alphabet:
             if self.shape(turn[0])[0] == 1 or _rewritten(turn, self._rules):
                 return self.of_word(turn).trace()
         both = [*turns, *map(self.flip, turns)]
-        return self._symbol(min(both, key=lambda turn: (not self.shape(turn[0])[0].is_Integer, turn)))
+        inverses = {Letter(number) for number, meaning in enumerate(self.meanings) if isinstance(meaning, Form)}
+        return self._symbol(min(both, key=lambda turn: (turn[0] not in inverses, turn[-1] in inverses, turn)))
 
     def inverse(self, form: Form) -> Form:
         if form.rows != form.cols or not form.terms:
@@ -202,6 +204,8 @@ class Alphabet:
         scale = form.terms[lead]
         if len(form.terms) == 1 and len(lead) == 1 and isinstance(inner := self.meanings[lead[0].number], Form):
             return (inner.T if lead[0].transposed else inner) * (1 / scale)
+        if () in form.terms and scale.is_positive:  # as textbooks write (XᵀX + λI)⁻¹
+            return self.of_word((self._inverse_letter(form * (1 / scale), lead),)) * (1 / scale)
         if len(form.terms) > 1:
             return self.of_word((self._inverse_letter(form, lead),))
         return self.of_word((self._inverse_letter(self.of_word(lead), lead),)) * (1 / scale)
@@ -237,7 +241,7 @@ class Alphabet:
         sizes = [self.shape(word[0])[0], *(self.shape(letter)[1] for letter in word)] if word else []
         joints = [place for place, size in enumerate(sizes) if size == 1]
         numbers = S.One
-        for start, stop in zip(joints, joints[1:], strict=False):
+        for start, stop in pairwise(joints):
             numbers *= self._symbol(min(word[start:stop], self.flip(word[start:stop])))
         return (word[: joints[0]] + word[joints[-1] :] if joints else word), numbers
 

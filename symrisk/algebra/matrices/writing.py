@@ -26,6 +26,7 @@ from sympy import (
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.forms import length
 from symrisk.algebra.matrices import entries
 from symrisk.algebra.matrices.nodes import Diagonal, Named, Scalar, SquaredNorm, Unit, explicit, is_explicit
 from symrisk.algebra.matrices.words import Alphabet, Form, Letter, Word
@@ -84,6 +85,8 @@ class Writer:
             return self.scalar_value(form.scalar)
         if not self.in_entries:
             return self.unworked(form)
+        if len(self._by_data(form)) > 1 and (common := _common_factor(form))[0].free_symbols:
+            return _product(self.scalar_value(common[0]), [self.value(common[1])])
         parts = []
         for tail, head in self._by_data(form).items():
             data = [self._plain(letter) for letter in tail]
@@ -100,7 +103,8 @@ class Writer:
 
     def scalar_value(self, expr: Expr) -> Expr:
         if self.in_entries:
-            return self._tidy(self.untidy_value(self._tidy(expr)))
+            written = self.untidy_value(self._tidy(expr))
+            return min(self._tidy(written), written, key=length)
         return self.untidy_value(self._tidy(expr))
 
     def untidy_value(self, expr: Expr) -> Expr:
@@ -151,7 +155,14 @@ class Writer:
 
     def _closed_value(self, word: Word) -> Expr:
         if word not in self._closed_values:
-            if self.in_entries:
+            if (
+                self.in_entries
+                and len(word) == 2
+                and word == self._alphabet.flip(word)
+                and self._alphabet.shape(word[0])[0] == 1
+            ):
+                self._closed_values[word] = SquaredNorm(self._of_letter(word[1])[1])
+            elif self.in_entries:
                 turn = min(range(len(word)), key=lambda at: self._alphabet.shape(word[at])[0])
                 scale, matrix = self._of_word(word[turn:] + word[:turn])
                 self._closed_values[word] = scale * matrix.trace()
@@ -165,15 +176,28 @@ class Writer:
             return explicit(trace.arg).trace() if is_explicit(trace.arg) and not trace.has(Named) else trace
         if len(word) % 2 == 0 and word == self._alphabet.flip(word):
             return SquaredNorm(_product(S.One, _powers(map(letter, word[len(word) // 2 :]))))
+        # aᵀX and not Xᵀa: the letters of the model have the lower numbers.
+        word = min(word, self._alphabet.flip(word), key=lambda one: (sum(turned for _, turned in one), one[-1]))
         first, last = (self._alphabet.meanings[end.number] for end in (word[0], word[-1]))
         if isinstance(last, Unit) and not isinstance(first, Unit):
-            return self._closed(self._alphabet.flip(word), letter)
+            word, first, last = self._alphabet.flip(word), last, first
         if isinstance(first, Unit) and len(word) > 1:
             inner, column = (word[1:-1], last.args[1]) if isinstance(last, Unit) else (word[1:], 0)
             return MatrixElement(_product(S.One, _powers(map(letter, inner))), first.args[1], column)
         return Scalar(_product(S.One, _powers(map(letter, word))))
 
     def _sum(self, form: Form, letter: Callable[[Letter], MatrixExpr], scalar: Callable[[Expr], Expr]) -> MatrixExpr:
+        if len(form.terms) > 1 and (common := _common_factor(form))[0].free_symbols:
+            return _product(scalar(common[0]), [self._sum(common[1], letter, scalar)])
+        if len(form.terms) > 1 and min(map(len, form.terms)) > 1 and len({word[0] for word in form.terms}) == 1:
+            first = next(iter(form.terms))[0]
+            rest = Form(
+                form.alphabet,
+                self._alphabet.shape(first)[1],
+                form.cols,
+                {word[1:]: scale for word, scale in form.terms.items()},
+            )
+            return MatMul(letter(first), self._sum(rest, letter, scalar))
         terms = [
             (scalar(scale), _powers(map(letter, word)) or [Identity(form.rows)]) for word, scale in form.terms.items()
         ]
@@ -230,7 +254,7 @@ def _powers(matrices: Iterable[MatrixExpr]) -> list[MatrixExpr]:
 
 
 def _common_factor(form: Form) -> tuple[Expr, Form]:
-    factored = {word: factors_of(coefficient) for word, coefficient in form.terms.items()}
+    factored = {word: factors_of(form.terms[word]) for word in sorted(form.terms, key=len)}
     scale = _shared(list(factored.values()))
     terms = {word: _expanded(*one) / scale for word, one in factored.items()}
     return scale, Form(form.alphabet, form.rows, form.cols, terms)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S
+from sympy import Basic, Expr, MatrixSymbol, S
 
 from symrisk.algebra.matrices.nodes import SquaredNorm
 from symrisk.decision.vectors.risk import loss_incurred, risk
@@ -75,6 +75,9 @@ def _over_the_marginal(rule: Shrinkage, prior: Parameter, subject: Label) -> Ste
     )
     distance = SquaredNorm(substitute(space.writer.unworked(rule.radial.offset(space)), {vector: marginal}))
     excess = expectation(substitute(rule.excess, {DISTANCE: distance}), space.within(space.context.given(*conditions)))
+    # This mean is not one at a fixed parameter, as the page would write it for data.
+    plain = {marginal: MatrixSymbol(marginal.name, *marginal.shape)}
+    excess = excess.map(lambda part: substitute(part, plain) if isinstance(part, Basic) else part)
     identity = rule.identity(Risk(rule.estimator, space.context.problem.target, loss_incurred(rule.estimator, space)))
     value = combined([(S.One, space.writer.scalar_value(rule.baseline)), (S.One, excess.value)], space)
     return Step(

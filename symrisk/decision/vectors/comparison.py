@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import And, Expr, Max, S
+from sympy import And, Expr, Max, S, piecewise_fold
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.solving import branches
@@ -136,7 +136,7 @@ def _pointwise(one: Shrinkage, other: Shrinkage) -> Step:
     needs = And(*conditions[0], *conditions[1])
     space, risks = one.space, [_risk_subject(rule) for rule in (one, other)]
     identities = tuple(rule.identity(subject) for rule, subject in zip((one, other), risks, strict=True) if rule.h != 0)
-    gain = other.excess - one.excess
+    gain = piecewise_fold(other.excess - one.excess)
     signs = _signs(gain, space.within(space.context.given(needs)))
     if needs is S.false or signs >= {-1, 1}:
         raise Undecided(

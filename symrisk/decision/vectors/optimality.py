@@ -48,7 +48,13 @@ def is_minimax(estimator: Expr, space: Workspace) -> Step:
         S.true: "The two are equal, so it is minimax.",
         S.false: "Its maximum risk is larger, so it is not minimax.",
     }
-    return Step(None, verdict, say(words.get(verdict, "The two are equal exactly when")), uses=(least, worst))
+    return Step(
+        None,
+        verdict,
+        say(words.get(verdict, "The two are equal exactly when")),
+        uses=(least, worst),
+        extras={"risk": least.value},
+    )
 
 
 def is_admissible(estimator: Expr, space: Workspace) -> Step:

@@ -127,7 +127,14 @@ def _by_decomposition(estimator: Expr, subject: Basic, space: Workspace) -> Step
         named = Terms(
             Label(r"\mathrm{tr} \, #1", spread.step.subject), Label(r"\lVert #1 \rVert^{2}", offset.step.subject)
         )
-    through = (named, Terms(writer.shown_scalar(trace), writer.shown_norm(offset.form)))
-    reason = say("By the bias–variance decomposition,")
+    shown = writer.shown_scalar(trace), writer.shown_norm(offset.form)
+    reason, uses = say("By the bias–variance decomposition,"), (offset.step, spread.step)
+    if not offset.form.terms:
+        named, uses = named.args[0], (*offset.step.uses, spread.step)
+        reason = say(
+            "The estimator is unbiased, so its risk is its "
+            + ("variance:" if offset.form.is_scalar else "total variance:")
+        )
+    through = (named,) if shown[0] + shown[1] == value else (named, Terms(*shown))
     extras = {"variance_plus_bias": Terms(*parts)}
-    return Step(subject, value, reason, through, (offset.step, spread.step), extras=extras)
+    return Step(subject, value, reason, through, uses, extras=extras)

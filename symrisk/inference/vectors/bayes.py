@@ -87,7 +87,7 @@ def predictive(space: Workspace) -> Step:
         raise NoClosedForm("The predictive law is derived for one source of normal vectors. Ask for the posterior.")
     slope, offset = observed_as_linear(source, found.parameter, space)
     mean, cov = slope @ found.mean + offset, space.form(source.family.cov) + slope @ found.cov @ slope.T
-    shown = Label(r"N\left(#1,\ #2\right)", space.writer.shown(mean), space.writer.shown(cov))
+    shown = Label(r"N_{#3}\left(#1,\ #2\right)", space.writer.shown(mean), space.writer.shown(cov), mean.rows)
     law = MultivariateNormal(space.writer.value(mean), space.writer.value(cov))
     reason = say("A new draw is its mean plus an independent normal error, so the covariances add:")
     subject = Label(r"#1_{\mathrm{new}} \mid #1", Symbol(source.name))

@@ -13,10 +13,11 @@ from symrisk.inference.vectors.parameter import Parameter
 from symrisk.model.families import Normal
 from symrisk.model.vectors.data import summary_of
 from symrisk.model.vectors.families import Dirichlet, Multinomial, MultivariateNormal
+from symrisk.model.vectors.notation import is_plain
 from symrisk.probability.vectors.families import covariance_of
 from symrisk.probability.vectors.polynomials import product
 from symrisk.probability.vectors.workspace import Workspace
-from symrisk.steps import Label, Step, Terms, say
+from symrisk.steps import Factors, Label, Step, Terms, say
 
 _COVERED = (
     "For vector data the posterior is derived for a normal prior on a normal mean with known covariance, for a "
@@ -105,7 +106,7 @@ def _normal(prior: Parameter, space: Workspace) -> Posterior:
         (Terms(*exponents, Label(r"\text{const}")),),
     )
     found = MultivariateNormal(_as_matrix(writer.value(mean)), _as_matrix(writer.value(cov)))
-    shown = Label(r"N\left(#1,\ #2\right)", writer.shown(mean), writer.shown(cov))
+    shown = Label(r"N_{#3}\left(#1,\ #2\right)", space.writer.shown(mean), space.writer.shown(cov), mean.rows)
     reason = say("Completing the square, this is the exponent of a normal density:")
     step = Step(_given(theta, data), found, reason, (shown,), (kernel,), relation=("~", "="))
     parameter = Parameter.of(prior.key, found, space)
@@ -114,29 +115,31 @@ def _normal(prior: Parameter, space: Workspace) -> Posterior:
 
 def _dirichlet(prior: Parameter, space: Workspace) -> Posterior:
     writer, data, theta = space.writer, space.context.problem.sources, prior.variable
-    alphas = space.form(theta.family.alphas)
+    if isinstance(given := theta.family.alphas, ImmutableMatrix) and not is_plain(given):
+        space.reader.name(given)
+        writer.name_of(given, "alpha", "a", "gamma")
+    alphas = space.form(given)
     counts = sum((space.form(summary_of(source)) * source.size for source in data), alphas * S.Zero)
+
+    def powers(exponents: Form, less: str = "") -> Label:
+        shown = writer.shown(exponents)
+        each = "(#2)_{j}" if shown.is_MatAdd or shown.is_MatMul else "{#2}_{j}"
+        return Label(rf"\prod_{{j}} {{#1}}_{{j}}^{{{each}{less}}}", theta, shown)
+
     kernel = Step(
         Label(r"\pi(#1 \mid #2)", theta, _listed(data)),
-        Label(r"\prod_{j} {#1}_{j}^{\left[#2\right]_{j} - 1}", theta, writer.shown(alphas + counts)),
+        powers(counts + alphas, " - 1"),
         say("By Bayes' theorem, on the simplex,"),
-        (
-            Label(
-                r"\prod_{j} {#1}_{j}^{\left[#2\right]_{j}} \cdot \prod_{j} {#1}_{j}^{\left[#3\right]_{j} - 1}",
-                theta,
-                writer.shown(counts),
-                writer.shown(alphas),
-            ),
-        ),
+        (Factors(powers(counts), powers(alphas, " - 1")),),
         relation=("propto", "="),
     )
-    found = Dirichlet(writer.value(alphas + counts))
+    found = Dirichlet(writer.value(counts + alphas))
     step = Step(
         _given(theta, data), found, say("This is the kernel of a Dirichlet density:"), uses=(kernel,), relation="~"
     )
     parameter = Parameter.of(prior.key, found, space)
-    total = (space.alphabet.ones(alphas.rows).T @ (alphas + counts)).scalar
-    return Posterior(parameter, step, space.over(parameter.variable, *data), (alphas + counts) * (1 / total))
+    total = (space.alphabet.ones(alphas.rows).T @ (counts + alphas)).scalar
+    return Posterior(parameter, step, space.over(parameter.variable, *data), (counts + alphas) * (1 / total))
 
 
 def _as_matrix(value: Expr) -> MatrixExpr:

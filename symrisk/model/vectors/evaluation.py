@@ -6,7 +6,23 @@ import numbers
 from collections.abc import Mapping
 from typing import Any
 
-from sympy import Add, Basic, Expr, Float, ImmutableMatrix, MatrixBase, MatrixExpr, MatrixSymbol, Mul, Product, S, Sum
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Float,
+    ImmutableMatrix,
+    MatPow,
+    MatrixBase,
+    MatrixExpr,
+    MatrixSymbol,
+    Mul,
+    Product,
+    S,
+    Sum,
+    Tuple,
+    hyper,
+)
 
 from symrisk.algebra.matrices.nodes import explicit, is_explicit, worked_out
 from symrisk.errors import ModelError
@@ -38,7 +54,7 @@ class VectorValues:
             else:
                 self._take_entries(as_column(key, "a key"), value)
         for source, observed in self.data.items():
-            family = remodel(remodel(source.family, self.matrices), self._numbers(source.family))
+            family = remodel(source.family, self.matrices | self._numbers(source.family))
             if impossible := [vector for vector in observed if family.allows(vector) is S.false]:
                 raise ModelError(f"{source.name} ~ {family} cannot take the value {list(impossible[0])}.")
 
@@ -48,7 +64,7 @@ class VectorValues:
         for source in sources_of(expr):
             if source not in self.data and any(source.name == given.name for given in self.data):
                 raise ModelError(
-                    f"The data are for another model named {source.name}. Use the one that the expression was built from."
+                    f"The data are for another model named {source.name}. Use the one that the expression came from."
                 )
         sizes = {size: S(value) for size, value in self.scalars.items() if size in self._size_symbols()}
         observed = {
@@ -56,7 +72,8 @@ class VectorValues:
             for datum in data_in(expr)
             if datum.source in self.data
         }
-        known = {**sizes, **self.matrices}
+        # A matrix is inverted only once it holds numbers, which is far quicker.
+        known = {**sizes, **self._numbers(Tuple(*expr.atoms(MatPow))), **self.matrices}
         known |= {datum: value.xreplace(known) for datum, value in observed.items()}
         return worked_out(_with_sums_written_out(remodel(expr, known)))
 
@@ -135,6 +152,6 @@ def _with_sums_written_out(expr: Basic) -> Basic:
 
 def with_matrices_worked_out(result: Basic, inexact: bool) -> Basic:
     """The last touch, once the scalars have their values too."""
-    result = worked_out(result)
+    result = worked_out(result).replace(lambda part: isinstance(part, hyper) and part.argument == 0, lambda _: S.One)
     in_floats = inexact and isinstance(result, Expr) and not result.free_symbols
     return result.evalf(15) if in_floats else result

@@ -143,7 +143,8 @@ class MultivariateNormal(VectorFamily):
         require_covariance(self.cov, self.dimension)
 
     def _latex(self, printer: Any) -> str:
-        return rf"N_{{{printer._print(self.dimension)}}}\left({printer._print(self.mean)}, {printer._print(self.cov)}\right)"
+        size, mean, cov = map(printer._print, (self.dimension, self.mean, self.cov))
+        return rf"N_{{{size}}}\left({mean},\ {cov}\right)"
 
 
 class Regression(VectorFamily):

@@ -15,6 +15,7 @@ _ORACLES = {
     "minimize_risk": Oracle(choices.check_best_constants),
     "minimax_estimator": Oracle(choices.check_minimax),
     "minimax_risk": Oracle(choices.check_minimax),
+    "is_minimax": Oracle(choices.check_is_minimax),
     "is_admissible": Oracle(choices.check_admissibility),
     "posterior": Oracle(bayes.check_posterior),
     "predictive": Oracle(bayes.check_predictive),

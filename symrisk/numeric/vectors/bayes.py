@@ -153,12 +153,12 @@ def points_with_data(problem: Problem, claim: Claim) -> list[Point]:
         generator, written = random.Random(seed), Written(problem, point, prior=True)
         for source, law in written.families.items():
             rows = [_arbitrary_draw(law, generator) for _ in written.draws[source]]
-            point[source] = rows if isinstance(source, VectorSample) else rows[0]
+            point[source] = ImmutableMatrix(rows) if isinstance(source, VectorSample) else rows[0]
     return points
 
 
-def rows_of(source: Basic, observed: list[Any]) -> list[list[Expr]]:
-    return observed if isinstance(source, VectorSample) else [observed]
+def rows_of(source: Basic, observed: Any) -> list[list[Expr]]:
+    return observed.tolist() if isinstance(source, VectorSample) else [observed]
 
 
 def _arbitrary_draw(law: Basic, generator: random.Random) -> list[Expr]:

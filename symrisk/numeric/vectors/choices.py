@@ -70,6 +70,22 @@ def check_minimax(problem: Problem, claim: Claim) -> CheckReport:
     )
 
 
+def check_is_minimax(problem: Problem, claim: Claim) -> CheckReport:
+    def test(point: Point, effort: Effort) -> list[Row]:
+        (least,), found = (
+            numbers_at(claim.extras["risk"], point),
+            _largest_risk(problem, problem.subjects[0], point, effort),
+        )
+        is_above, is_within = (
+            found.value - found.error > least * (1 + 1e-9),
+            found.value + found.error <= least * (1 + 1e-4),
+        )
+        verdict = False if is_above else True if is_within and evaluate(claim.value, point) is S.true else None
+        return [_verdict(point, claim, verdict, f"{found.method}, against the minimax risk")]
+
+    return checked(lambda: points_of(problem, claim, count=2), test)
+
+
 def check_admissibility(problem: Problem, claim: Claim) -> CheckReport:
     if "dominated_by" not in claim.extras:
         return CheckReport(None, note="Admissibility is proved, not computed.")

@@ -14,7 +14,7 @@ from symrisk.model.data import Observation
 from symrisk.model.families import Normal
 from symrisk.model.vectors.families import AnyRegression, Dirichlet, Multinomial, MultivariateNormal
 from symrisk.numeric.arrays import CannotTell, np, quietly
-from symrisk.numeric.effort import Effort
+from symrisk.numeric.effort import QUICK, Effort
 from symrisk.numeric.means import means_at
 from symrisk.numeric.report import Estimate
 from symrisk.numeric.vectors import nodes
@@ -31,7 +31,9 @@ def means(exprs: Sequence[Expr], written: Written, effort: Effort) -> list[Estim
     """Over the data, and over the prior too if ``written`` has its parameters."""
     laws = list(written.families.values())
     if all(isinstance(law, MultivariateNormal) for law in laws):
-        return _in_polar_coordinates(exprs, written) or over_prior(_standardised(exprs, written), written, effort)
+        return _in_polar_coordinates(exprs, written, effort) or over_prior(
+            _standardised(exprs, written), written, effort
+        )
     if written.parameters and all(isinstance(law, Multinomial) for law in laws):
         return over_prior([_summed(expr, written) for expr in exprs], written, effort)
     if written.parameters and all(isinstance(law, AnyRegression) for law in laws):
@@ -111,7 +113,7 @@ def _from_standard(law: Any, symbols: Sequence[Basic], name: str) -> dict[Basic,
     return {symbol: centre + shift for symbol, centre, shift in zip(symbols, entries_of(law.mean), shifts, strict=True)}
 
 
-def _in_polar_coordinates(exprs: Sequence[Expr], written: Written) -> list[Estimate] | None:
+def _in_polar_coordinates(exprs: Sequence[Expr], written: Written, effort: Effort) -> list[Estimate] | None:
     if len(written.sources) != 1 or written.parameters or any(map(has_data, exprs)):
         return None
     ((source, law),) = written.families.items()
@@ -136,7 +138,10 @@ def _in_polar_coordinates(exprs: Sequence[Expr], written: Written) -> list[Estim
         except CannotTell:
             continue
         if all(one.error <= _AGREEMENT * one.scale for one in probes):
-            return nodes.estimates(exprs, rule(26, seed=3), rule(37, seed=4), "quadrature in polar coordinates")
+            panels = 26 if effort.budget <= QUICK.budget else 600 // turns
+            return nodes.estimates(
+                exprs, rule(panels, seed=3), rule(panels * 10 // 7, seed=4), "quadrature in polar coordinates"
+            )
     return None
 
 

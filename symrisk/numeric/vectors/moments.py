@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sympy import Basic, Expr, Float, ImmutableMatrix, Piecewise, S
+from sympy import Basic, Expr, Float, ImmutableMatrix, MatAdd, MatMul, Piecewise, S
 
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.data import Observation
+from symrisk.model.evaluation import evaluate
 from symrisk.model.families import Family
 from symrisk.model.problem import Problem
 from symrisk.model.vectors.evaluation import VectorValues
@@ -21,7 +22,17 @@ from symrisk.numeric.vectors.means import means
 from symrisk.numeric.vectors.points import Written, matrix_symbols, numbers_at, points_of
 from symrisk.numeric.verdict import check_points, compare
 
-QUANTITIES = ("expectation", "bias", "variance", "covariance", "probability", "mse", "risk", "bayes_risk")
+QUANTITIES = (
+    "expectation",
+    "bias",
+    "variance",
+    "covariance",
+    "probability",
+    "mse",
+    "risk",
+    "bayes_risk",
+    "prediction_error",
+)
 Average = Callable[[Sequence[Expr]], list[Estimate]]
 
 
@@ -83,6 +94,8 @@ def quantity(problem: Problem, point: Point, effort: Effort) -> list[Estimate]:
     first, last = problem.subjects[0], problem.subjects[-1]
     if problem.loss is not None:
         return [risk_at(problem, first, point, effort)]
+    if problem.question == "prediction_error":
+        return [_prediction_error(problem, point, effort)]
     written = Written(problem, point)
     if problem.question in ("variance", "covariance"):
         return covariances(written.entries(first), written.entries(last), lambda exprs: means(exprs, written, effort))
@@ -97,6 +110,18 @@ def risk_at(problem: Problem, estimator: Expr, point: Point, effort: Effort) -> 
     """The Bayes risk, if the problem has a prior."""
     written = Written(problem, point, prior=bool(problem.prior))
     return means([S(written.loss(estimator))], written, effort)[0]
+
+
+def _prediction_error(problem: Problem, point: Point, effort: Effort) -> Estimate:
+    """The new responses are a second, independent source."""
+    family, at = problem.sources[0].family, problem.options.get("at")
+    rows, cov = (
+        (family.design, family.cov) if at is None else (at.T, ImmutableMatrix([evaluate(family.cov, point)[0, 0]]))
+    )
+    new = Observation("new responses", family.func(rows, family.coefficients, cov))
+    written = Written(problem.but(sources=(*problem.sources, new)), point)
+    errors = written.entries(MatAdd(new, MatMul(-1, rows, problem.subjects[0])))
+    return means([sum(error**2 for error in errors) / len(errors)], written, effort)[0]
 
 
 def covariances(first: Sequence[Expr], second: Sequence[Expr], average: Average) -> list[Estimate]:

@@ -114,7 +114,9 @@ def polar(
     ].T
     axis, around = axis if axis.any() else frame[len(flat)], frame[len(flat) + 1 :][:turns]
     radius, by_radius = _panels(max(0.0, distance - 9), distance + np.sqrt(size) + 9, panels, 6)
-    angle, by_angle = _panels(0.0, min(np.pi, (14 + 2 * np.sqrt(size)) / max(distance, 1e-9)), 1 + panels // 10, 10)
+    angle, by_angle = _panels(
+        0.0, min(np.pi, (14 + 2 * np.sqrt(size)) / max(distance, 1e-9)), min(1 + panels // 10, 5), 10
+    )
     r, phi = (grid.ravel() for grid in np.meshgrid(radius, angle, indexing="ij"))
     logs = (size - 1) * np.log(r) + (size - 2) * np.log(np.sin(phi)) - (r**2 - 2 * r * distance * np.cos(phi)) / 2
     weights = np.exp(logs - logs.max()) * np.outer(by_radius, by_angle).ravel()

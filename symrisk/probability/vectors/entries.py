@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby, product
 from typing import Any, NamedTuple
 
-from sympy import Add, Basic, Expr, ImmutableMatrix, Mul, S, default_sort_key
+from sympy import Add, Basic, Dummy, Expr, ImmutableMatrix, Mul, S, default_sort_key
 from sympy.core.relational import Relational
 from sympy.functions.combinatorial.numbers import stirling
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -29,6 +29,7 @@ from symrisk.probability.vectors.workspace import Workspace
 from symrisk.steps import Step, say
 
 _HIGHEST_DEGREE = 12
+_VARIABLE = Dummy("u", real=True)
 
 
 class OneVariable(NamedTuple):
@@ -88,8 +89,8 @@ def in_one_variable(expr: Basic, space: Workspace, *candidates: Expr) -> OneVari
     differences = [part.lhs.as_independent(*data_in(part), as_Add=True)[1] for part in expr.atoms(Relational)]
     entries = sorted(expr.atoms(MatrixElement), key=default_sort_key)
     for inner in (*candidates, *entries[:1], *sorted(differences, key=default_sort_key)[:1]):
-        if not _is_random(expr.subs(inner, DISTANCE), space) and (law := linear_law(inner, space)):
-            return _with_observation(expr.subs(inner, DISTANCE), law, space)
+        if not _is_random(expr.subs(inner, _VARIABLE), space) and (law := linear_law(inner, space)):
+            return _with_observation(expr.subs(inner, _VARIABLE), law, space)
     return _of_closed_word(expr, space)
 
 
@@ -98,20 +99,26 @@ def _of_closed_word(expr: Basic, space: Workspace) -> OneVariable | None:
         return None
     random = [symbol for symbol in space.alphabet.closed if space.is_random_number(symbol) and read.has(symbol)]
     if len(random) == 1 and (law := linear_law(space.writer.untidy_value(random[0]), space)):
-        return _with_observation(space.writer.untidy_value(read.xreplace({random[0]: DISTANCE})), law, space)
+        return _with_observation(space.writer.untidy_value(read.xreplace({random[0]: _VARIABLE})), law, space)
     radial = as_radial(Form(space.alphabet, S.One, S.One, {(): read}), space)
     if radial is None or radial.law.shift != 0 or any(radial.form.scalar.has(symbol) for symbol in random):
         return None
     law = Gamma(radial.law.degrees / 2, scale=2 * radial.law.scale)
-    step = Step(radial.law.shown, law, say("As ") + radial.law.in_words() + say(","), relation="~")
-    return _with_observation(radial.form.scalar, step, space)
+    step = Step(
+        radial.law.shown,
+        law,
+        say("As ") + radial.law.in_words() + say(","),
+        relation="~",
+        requires=radial.law.degrees > 0,
+    )
+    return _with_observation(radial.form.scalar.xreplace({DISTANCE: _VARIABLE}), step, space)
 
 
 def _with_observation(expr: Basic, law: Step, space: Workspace) -> OneVariable:
     variable = Observation(space.context.fresh("U V W").name, law.value)
     named = law.but(remark=say("Call this variable {}.", variable))
     context = space.context.but(sources=(variable,)).given(law.conditions)
-    return OneVariable(substitute(expr, {DISTANCE: variable}), named, context)
+    return OneVariable(substitute(expr, {_VARIABLE: variable}), named, context)
 
 
 def _is_random(expr: Basic, space: Workspace) -> bool:

@@ -17,9 +17,9 @@ from symrisk.probability.vectors.entries import in_one_variable, linear_law, mea
 from symrisk.probability.vectors.families import mean_of
 from symrisk.probability.vectors.parts import as_affine
 from symrisk.probability.vectors.polynomials import polynomial_covariance, polynomial_expectation
-from symrisk.probability.vectors.radial import DISTANCE, as_radial, radial_mean
+from symrisk.probability.vectors.radial import DISTANCE, as_radial, kernels_of, leading, radial_mean
 from symrisk.probability.vectors.workspace import Worked, Workspace
-from symrisk.steps import Covariance, Expectation, Probability, Step, Terms, Variance, say
+from symrisk.steps import Covariance, Expectation, Label, Probability, Step, Terms, Variance, say
 
 
 def expectation(statistic: Expr, space: Workspace, *candidates: Expr) -> Step:
@@ -162,24 +162,30 @@ def _of_distance(statistic: Expr, subject: Basic, space: Workspace) -> Step | No
     rest = replace(rest, terms={word: scale.xreplace({DISTANCE: S.One}) for word, scale in rest.terms.items()})
     if (linear := as_affine(rest, space)) is None:
         return None
+    if (kernels := kernels_of(factor, space)) is None:
+        return None
+    exists = space.context.tidy_condition(radial.law.degrees + 1 + 2 * leading(kernels)[0] > 0)
     wider = radial.law.with_two_more_degrees(space)
     mean = radial_mean(factor, wider, space)
-    if mean.value.is_infinite:
+    if exists is S.false or mean.value.is_infinite:
         raise NoClosedForm(f"The mean of {statistic} may not exist in so few dimensions.", subject)
     centre = mean_of(radial.vector, space)
     fixed = sum((matrix @ mean_of(vector, space) for vector, matrix in linear.slopes.items()), linear.offset)
     moved = radial.matrix @ (centre - radial.centre)
     reason = say(
-        r"For a normal vector $W$ with a spherical law, $E[h(\lVert W \rVert^{2}) W] = E[h({})] \, E[W]$, where ",
+        "For a spherical normal vector $w$, {}, where {} has the law of its squared length with two more degrees of freedom.",
+        Label(r"E[h(\lVert w \rVert^{2}) \, w] = E[h(#1)] \, E[w]", wider.shown),
         wider.shown,
-    ) + say("{} has the law of the squared length with two more degrees of freedom.", wider.shown)
+    )
     uses = (Step(None, None, reason), mean.but(otherwise=None))
     line = (
         Terms(space.writer.shown(fixed), MatMul(mean.subject, space.writer.shown(moved)))
         if fixed.terms
         else MatMul(mean.subject, space.writer.shown(moved))
     )
-    return Step(subject, space.writer.value(fixed + moved * mean.value), say("Hence"), (line,), uses)
+    return Step(
+        subject, space.writer.value(fixed + moved * mean.value), say("Therefore"), (line,), uses, requires=exists
+    )
 
 
 def _by_entries(statistic: Expr, subject: Basic, space: Workspace, candidates: tuple[Expr, ...]) -> Step | None:

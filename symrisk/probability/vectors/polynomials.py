@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Expr, ImmutableMatrix, MatAdd, MatMul, S, Sum, Trace
+from sympy import Basic, Expr, ImmutableMatrix, MatAdd, MatMul, S, Sum, Trace, Transpose
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.matrices.nodes import AsMatrix, Scalar
@@ -151,7 +151,9 @@ def product(space: Workspace, *factors: Form | AsMatrix, whole: bool = False) ->
             continue
         common, rest = space.writer.factored(factor)
         scale *= common
-        if not rest.is_spherical or not rest.terms:
+        if rest.rows == 1 and len(rest.terms) > 1:
+            matrices.append(Transpose(space.writer.shown(rest.T)))
+        elif not rest.is_spherical or not rest.terms:
             matrices.append(space.writer.shown(rest) if not rest.is_scalar else ImmutableMatrix([[0]]))
     rows, cols = factors[0].rows, factors[-1].cols
     shown = space.writer.shown_scalar(scale)

@@ -25,6 +25,7 @@ from sympy import (
 )
 from sympy.core.relational import Relational
 
+from symrisk.algebra.forms import length
 from symrisk.algebra.matrices.monomials import mentions, monomials
 from symrisk.algebra.matrices.words import Form
 from symrisk.errors import NoClosedForm, UndefinedError
@@ -45,7 +46,7 @@ Kernels = dict[tuple[Expr, Expr], Expr]
 
 @dataclass(frozen=True)
 class ChiSquare:
-    """S/``scale`` is χ² with ``degrees`` of freedom and noncentrality ``shift``/``scale``. The page writes ``shown``."""
+    """S/``scale`` is χ² with ``degrees`` of freedom and noncentrality ``shift``/``scale``. S is ``shown``."""
 
     shown: Expr
     degrees: Expr
@@ -69,7 +70,7 @@ class ChiSquare:
 
 @dataclass(frozen=True)
 class Radial:
-    """A statistic as a ``form`` in ``DISTANCE``, which is (Z − ν)ᵀA(Z − ν) for the ``matrix`` A and the ``centre`` ν."""
+    """A statistic as a ``form`` in ``DISTANCE``: (Z − ν)ᵀA(Z − ν), for the ``matrix`` A and the ``centre`` ν."""
 
     form: Form
     vector: Any
@@ -110,7 +111,7 @@ def as_radial(form: Form, space: Workspace) -> Radial | None:
 
 def radial_mean(function: Expr, law: ChiSquare, space: Workspace) -> Step:
     """E[function(S)], with its value worked out."""
-    context, subject = space.context, Expectation(substitute(function, {DISTANCE: law.shown}))
+    context, subject = space.context, Expectation(substitute(function, {DISTANCE: law.shown}), *space.given)
     kernels = kernels_of(function, space)
     if kernels is None and law.shift == 0:
         mean = expect_under(Gamma(law.degrees / 2, scale=2 * law.scale), function, DISTANCE, context, law.shown)
@@ -203,7 +204,14 @@ def combined(terms: list[tuple[Expr, Expr]], space: Workspace) -> Expr:
     """The sum of the products, tidied around its hypergeometric functions."""
     total = Add(*(scale * value for scale, value in terms))
     masks = {part: Dummy(f"F{place}", positive=True) for place, part in enumerate(sorted(total.atoms(hyper), key=str))}
-    return space.context.tidy(total.xreplace(masks)).xreplace({mask: part for part, mask in masks.items()})
+    masked, tidy = total.xreplace(masks), space.context.tidy
+    grouped = Add(
+        tidy(masked.xreplace(dict.fromkeys(masks.values(), S.Zero))),
+        *(tidy(masked.diff(mask)) * mask for mask in masks.values()),
+    )
+    whole = tidy(masked)
+    is_neater = all(whole.count(mask) == 1 for mask in masks.values()) and length(whole) <= length(grouped) - 0.5
+    return (whole if is_neater else grouped).xreplace({mask: part for part, mask in masks.items()})
 
 
 def _distance(quadratic: Quadratic, form: Form, space: Workspace) -> Radial | None:

@@ -133,7 +133,7 @@ class Workspace:
         """What the problem's statistics need: draws that exist, and matrices that have inverses."""
         subjects = self.context.problem.subjects
         for subject in subjects:
-            self.read(subject)
+            (self.read if isinstance(subject, Expr) else self.read_scalar)(subject)
         draws = [one for subject in subjects for one in data_in(subject) if isinstance(one, VectorDraw)]
         return And(*(draw.position <= draw.source.size for draw in draws), *map(self.invertible, self.inverses()))
 
@@ -152,7 +152,13 @@ class Workspace:
             return Ne(1 / self.writer.inverse_scale(Letter(number)), 0)
         if len(squares) > 1 or () in form.terms:
             return S.true
-        return And(*(self.alphabet.shape(letter)[1] >= form.rows for word in squares for letter in word[:-1]))
+        inner = {self.alphabet.shape(letter)[1] for word in squares for letter in word[:-1]}
+        return And(
+            *(
+                size > form.rows if self.context.domain.is_nonzero(size - form.rows) else size >= form.rows
+                for size in inner
+            )
+        )
 
     def with_letters_defined(self, answer: Step) -> Step:
         """Each letter that the model does not introduce is defined where it first appears."""
