@@ -17,7 +17,7 @@ from symrisk.model.problem import Problem
 from symrisk.numeric import bayes_rules
 from symrisk.numeric.arrays import CannotTell, np, quietly
 from symrisk.numeric.cases import indicator
-from symrisk.numeric.datasets import points_with_data
+from symrisk.numeric.datasets import points_at_turns, points_with_data
 from symrisk.numeric.effort import QUICK, Effort
 from symrisk.numeric.expectations import bayes_risk_at, covariance_of, loss_of, numeric_value
 from symrisk.numeric.laws import compare_laws
@@ -86,7 +86,7 @@ def _check_rule(problem: Problem, claim: Claim) -> CheckReport:
     def test(point: Point, effort: Effort) -> list[Row]:
         return [_search(problem, point, effort, actions).row(point, number_at(claim.value, point))]
 
-    return check_points(_points(problem, claim), partial(_guarded, test))
+    return check_points(_points(problem, claim) + points_at_turns(problem, claim), partial(_guarded, test))
 
 
 def _check_law(problem: Problem, claim: Claim) -> CheckReport:
@@ -137,7 +137,7 @@ def _bayes_risk(problem: Problem, point: Point, effort: Effort) -> Estimate:
 
 
 def _check_bayes_risk(problem: Problem, claim: Claim) -> CheckReport:
-    points = points_for(problem, claim, count=3, without=problem.prior, edges=False)
+    points = points_for(problem, claim, count=3 if len(problem.prior) == 1 else 2, without=problem.prior, edges=False)
     return check_value(claim, points, partial(_bayes_risk, problem))
 
 

@@ -32,7 +32,7 @@ class Search:
     def __init__(
         self, score: Score, grid: Array, method: str, *, is_listed: bool = False, within: float = 1e-4
     ) -> None:
-        self.score, self.method, self.is_listed = score, method, is_listed
+        self.score, self.grid, self.method, self.is_listed = score, grid, method, is_listed
         best, least = minimise(lambda actions: sum(score(actions)), grid, within=math.inf if is_listed else within)
         if not math.isfinite(least):
             raise CannotTell("no action with a finite posterior risk was found")
@@ -51,7 +51,7 @@ class Search:
     def row(self, point: Point, claimed: float) -> Row:
         """An action that is not the one found may still be as good: ties and flat stretches are common."""
         row = compare(point, claimed, self.estimate())
-        if row.passed is False:
+        if row.passed is False and not (self.is_listed and not np.isclose(self.grid, claimed).any()):
             (value,), (error,) = self.score(np.array([claimed]))
             if value - error <= self.least or (math.isfinite(value) and not math.isfinite(error)):
                 return Row(point, claimed, self.best, f"{self.method}; the claim is as good", math.inf, None)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-from sympy import And, Basic, Rational
+from sympy import And, Basic, Piecewise, Rational
 
 from symrisk.errors import SymriskError
 from symrisk.model.atoms import has_data
@@ -28,6 +29,8 @@ from symrisk.numeric.values import Point, family_of, holds_at, in_doubles, size_
 from symrisk.numeric.variables import variable_of
 
 _ATTEMPTS = 10
+_MOST_TURNS = 2
+_HALVINGS = 14
 _LARGEST_SAMPLE = 5000
 
 
@@ -88,6 +91,46 @@ def points_with_data(
                 points.append({key: value for key, value in point.items() if key not in hidden})
             seen |= outcomes
     return points
+
+
+def points_at_turns(problem: Problem, claim: Claim) -> list[Point]:
+    """Pairs of nearly equal datasets, on the two sides of each threshold at which a Piecewise claim changes."""
+    tests = sorted(
+        {test for cases in claim.value.atoms(Piecewise) for _, test in cases.args if has_data(test)}, key=str
+    )
+    found: list[Point] = []
+    for start in points_for(problem, claim, count=3, without=problem.prior, edges=False)[:3][-2:] if tests else ():
+        drawn = []
+        for seed in range(_ATTEMPTS):
+            with suppress(CannotTell, SymriskError):
+                point = _with_parameters(problem, start, seed)
+                drawn.append(point | draw_data(problem.sources, point, seed))
+        for test in tests[:_MOST_TURNS]:
+            sides = {holds_at(test, point): point for point in drawn}
+            if True in sides and False in sides:
+                found += _closed_in(problem, test, sides[True], sides[False])
+    facts = (*problem.assumed, *problem.requires, claim.conditions)
+    found = [{key: value for key, value in point.items() if key not in problem.prior} for point in found]
+    return [point for point in found if all(holds_at(fact, point) is not False for fact in facts)]
+
+
+def _closed_in(problem: Problem, test: Basic, inside: Point, outside: Point) -> list[Point]:
+    """Moves the two datasets towards each other by bisection, one draw at a time, while the test tells them apart."""
+    ends = {True: inside, False: outside}
+    for source in problem.sources:
+        for place in range(len(inside[source])) if isinstance(source, Sample) else [None]:
+            for attempt in range(_HALVINGS):
+                a, b = (ends[side][source] if place is None else ends[side][source][place] for side in (True, False))
+                value = b if attempt == 0 else (a + b) // 2 if source.family.is_discrete else (a + b) / 2
+                data = ends[True][source]
+                moved = ends[True] | {source: value if place is None else [*data[:place], value, *data[place + 1 :]]}
+                if a == b or (side := holds_at(test, moved)) is None:
+                    break
+                ends[side] = moved
+    parameters = [{key: point[key] for key in problem.prior} for point in (inside, outside)]
+    return [
+        end for end in ends.values() if any(log_likelihood(problem.sources, end | at) > -np.inf for at in parameters)
+    ]
 
 
 @quietly

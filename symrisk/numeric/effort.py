@@ -30,7 +30,7 @@ class Effort:
     def lighter(self) -> Effort:
         """For each of the many inner problems under a prior."""
         base = QUICK if self.budget > QUICK.budget else ROUGH
-        return replace(base, depth=min(self.depth, 70), bin_width=self.bin_width, seed=self.seed)
+        return replace(base, depth=min(self.depth, 70), bin_width=self.bin_width, step=1.2 * self.step, seed=self.seed)
 
 
 ROUGH = Effort(36, 1e-5, (-2.2, -0.9, 0.9, 2.2), 60_000, 769, 0.25, 0.4, seed=1)

@@ -205,7 +205,8 @@ def _layered(exprs: Tuple, outer: list[Variable], fixed: Mapping[Any, Any], effo
             totals[ERROR] += SAFETY * last
         # The alternating sum is the error at twice the step. Halving the step squares it, or at a kink quarters it.
         totals[ERROR] += np.abs(alternating) / 2 + 2e-4 * totals[SIZE] if step else 0
-    return [Estimate.of(*one, f"{method}, over the prior") for one in zip(*totals[[VALUE, ERROR, SIZE]], strict=True)]
+    method = method.removesuffix(", over the prior") + ", over the prior"
+    return [Estimate.of(*one, method) for one in zip(*totals[[VALUE, ERROR, SIZE]], strict=True)]
 
 
 _Side = list[tuple[int, Array, Array, bool]]

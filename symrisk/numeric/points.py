@@ -36,7 +36,7 @@ from symrisk.numeric.arrays import Array, CannotTell, np, quietly
 from symrisk.numeric.concrete import with_moments
 from symrisk.numeric.report import Claim
 from symrisk.numeric.scope import Scope, symbols_in
-from symrisk.numeric.values import Point, holds_at, values_at
+from symrisk.numeric.values import Point, family_of, holds_at, values_at
 
 #: Values with no special relation to one another or to the small integers.
 _ORDINARY = (
@@ -139,8 +139,9 @@ class _Space:
             full = point | {base: self._covariate(base, point, f"{seed} {attempt}") for base in self.problem.covariates}
             try:
                 for source in self.problem.sources:
-                    if isinstance(source.family, AnyDistribution) and source.is_iid:
-                        full = with_moments(source.family, full, self._free_moments(source.family), self.extra)
+                    if isinstance(source.family, AnyDistribution):
+                        family = family_of(source, 1)
+                        full = with_moments(family, full, self._free_moments(family), self.extra)
             except CannotTell:
                 return None
             if all(holds_at(fact, full) is not False for fact in self.facts):

@@ -57,7 +57,7 @@ def holds_at(condition: Boolean, point: Mapping[Any, Any]) -> bool | None:
 
 
 def number_at(expr: Expr, point: Mapping[Any, Any]) -> float:
-    """``expr`` as ``evaluate`` gives it, so that no digit is lost to cancellation; nan if it is undefined."""
+    """``expr`` as ``evaluate`` gives it, so that no digit is lost to cancellation; nan if it is no real double."""
     try:
         exact = evaluate(expr, point)
     except (ModelError, TypeError, ValueError, ZeroDivisionError):
@@ -69,6 +69,8 @@ def number_at(expr: Expr, point: Mapping[Any, Any]) -> float:
         value = 0j if rounded.is_Float and rounded._prec < 10 else complex(rounded)  # no digit is left of a zero
     except (TypeError, ValueError, ZeroDivisionError):
         return math.nan
+    if rounded.is_Float and rounded._prec >= 10 and rounded != 0 and not 1e-300 < abs(value) < 1e300:
+        return math.nan  # past the range of doubles it would pass for 0 or oo
     return value.real if abs(value.imag) <= 1e-15 * abs(value.real) + 1e-40 else math.nan
 
 

@@ -26,9 +26,9 @@ Test = Callable[[Point, Effort], Sequence[Row]]
 
 
 def compare(point: Mapping[Any, Any], claimed: float, estimate: Estimate, about: str = "") -> Row:
-    value, tolerance = estimate.value, estimate.error + _SLACK * abs(claimed)
+    value, tolerance = estimate.value, estimate.error + _SLACK * abs(claimed) + 1e-100
     if math.isnan(claimed):
-        return Row(point, claimed, value, "the claim is undefined here", math.inf, None, about)
+        return Row(point, claimed, value, "the claim is undefined or out of range here", math.inf, None, about)
     if math.isinf(claimed) or not math.isfinite(value):
         # No computation refutes a divergence: E[1/X²] for a normal X far from zero looks finite to 20 digits.
         is_certain = math.isinf(value) and estimate.error == 0

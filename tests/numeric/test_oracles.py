@@ -247,6 +247,15 @@ def test_what_is_too_large_to_compute_is_not_passed():
     assert check("expectation", S(2), X.var() + X.median()).passed is None
 
 
+def test_a_value_below_the_range_of_doubles_does_not_pass_for_zero():
+    assert check("probability", exp(-3000), sr.Observation("X", sr.Exponential(1)) > 2000).passed is None
+
+
+def test_moments_that_are_not_given_are_shared_by_draws_that_differ_in_mean():
+    Y = sr.Sample("Y", sr.AnyDistribution(mean=b * w[i], var=v), n, index=i)
+    assert check("expectation", Symbol("mu_3"), (Y[n] - b * w[n]) ** 3).passed is True
+
+
 def test_jeffreys_prior_is_checked_up_to_a_constant():
     assert check("jeffreys_prior", sr.Beta(HALF, HALF), data=COINS, unknown=p).passed is True
     assert check("jeffreys_prior", sr.Beta(1, 1), data=COINS, unknown=p).passed is False
@@ -258,9 +267,9 @@ def test_a_test_between_two_actions():
     X = sr.Observation("X", sr.Normal(theta, 1))
     loss = Lambda((t, d), Abs(d - t))
     problem = pose("bayes_estimator", data=X, prior={theta: sr.Bernoulli(HALF)}, loss=loss)
-    right, wrong = (Piecewise((1, cut < X), (0, True)) for cut in (HALF, 1))
+    right, wrong = (Piecewise((1, cut < X), (0, True)) for cut in (HALF, Rational(505, 1000)))
     assert bayes.BAYES_ESTIMATOR.check(problem, Claim(right, extras={"actions": FiniteSet(0, 1)})).passed is True
-    assert bayes.BAYES_ESTIMATOR.check(problem, Claim(1 - wrong, extras={"actions": FiniteSet(0, 1)})).passed is False
+    assert bayes.BAYES_ESTIMATOR.check(problem, Claim(wrong, extras={"actions": FiniteSet(0, 1)})).passed is False
 
 
 def test_points_keep_to_the_space_and_start_at_the_least_size():
