@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from sympy import And, Basic, Eq, Le, Lt, Max, Min, Mul, Ne, Or, S, Sum
+from sympy import And, Basic, Eq, Le, Lt, Max, Min, Mul, Ne, Or, S
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.bounds import linear_parts
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import has_data, sources_of, substitute
-from symrisk.model.data import SampleVariance
 from symrisk.probability.branching import by_parameter_cases, by_parity
 from symrisk.probability.chances import indicator, probability_under
 from symrisk.probability.context import Context
+from symrisk.probability.invariance import is_never_zero
 from symrisk.probability.iterated import by_joint_density, iterated_mean
 from symrisk.probability.order_events import of_order_statistics
 from symrisk.probability.sampling.ranked_sums import ranked_sums
@@ -21,7 +20,6 @@ from symrisk.probability.sampling.small_samples import enumerated, in_draws
 from symrisk.probability.sampling.variables import (
     Rewriting,
     independent_groups,
-    is_draw,
     leaves,
     variable_for,
     with_leaves,
@@ -60,20 +58,12 @@ def _by_counting(event: Boolean, context: Context) -> Step | None:
 
 
 def _of_a_tie(event: Boolean, context: Context) -> Step | None:
-    """A line in one continuous statistic takes any given value with probability zero."""
-    if not isinstance(event, Eq | Ne) or len(found := leaves(event)) > 1:
+    if not isinstance(event, Eq | Ne) or not all(source.family.is_continuous for source in sources_of(event)):
         return None
-    (leaf,) = found
-    is_plain = is_draw(leaf.function if isinstance(leaf, Sum) else leaf) or not (
-        leaf.args or isinstance(leaf, SampleVariance)
-    )
-    x = context.fresh("x", event)
-    line = linear_parts(with_leaves(event.lhs - event.rhs, {leaf: x}), x)
-    if not (is_plain and line and context.domain.is_nonzero(line[0])):
+    if not has_data(gap := event.lhs - event.rhs) or not is_never_zero(gap, context):
         return None
-    if not all(source.family.is_continuous for source in sources_of(event)):
-        return None
-    return Step(Probability(event), S.One if isinstance(event, Ne) else S.Zero, say("As {} has a density,", leaf))
+    reason = say("The data have a density, and the set on which the two sides are equal has no volume, so")
+    return Step(Probability(event), S.One if isinstance(event, Ne) else S.Zero, reason)
 
 
 def _rewritten(event: Boolean, rewriting: Rewriting | None, context: Context) -> Step | None:

@@ -9,7 +9,7 @@ from sympy import Abs, Add, Dummy, Expr, Max, Min, Mul, Ne, Piecewise, Product, 
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import OrderStatistic, Statistic
-from symrisk.model.families import Normal
+from symrisk.model.families import Continuous, Discrete, Normal
 from symrisk.probability.branching import by_parameter_cases, by_parity
 from symrisk.probability.context import Context
 from symrisk.probability.decomposition import (
@@ -29,10 +29,11 @@ from symrisk.probability.order_moments import by_tail_sums, of_normal_order_stat
 from symrisk.probability.sampling.cancelling import factored
 from symrisk.probability.sampling.ranked_sums import ranked_sums
 from symrisk.probability.sampling.reduction import concluded, reduced, separated, with_medians_defined
-from symrisk.probability.sampling.small_samples import enumerated, in_draws
+from symrisk.probability.sampling.small_samples import by_differences, enumerated, in_draws
 from symrisk.probability.sampling.variables import (
     Rewriting,
     independent_groups,
+    is_draw,
     leaves,
     variable_for,
     with_leaves,
@@ -246,6 +247,16 @@ def _multiplied_out(statistic: Expr, context: Context) -> list[Expr]:
     ]
 
 
+def _of_a_quotient(statistic: Expr, context: Context) -> Step | None:
+    """A product in which a factor is no polynomial reads best as a product of means."""
+    if len(sources_of(statistic)) < 2 or not statistic.is_Mul:
+        return None
+    names = {leaf: Dummy() for leaf in leaves(statistic)}
+    if with_leaves(statistic, names).is_polynomial(*names.values()):
+        return None
+    return by_independence(statistic, factored(statistic, {}, context), expectation, context)
+
+
 def _of_independent_factors(statistic: Expr, context: Context) -> Step | None:
     """A product of functions of different sources, or a sum of such products."""
     if len(sources_of(statistic)) < 2:
@@ -275,7 +286,10 @@ def _rewritten(statistic: Expr, rewriting: Rewriting | None, context: Context) -
     if laws is not None and len(laws) == 1:
         ((leaf, law),) = laws.items()
         x = variable_for(law, context, rewriting.expr)
-        step = expect_under(law, with_leaves(rewriting.expr, {leaf: x}), x, with_valid(law, inner), leaf)
+        g, is_named = with_leaves(rewriting.expr, {leaf: x}), not isinstance(law, Continuous | Discrete)
+        step = expect_under(
+            law, g, x, with_valid(law, inner), leaf, last_resort=is_named or (is_draw(leaf) and not rewriting.steps)
+        )
     elif rewriting.expr != statistic:
         step = expectation(rewriting.expr, inner)
     else:
@@ -310,9 +324,7 @@ def _in_draws(statistic: Expr, context: Context) -> Step | None:
     """A very small sample is written in its draws, and the larger of two normal terms by their difference."""
     spelled = in_draws(statistic)
     if all(isinstance(source.family, Normal) for source in sources_of(statistic)):
-        pairs = (part for part in spelled.atoms(Max, Min) if len(part.args) == 2 and all(map(has_data, part.args)))
-        sides = {part: Abs(part.args[0] - part.args[1]) * (1 if isinstance(part, Max) else -1) for part in pairs}
-        spelled = substitute(spelled, {part: (Add(*part.args) + gap) / 2 for part, gap in sides.items()})
+        spelled = by_differences(spelled)
     return None if spelled == statistic else restated(expectation(spelled, context), Expectation(statistic))
 
 
@@ -342,6 +354,7 @@ _RANKED_RULES = (_by_separation, _over_ranks, _of_any_terms)
 _RULES = (
     by_reflection,
     _by_cases,
+    _of_a_quotient,
     polynomial_expectation,
     _of_one_order_statistic,
     _of_a_product,

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from sympy import Abs, Add, Dummy, Expr, Indexed, Max, Min, Mul, Product, S, Sum, expand
+from sympy import Abs, Add, Dummy, Expr, Indexed, Max, Min, Mul, Pow, Product, S, Sum, Symbol, exp, expand, log
 
 from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.domain import Domain
 from symrisk.model import families as f
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.data import Median, OrderStatistic, Sample, SampleVariance, Statistic
@@ -32,8 +33,12 @@ def by_exchange(statistic: Expr, mean: Derive, context: Context) -> Step | None:
     rest = with_leaves(statistic, {draws[0]: x})
     if linear_parts(rest, x) is None or not is_symmetric(rest, sample):
         return None
+    known = context.knowing_data(statistic).domain
+    poles = (part.base for part in statistic.atoms(Pow) if has_data(part.base) and not part.exp.is_nonnegative)
+    if not sample.family.is_continuous and not all(map(known.is_nonzero, poles)):
+        return None
     # The average may have a mean where one draw has none, unless nothing can cancel.
-    is_signed = not context.knowing_data(statistic).domain.signs(statistic) >= {-1, 1}
+    is_signed = not known.signs(statistic) >= {-1, 1}
     average = sample.sum() / sample.size if statistic.has(Sum) else sample.mean()
     step = mean(with_leaves(statistic, {draws[0]: average}), context)
     reason = say("The draws are exchangeable, so {} may be replaced by their mean.", draws[0])
@@ -142,6 +147,42 @@ def _shift_of(expr: Expr) -> Expr | None:
     if isinstance(expr, Sum) and len(expr.limits) == 1 and not shifts[0].has(*expr.variables):
         return shifts[0] * (expr.limits[0][2] - expr.limits[0][1] + 1)
     return shifts[0] if isinstance(expr, Max | Min) and len(set(shifts)) == 1 else None
+
+
+def is_never_zero(expr: Expr, context: Context) -> bool:
+    """Whether the data at which ``expr`` vanishes have no volume, and so no probability under a density.
+
+    They have none if rescaling or shifting all the draws, or moving one of them, passes through zero only in isolated points.
+    """
+    domain, level = context.domain, Add(*(term for term in Add.make_args(expr) if not has_data(term)))
+    if (shift := _shift_of(expr)) is not None and domain.is_nonzero(shift):
+        return True
+    if (degree := _degree(expr - level)) is not None and domain.is_nonzero(degree) and domain.is_nonzero(level):
+        return True
+    (leaf, *others), x = leaves(expr), Dummy(real=True)
+    if others or isinstance(leaf, SampleVariance) or not _moves(with_leaves(expr, {leaf: x}), x, domain):
+        return False
+    if not isinstance(leaf, Sum):
+        return not isinstance(leaf, Product)
+    (draw, *more), ranges = leaves(leaf.function), [i >= first for i, first, _ in leaf.limits]
+    is_own = (
+        not more
+        and draw.is_Indexed
+        and draw.indices == tuple(leaf.variables)
+        and domain.is_nonnegative(leaf.limits[0][2] - leaf.limits[0][1])
+    )
+    return is_own and _moves(with_leaves(leaf.function, {draw: x}), x, domain.given(*ranges))
+
+
+def _moves(g: Expr, x: Symbol, domain: Domain) -> bool:
+    """Whether ``g`` is constant on no interval: it is a chain of powers, logarithms and lines that are not flat."""
+    if g == x:
+        return True
+    inner, *more = (arg for arg in g.args if arg.has(x))
+    is_flat = (g.is_Mul and not domain.is_nonzero(g / inner)) or (
+        g.is_Pow and not domain.is_nonzero(g.exp if inner == g.base else g.base - 1)
+    )
+    return not more and isinstance(g, Add | Mul | Pow | Abs | exp | log) and not is_flat and _moves(inner, x, domain)
 
 
 def with_normal_mean(first: Expr, second: Expr, context: Context) -> Step | None:

@@ -63,7 +63,7 @@ def _in_order(g: Expr, order: Sequence[_Variable], context: Context) -> Step:
         outer = order[place + 1 :]
         inside = context.given(*(fact for one in outer for fact in support_facts(one.law, one.x)))
         try:
-            step = expect_under(law, g, x, inside, shown)
+            step = expect_under(law, g, x, inside, shown, last_resort=False)
         except UndefinedError:
             if steps:
                 raise NoClosedForm("The outer integral does not converge absolutely.") from None
@@ -80,6 +80,8 @@ def _in_order(g: Expr, order: Sequence[_Variable], context: Context) -> Step:
             held = [Eq(one.shown, one.x, evaluate=False) for one in outer]
             lead = say("By independence we may hold {} fixed.", And(*held, evaluate=False)) if not steps else Text()
             step = step.but(reason=lead + say(" " if lead else "") + step.reason, brief=False)
+        elif steps:
+            step = step.but(reason=say("Then, averaging over {},", shown), brief=False)
         steps, g = [step.but(uses=(*steps, *step.uses))], step.value
     return steps[0]
 

@@ -64,7 +64,7 @@ def _divergence(loss: KLLoss, context: Context) -> Step:
         Label("L(#1, #2)", theta, action),
         value,
         say("The Kullback–Leibler divergence from {} to {} is the mean of the log-likelihood ratio:", true, fitted),
-        through=(Label(r"\mathbb{E}_{#1}\left[\log\frac{f_{#1}(X)}{f_{#2}(X)}\right]", theta, action),),
+        through=(Label(r"E_{#1}\left[\log\frac{f_{#1}(X)}{f_{#2}(X)}\right]", theta, action),),
         trusted=trusted,
         extras={"formula": Lambda((theta, action), value)},
     )

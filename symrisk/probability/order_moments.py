@@ -16,7 +16,7 @@ from symrisk.probability.chances import at_least
 from symrisk.probability.context import Context
 from symrisk.probability.facts.extremes import law_of_minimum
 from symrisk.probability.moments.totals import sum_over
-from symrisk.probability.sampling.order import cdf_of
+from symrisk.probability.sampling.order import cdf_of, how_many_draws
 from symrisk.probability.sampling.ranked_sums import as_ranked
 from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.variables import leaves, with_leaves
@@ -52,12 +52,12 @@ def by_tail_sums(statistic: Expr, context: Context) -> Step | None:
     (first, last), cdf = law.ends, cdf_of(law, context)
     start, rise = substitute(g, {k: first}), (substitute(g, {k: k + 1}) - g).expand()
     tail = 1 - at_least(leaf.rank, n, cdf.at(k))
-    outcome = summate(rise * tail, k, first, last - 1, context.domain)
+    outcome = summate(rise * tail, k, first, last - 1, context.domain, last_resort=False)
     through = (Terms(start, Sum(rise * chance, (k, first, last - 1))) for chance in (Probability(leaf > k), tail))
     return Step(
         Expectation(statistic),
         context.tidy(start + outcome.value),
-        say("{} exceeds {} unless at least {} draws are at most {}. By the tail-sum formula,", leaf, k, leaf.rank, k),
+        say("{} is at most {} when ", leaf, k) + how_many_draws(leaf) + say(". By the tail-sum formula,"),
         tuple(through),
         requires=outcome.requires,
         finite_if=outcome.finite_if,

@@ -17,11 +17,18 @@ __all__ = ["expect_under", "support_facts", "variance_from_moments", "variance_o
 
 
 def expect_under(
-    family: Family, g: Expr, x: Symbol, context: Context, shown: Expr | None = None, *given: Basic
+    family: Family,
+    g: Expr,
+    x: Symbol,
+    context: Context,
+    shown: Expr | None = None,
+    *given: Basic,
+    last_resort: bool = True,
 ) -> Step:
     """E[g(x)] for x with the law ``family``. The page writes ``shown`` for x, conditioned on ``given``.
 
     The value is ``oo`` or ``-oo`` if it always diverges, and ``UndefinedError`` is raised if it never has a value.
+    Without ``last_resort`` sympy's own integrator, which fails slowly, is not tried.
     """
     subject = Expectation(substitute(g, {x: x if shown is None else shown}), *given)
 
@@ -29,7 +36,7 @@ def expect_under(
         return (
             from_known_moments(family, g, x, subject, context)
             or from_generating_function(family, g, x, subject, context)
-            or from_density(family, g, x, subject, context)
+            or from_density(family, g, x, subject, context, last_resort=last_resort)
         )
 
     return context.once((family, g, subject), derive)

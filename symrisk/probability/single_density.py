@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sympy import Add, And, Basic, Expr, Integral, Pow, S, Sum, Symbol, default_sort_key, log
+from sympy import Add, And, Basic, Expr, Integral, Mul, Pow, S, Sum, Symbol, default_sort_key, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -24,7 +25,7 @@ from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.facts.closure import gamma_law, gamma_parameters
 from symrisk.probability.working import combined, over_cases
-from symrisk.steps import Step, Terms, Text, say
+from symrisk.steps import Factors, Step, Terms, Text, say
 
 #: A law on at most this many integers is summed term by term.
 _MOST_TERMS = 60
@@ -36,6 +37,8 @@ class _Part(NamedTuple):
 
     written: Expr
     outcome: Outcome
+    #: A value of positive probability at which the function is infinite.
+    pole: Expr | None = None
 
 
 def support_facts(family: Family, x: Expr) -> tuple[Boolean, ...]:
@@ -48,14 +51,14 @@ def pieces_of(family: Family, x: Symbol) -> list[Piece]:
     return [point for piece in family.pieces(x) for point in _listed(piece, x, family)]
 
 
-def from_density(family: Family, g: Expr, x: Symbol, subject: Basic, context: Context) -> Step:
+def from_density(family: Family, g: Expr, x: Symbol, subject: Basic, context: Context, *, last_resort: bool) -> Step:
     z = context.fresh("z w u", g, x, family)
     standard, value = _standardised(family, z) if has_kinks(g, x) else (family, z)
     if value == z:
-        return total_over(pieces_of(family, x), g, x, subject, context)
-    reason = say("Writing the variable as {} and integrating against the {} density", value, standard)
+        return total_over(pieces_of(family, x), g, x, subject, context, last_resort=last_resort)
+    reason = say("Writing the variable as {}, where {} has the {} law,", value, z, standard)
     g = _with_tidy_lines(substitute(g, {x: value}), z)
-    return total_over(pieces_of(standard, z), g, z, subject, context, reason)
+    return total_over(pieces_of(standard, z), g, z, subject, context, reason, last_resort=last_resort)
 
 
 def _standardised(family: Family, z: Symbol) -> tuple[Family, Expr]:
@@ -68,35 +71,49 @@ def _standardised(family: Family, z: Symbol) -> tuple[Family, Expr]:
 
 
 def total_over(
-    pieces: list[Piece], g: Expr, x: Symbol, subject: Basic, context: Context, reason: Text | None = None
+    pieces: list[Piece],
+    g: Expr,
+    x: Symbol,
+    subject: Basic,
+    context: Context,
+    reason: Text | None = None,
+    *,
+    last_resort: bool = False,
 ) -> Step:
     """The integral or sum of ``g`` against the weights of ``pieces``."""
-    is_sum = all(piece.kind != "interval" for piece in pieces)
-    reason = reason or say("Summing over the values" if is_sum else "Integrating against the density")
     try:
         cases = in_cases(lambda domain: list(_smooth(pieces, g, x, domain)), context.domain)
     except Stuck:
         cases = [(S.true, [(piece, g) for piece in pieces])]
-    results = [(case, _total(parts, x, subject, context.given(case))) for case, parts in cases]
+    results = [(case, _Totals(pieces, x, subject, context.given(case), last_resort).of(parts)) for case, parts in cases]
     if len(results) == 1:
-        written, outcome = results[0][1]
-        return _step(subject, outcome, reason, (written,) if written != outcome.value else ())
-    whole = over_cases([(case, part.outcome) for case, part in results], context)
-    written = joined([(case, part.written) for case, part in results], context.domain)
-    return _step(subject, whole, reason + say(" in each case"), (written,))
-
-
-def _step(subject: Basic, outcome: Outcome, reason: Text, through: tuple[Expr, ...]) -> Step:
+        written, outcome, pole = results[0][1]
+    else:
+        outcome, pole = over_cases([(case, part.outcome) for case, part in results], context), None
+        written = joined([(case, part.written) for case, part in results], context.domain)
+    if pole is not None:
+        reason = say("The value {} has positive probability, and its term is infinite:", pole)
     return Step(
         subject,
         outcome.value,
-        reason + say(f" and using {outcome.method}," if outcome.method else ","),
-        through,
+        reason or _method(pieces, outcome, is_split=len(cases) > 1 or len(cases[0][1]) > len(pieces)),
+        (written,) if written != outcome.value else (),
         requires=outcome.requires,
         finite_if=outcome.finite_if,
         otherwise=outcome.otherwise,
         trusted=outcome.trusted,
     )
+
+
+def _method(pieces: list[Piece], outcome: Outcome, *, is_split: bool) -> Text:
+    is_sum = all(piece.kind != "interval" for piece in pieces)
+    if outcome.value.is_infinite:
+        return say("The sum diverges:" if is_sum else "The integral diverges:")
+    action = "Summing over the values" if is_sum else "Integrating against the density"
+    if is_split:
+        return say(f"{action}, separately where the formula changes,")
+    is_one_method = outcome.method and " and " not in outcome.method
+    return say(f"{action}, by {outcome.method}," if is_one_method else f"{action},")
 
 
 def _listed(piece: Piece, x: Symbol, family: Family) -> list[Piece]:
@@ -131,72 +148,104 @@ def _smooth(pieces: list[Piece], g: Expr, x: Symbol, domain: Domain) -> Iterator
             yield from ((Piece(piece.kind, *part), formula) for part in weights if part.value != 0)
 
 
-def _total(parts: list[tuple[Piece, Expr]], x: Symbol, subject: Basic, context: Context) -> _Part:
-    found = [_over_piece(piece, g, x, subject, context) for piece, g in parts]
-    outcomes = [part.outcome for part in found]
-    written = [part.written for part in found if part.written != 0]
-    infinite = {outcome.value for outcome in outcomes if outcome.value.is_infinite}
-    diverging = infinite | {outcome.otherwise for outcome in outcomes if outcome.finite_if is not S.true}
-    if len(infinite) > 1:
-        raise UndefinedError(f"E[{subject.args[0]}] does not exist: it diverges in both directions.")
-    finite_if = context.tidy_condition(And(*(outcome.finite_if for outcome in outcomes)))
-    requires = And(*(outcome.requires for outcome in outcomes))
-    if infinite:
-        (value,) = infinite
-        requires = And(requires, *(outcome.finite_if for outcome in outcomes if outcome.otherwise != value))
-        finite_if = S.true
-    else:
-        value = combined(aligned(Add(*(outcome.value for outcome in outcomes))), context.given(finite_if))
-    methods = {outcome.method for outcome in outcomes}
-    outcome = Outcome(
-        value,
-        finite_if,
-        diverging.pop() if len(diverging) == 1 else None,
-        requires,
-        all(outcome.trusted for outcome in outcomes),
-        methods.pop() if len(methods) == 1 else "",
-    )
-    return _Part(Terms(*written) if len(written) > 1 else Add(*written), outcome)
+@dataclass(frozen=True)
+class _Totals:
+    """Works out the parts of one mean."""
 
+    pieces: list[Piece]
+    x: Symbol
+    subject: Basic
+    context: Context
+    last_resort: bool
 
-def _over_piece(piece: Piece, g: Expr, x: Symbol, subject: Basic, context: Context) -> _Part:
-    kind, lower, upper, weight = piece
-    if kind == "point" or (kind == "integers" and lower == upper):
-        return _at_point(lower, substitute(weight, {x: lower}), g, x, subject, context)
-    requires = _real_throughout(g, x, Segment(lower, upper, g), subject, context)
-    domain, term = context.domain.given(requires), g * weight
-    if kind == "interval":
-        written, outcome = Integral(term, (x, lower, upper)), integrate(term, x, lower, upper, domain)
+    def of(self, parts: list[tuple[Piece, Expr]]) -> _Part:
+        return self._added([self._over(piece, g) for piece, g in parts])
+
+    def _added(self, found: list[_Part]) -> _Part:
+        outcomes = [part.outcome for part in found]
+        infinite = {outcome.value for outcome in outcomes if outcome.value.is_infinite}
+        diverging = infinite | {outcome.otherwise for outcome in outcomes if outcome.finite_if is not S.true}
+        if len(infinite) > 1:
+            raise UndefinedError(
+                f"E[{self.subject.args[0]}] does not exist: it diverges in both directions. Try a bounded function."
+            )
+        finite_if = self.context.tidy_condition(And(*(outcome.finite_if for outcome in outcomes)))
+        requires = And(*(outcome.requires for outcome in outcomes))
+        if infinite:
+            (value,), finite_if = infinite, S.true
+            requires = And(requires, *(outcome.finite_if for outcome in outcomes if outcome.otherwise != value))
+        else:
+            value = combined(aligned(Add(*(outcome.value for outcome in outcomes))), self.context.given(finite_if))
+        methods = {outcome.method for outcome in outcomes}
+        outcome = Outcome(
+            value,
+            finite_if,
+            diverging.pop() if len(diverging) == 1 else None,
+            requires,
+            all(outcome.trusted for outcome in outcomes),
+            methods.pop() if len(methods) == 1 else "",
+        )
+        written = [part.written for part in found if part.written != 0]
+        pole = next((part.pole for part in found if part.pole is not None), None)
+        return _Part(Terms(*written) if len(written) > 1 else Add(*written), outcome, pole)
+
+    def _over(self, piece: Piece, g: Expr) -> _Part:
+        (kind, lower, upper, weight), x = piece, self.x
+        if kind == "point" or (kind == "integers" and lower == upper):
+            return self._at(lower, g, weight)
+        requires = _real_throughout(g, x, Segment(lower, upper, g), self.subject, self.context)
+        domain, written = self.context.domain.given(requires), self._written(piece, g)
+        if kind == "interval":
+            outcome = integrate(g * weight, x, lower, upper, domain, last_resort=self.last_resort)
+            return _Part(written, replace(outcome, requires=outcome.requires & requires))
+        ends = (end for end in (lower, upper) if not end.is_infinite and substitute(g, {x: end}).has(*_UNDEFINED))
+        if poles := [part for end in ends if (part := self._at(end, g, weight)).pole is not None]:
+            return self._added(poles)._replace(written=written)
+        k = Symbol(x.name, integer=True)
+        outcome = summate(substitute(g * weight, {x: k}), k, lower, upper, domain, last_resort=self.last_resort)
         return _Part(written, replace(outcome, requires=outcome.requires & requires))
-    written = Sum(term, (x, lower, upper))
-    for end in (lower, upper):
-        if not end.is_infinite and substitute(g, {x: end}).has(*_UNDEFINED):
-            side = "+" if end == lower else "-"
-            at_end = _at_point(end, substitute(weight, {x: end}), g, x, subject, context, side).outcome
-            if at_end.value.is_infinite:
-                return _Part(written, at_end)
-    k = Symbol(x.name, integer=True)
-    outcome = summate(substitute(term, {x: k}), k, lower, upper, domain)
-    return _Part(written, replace(outcome, requires=outcome.requires & requires))
 
+    def _written(self, piece: Piece, g: Expr) -> Expr:
+        """The integral or sum with its constant in front, and each base raised to one power."""
+        powers: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+        for base, exponent in (factor.as_base_exp() for part in (g, piece.weight) for factor in Mul.make_args(part)):
+            powers[base] += exponent
+        factors = [base**exponent for base, exponent in powers.items()]
+        constant = Mul(*(factor for factor in factors if not factor.has_free(self.x)))
+        ends = (end if end in self._ends else self.context.tidy(end) for end in (piece.lower, piece.upper))
+        varying = Mul(*(factor for factor in factors if factor.has_free(self.x)))
+        total = (Integral if piece.kind == "interval" else Sum)(varying, (self.x, *ends))
+        if constant.could_extract_minus_sign():
+            return -total if constant == -1 else -Factors(-constant, total)
+        return total if constant == 1 else Factors(constant, total)
 
-def _at_point(point: Expr, mass: Expr, g: Expr, x: Symbol, subject: Basic, context: Context, side: str = "") -> _Part:
-    value = substitute(g, {x: point})
-    if mass == 0 or not value.has(*_UNDEFINED):
-        term = S.Zero if mass == 0 else context.domain.refine(value) * mass
-        if term.is_extended_real is False:
-            raise _not_defined(subject)
-        return _Part(term, Outcome(term))
-    inside = context.domain.interior
-    # At a pole the statistic is infinite, with the sign that it has on the side where it is real, or else on the right.
-    nearby = [limit(g, x, point, inside, one) for one in ([side] if side else "+-")]
-    value = next((one for one in nearby if one is not None and not one.has(S.ImaginaryUnit)), None)
-    if value is None or not (value.is_infinite or g.has(log)):
-        raise _not_defined(subject)
-    if not value.is_infinite:
-        return _Part(value * mass, Outcome(value * mass))  # 0·log 0 is 0
-    edges = [fact for fact in inside.facts if fact not in context.domain.facts]
-    return _Part(value, Outcome(value, requires=And(*edges) if inside.is_positive(mass) else mass > 0))
+    @property
+    def _ends(self) -> list[Expr]:
+        return [end for piece in self.pieces for end in (piece.lower, piece.upper)]
+
+    def _at(self, point: Expr, g: Expr, weight: Expr) -> _Part:
+        value, mass = (substitute(part, {self.x: point}) for part in (g, weight))
+        if mass == 0 or not value.has(*_UNDEFINED):
+            term = S.Zero if mass == 0 else self.context.domain.refine(value) * mass
+            if term.is_extended_real is False:
+                raise _not_defined(self.subject)
+            return _Part(term, Outcome(term))
+        # At a pole the statistic is infinite, with the sign that it has on the side where the other values are.
+        inside = self.context.domain.interior
+        sides = [
+            side for side, sign in (("+", 1), ("-", -1)) if any(sign in inside.signs(end - point) for end in self._ends)
+        ]
+        value, *others = (
+            {value}
+            if value.is_extended_real and value.is_infinite
+            else {limit(g, self.x, point, inside, side) for side in sides or "+"}
+        )
+        if others or value is None or value.has(S.ImaginaryUnit) or not (value.is_infinite or g.has(log)):
+            raise _not_defined(self.subject)
+        if not value.is_infinite:
+            return _Part(value * mass, Outcome(value * mass))  # 0·log 0 is 0
+        edges = [fact for fact in inside.facts if fact not in self.context.domain.facts]
+        return _Part(value, Outcome(value, requires=And(*edges) if inside.is_positive(mass) else mass > 0), point)
 
 
 def _real_throughout(g: Expr, x: Symbol, span: Segment, subject: Basic, context: Context) -> Boolean:

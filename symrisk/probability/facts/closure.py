@@ -171,12 +171,12 @@ def _passage_sum(mean: Expr, ratio: Expr) -> f.Family:
 
 @additive.register
 def _bernoulli_adds(law: f.Bernoulli) -> Additive:
-    return Additive(_binomial_sum, (law.p,), (S.One,), "Bernoulli trials with one success probability")
+    return Additive(_binomial_sum, (law.p,), (S.One,), "Bernoulli trials")
 
 
 @additive.register
 def _binomial_adds(law: f.Binomial) -> Additive:
-    return Additive(_binomial_sum, (law.p,), (law.m,), "binomial counts with one success probability")
+    return Additive(_binomial_sum, (law.p,), (law.m,), "binomial counts")
 
 
 @additive.register
@@ -206,12 +206,12 @@ def _cauchy_adds(law: f.Cauchy) -> Additive:
 
 @additive.register
 def _exponential_adds(law: f.Exponential) -> Additive | None:
-    return Additive(gamma_law, (law.scale,), (S.One,), "exponential variables with one rate") if law.loc == 0 else None
+    return Additive(gamma_law, (law.scale,), (S.One,), "exponential variables") if law.loc == 0 else None
 
 
 @additive.register
 def _gamma_adds(law: f.Gamma) -> Additive:
-    return Additive(gamma_law, (law.scale,), (law.shape,), "gamma variables with one scale")
+    return Additive(gamma_law, (law.scale,), (law.shape,), "gamma variables")
 
 
 @additive.register

@@ -143,7 +143,9 @@ def _merged_group(
     forms = [additive(one.law) for one in group.values()]
     sizes = (Add(*column) for column in zip(*(form.sizes for form in forms), strict=True))
     law = tidy_family(forms[0].build(*sizes, *forms[0].shared), context)
-    words = forms[0].words if len({form.words for form in forms}) == 1 else "gamma variables with one scale"
+    words = forms[0].words if len({form.words for form in forms}) == 1 else "gamma variables"
+    if forms[0].shared and not isinstance(law, f.ChiSquared | f.InverseGaussian):
+        words += " with one success probability" if law.is_discrete else " with one scale"
     cited = (
         Step(parts[term], one.law, say("By a change of variable,"), relation="~", brief=True)
         for term, one in group.items()

@@ -24,7 +24,7 @@ from symrisk.probability.sampling.monotone import LEVEL, monotone_branches
 from symrisk.probability.sampling.variables import Rewriting, auxiliary, leaves, leaves_from, with_leaves
 from symrisk.probability.single import support_facts
 from symrisk.probability.single_density import pieces_of
-from symrisk.steps import Label, Step, say
+from symrisk.steps import Label, Step, Text, say
 
 
 class Cdf(NamedTuple):
@@ -123,10 +123,16 @@ def _tidy_factors(density: Expr, x: Symbol, lower: Expr, upper: Expr, context: C
     )
 
 
+def how_many_draws(statistic: OrderStatistic) -> Text:
+    """How many draws must be at most a value for the statistic to be."""
+    if statistic.rank == statistic.source.size:
+        return say("all the draws are")
+    return say("some draw is") if statistic.rank == 1 else say("{} or more draws are", statistic.rank)
+
+
 def _masses(statistic: OrderStatistic, context: Context) -> Step | None:
     law, n, k = statistic.source.family, statistic.source.size, statistic.rank
-    how_many = say("all the draws are") if k == n else say("some draw is") if k == 1 else say("{} or more draws are", k)
-    reason = say("{} is at most a value when ", statistic) + how_many + say(". Taking differences,")
+    reason = say("{} is at most a value when ", statistic) + how_many_draws(statistic) + say(". Taking differences,")
     pieces = pieces_of(law, context.fresh("k j", law))
     if all(piece.kind == "point" for piece in pieces):
         below = {one: sum(context.domain.is_positive(one.lower - other.lower) for other in pieces) for one in pieces}
@@ -164,7 +170,7 @@ def _through_uniforms(expr: Basic, ordered: list[OrderStatistic], context: Conte
         return Rewriting(gap.expr, gap.steps, requires=requires)
     # Counting from the top turns 1 − F into the uniform variable, which is simpler for a law such as the exponential.
     mirrored = context.tidy(inverse.xreplace({LEVEL: 1 - LEVEL}))
-    from_top = length(mirrored) < length(inverse)
+    from_top = length(mirrored) < length(inverse) and not isinstance(law, f.Uniform)
     quantile, level = (mirrored, context.tidy(1 - cdf.value)) if from_top else (inverse, cdf.value)
     values, steps, product, above, outer = {}, [], S.One, n + 1, S.One
     for statistic in ordered if from_top else reversed(ordered):

@@ -20,7 +20,7 @@ from symrisk.probability.sampling.combinations import merge_once
 from symrisk.probability.sampling.order import separate_order_statistics
 from symrisk.probability.sampling.ranked_sums import ranked_sums, without_ranked_sums
 from symrisk.probability.sampling.rounding import rounded
-from symrisk.probability.sampling.small_samples import spelled_out
+from symrisk.probability.sampling.small_samples import by_differences, spelled_out
 from symrisk.probability.sampling.sums import separate_sums
 from symrisk.probability.sampling.variables import Rewriting, law_of_draw, leaves, leaves_from
 from symrisk.probability.working import restated
@@ -87,6 +87,8 @@ def _separate(expr: Basic, sample: Sample, context: Context) -> Rewriting:
         own = leaves_from(sample, rewriting.expr)
     if own and all(isinstance(leaf, OrderStatistic) for leaf in own):
         ordered = separate_order_statistics(rewriting.expr, sample, context.given(rewriting.requires))
+        if ordered is None and sample.size == 2 and set(own) == {sample.min(), sample.max()}:
+            ordered = _separate(by_differences(spelled_out(rewriting.expr, sample)), sample, context)
         return rewriting.then(ordered) if ordered else rewriting
     return rewriting
 

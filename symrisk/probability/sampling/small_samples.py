@@ -8,7 +8,7 @@ from itertools import combinations, combinations_with_replacement, product
 from math import comb, factorial, prod
 from typing import Any
 
-from sympy import Add, Basic, Dummy, Expr, Indexed, Max, Min, Mul, Product, S, Sum
+from sympy import Abs, Add, Basic, Dummy, Expr, Indexed, Max, Min, Mul, Product, S, Sum
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.model.atoms import has_data, sources_of, substitute
@@ -75,6 +75,13 @@ def in_draws(expr: Basic) -> Basic:
         ):
             expr = spelled_out(expr, sample)
     return expr
+
+
+def by_differences(expr: Basic) -> Basic:
+    """The larger of two random terms is their midpoint plus half the distance between them."""
+    pairs = (part for part in expr.atoms(Max, Min) if len(part.args) == 2 and all(map(has_data, part.args)))
+    gaps = {part: Abs(part.args[0] - part.args[1]) * (1 if isinstance(part, Max) else -1) for part in pairs}
+    return substitute(expr, {part: (Add(*part.args) + gap) / 2 for part, gap in gaps.items()})
 
 
 def _has_fixed_ranks(expr: Basic) -> bool:

@@ -10,7 +10,8 @@ from symrisk.algebra.cases import cancelled
 from symrisk.algebra.powers import split_logs
 from symrisk.model import families as f
 from symrisk.model.atoms import has_data, sources_of, substitute
-from symrisk.model.data import Sample, SampleMean, SampleVariance, index_for
+from symrisk.model.data import OrderStatistic, Sample, SampleMean, SampleVariance, index_for
+from symrisk.probability.chances import indicator
 from symrisk.probability.context import Context
 from symrisk.probability.moments.totals import sum_over
 from symrisk.probability.sampling.variables import leaves, leaves_from, with_leaves
@@ -62,6 +63,8 @@ class Reading:
         if isinstance(leaf, SampleVariance):
             total, squares = (self._summed(self.x**power, *whole) for power in (1, 2))
             return (squares - total**2 / self.sample.size) / (self.sample.size - leaf.ddof)
+        if isinstance(leaf, OrderStatistic) and isinstance(self.law, f.Bernoulli):
+            return indicator(self._summed(self.x, *whole) > self.sample.size - leaf.rank)
         if not isinstance(leaf, Sum | Product):
             return leaf
         if len(leaf.limits) != 1:
