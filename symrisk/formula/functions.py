@@ -67,6 +67,8 @@ def _gamma(call: Call) -> Expr:
     if call.name == "gamma" and is_symbol_too and len(call.arguments) == 1:
         inner = call.arguments[0].text
         raise ModelError(f"gamma is also a symbol here. Write gamma*({inner}) to multiply, or Gamma({inner}) to call.")
+    if len(call.arguments) == 2:  # γ(a, x) and Γ(a, x)
+        return FUNCTIONS["lowergamma" if call.name == "gamma" else "uppergamma"](call)
     return OfNumbers(sp.gamma, special=True)(call)
 
 

@@ -70,7 +70,7 @@ class _Given(Lexer):
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", lexer=_Given, propagate_positions=True)
+    return Lark(_GRAMMAR, parser="lalr", lexer=_Given, propagate_positions=True, maybe_placeholders=False)
 
 
 def parse_tree(text: str, lexemes: list[Lexeme], scope: Scope, *, as_call: bool) -> Tree[Token]:

@@ -15,13 +15,14 @@ GREEK |= {letter.upper(): name.title() for letter, name in GREEK.items()}
 
 ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar", "\u0305": "bar"}
 
-_LAMBDA = re.compile(r"^(?:lamda|lam)(?=$|[\d_]|hat|tilde|bar)")
+_IN_FULL = {"lam": "lambda", "lamda": "lambda", "eps": "epsilon"}
+_SHORTENED = re.compile(r"^(?:lamda|lam|eps)(?=$|[\d_]|hat|tilde|bar)")
 _LETTER = re.compile(rf"(?:[^\W\d_]|{'|'.join(GREEK.values())}|lam|lamda|eps)(?:\d*|_[^\W_]+)")
 
 
 def key_of(name: str) -> str:
     """What all spellings of a name share."""
-    return _LAMBDA.sub("lambda", name).replace("_", "")
+    return _SHORTENED.sub(lambda short: _IN_FULL[short[0]], name).replace("_", "")
 
 
 def is_letter(name: str) -> bool:

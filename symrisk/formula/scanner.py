@@ -94,6 +94,10 @@ _SUBSCRIPT = re.compile(
 _EXPONENT_FIRST = re.compile(r"(?:\^[0-9]|\^\{[0-9]+\})(?=_[0-9A-Za-z]|_\{\w+\})")
 _SIGN = re.compile(r"\\[A-Za-z]+|\\.|\.\.\.?|\*\*|&&|<>|[<>=!]=|.", re.DOTALL)
 _FONT_ARGUMENT = re.compile(r"\s*(?:\{\s*([A-Za-z]+|1)\s*\}|([A-Za-z1]))")
+_ENVIRONMENT = re.compile(r"\\(begin|end)\{(cases|[pb]?matrix)\}")
+_CELL_MARK = re.compile(r"&|\\\\(?:\[[^\]]*\])?|\\text\{\s*(?:if|for|when)\s*\}")
+_SPELLED_KEYWORD = re.compile(r"\\text\{(rate|scale|shape) +\}(?!\s*=)")
+_PRIME = re.compile("['’′]")
 _RAISED_RUN = re.compile(f"[{_RAISED}]+")
 _RANK = re.compile(f"₍([{_LOWERED}]+)₎")
 
@@ -124,6 +128,7 @@ class _Scanner:
         self.original, self.text = text, "".join(map(_plain, text))
         self.at = self.depth = 0
         self.in_quotes = False
+        self.environments: list[str] = []
         self.found: list[Lexeme] = []
 
     def run(self) -> list[Lexeme]:
@@ -149,6 +154,12 @@ class _Scanner:
         elif unicodedata.decomposition(char).startswith("<fraction>"):
             self.at += 1
             self._respell(rf"\frac{{{unicodedata.normalize('NFKC', char).replace('⁄', '}{')}}}", start)
+        elif environment := self._take(_ENVIRONMENT):
+            self._environment(environment[1], environment[2], start)
+        elif self.environments and (mark := self._take(_CELL_MARK)):
+            self._cell_mark(mark[0], start)
+        elif keyword := self._take(_SPELLED_KEYWORD):
+            self._respell(f"{keyword[1]}=", start)
         elif char in _QUOTES and (self.in_quotes or not self.text[:start][-1:].isalnum()):
             self.at += 1
             self.in_quotes = not self.in_quotes
@@ -184,9 +195,28 @@ class _Scanner:
         elif sign not in _LAYOUT and not (sign == "." and not self.text[self.at :].strip(" $")):
             raise self._error(self._complaint(sign), start)
 
+    def _environment(self, side: str, name: str, start: int) -> None:
+        """Cases become ``piecewise((value, condition), ...)``, and a matrix becomes a list of rows."""
+        if side == "begin":
+            self.environments.append(name)
+            self._respell("piecewise((" if name == "cases" else "((", start)
+        elif self.environments[-1:] == [name]:
+            self.environments.pop()
+            self._respell("))", start)
+        else:
+            raise self._error(f"No {name} was begun.", start)
+
+    def _cell_mark(self, mark: str, start: int) -> None:
+        if mark.startswith("\\\\") and not _ENVIRONMENT.match(self.text[self.at :].lstrip()):
+            self._respell("),(", start)
+        elif mark == "&" and self.found[-1].kind != "COMMA":
+            self._respell(",", start)
+
     def _complaint(self, sign: str) -> str:
         if sign == ".":
             return "A formula has no attributes or methods. Write mean(X), not X.mean()."
+        if sign in _FONTS:
+            return f"In a formula {sign} holds one name. Leave other words out."
         if sign.startswith("\\"):
             commands = (command for command in _COMMANDS if command.startswith("\\"))
             return f"The command {sign} is not known in formulas. {suggestion(sign, commands)}".strip()
@@ -199,6 +229,8 @@ class _Scanner:
             self._name(_spelled(word), start)
 
     def _name(self, name: str, start: int) -> None:
+        if name == "psi" and self._take(_PRIME):
+            name = "trigamma"
         exponent = self._take(_EXPONENT_FIRST)
         if subscript := self._take(_SUBSCRIPT):
             lowered = unicodedata.normalize("NFKC", next(filter(None, subscript.groups())))

@@ -149,9 +149,9 @@ class _Printer(StrPrinter):
     def _print(self, expr: Any, **options: Any) -> str:
         if isinstance(expr, Sample | Observation):
             return self._source(expr)
-        if isinstance(expr, Datum):
+        if isinstance(expr, SampleMean | Median | OrderStatistic | SampleVariance):
             return f"{self._print(expr.source)}.{self._statistic(expr)}"
-        if isinstance(expr, MatrixSymbol):
+        if isinstance(expr, Datum | MatrixSymbol):
             raise _Unwritable
         if isinstance(expr, IndexedBase):
             if expr not in self._variables:
@@ -179,8 +179,6 @@ class _Printer(StrPrinter):
             return ends.get(statistic.rank) or f"order({self._print(statistic.rank)})"
         if isinstance(statistic, SampleVariance):
             return f"var(ddof={self._print(statistic.ddof)})"
-        if not isinstance(statistic, SampleMean | Median):
-            raise _Unwritable
         return "mean()" if isinstance(statistic, SampleMean) else "median()"
 
     def _print_Indexed(self, draw: Indexed) -> str:

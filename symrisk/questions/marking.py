@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sympy import Basic, Expr, S
+from sympy import Basic, Rational, S
 
 from symrisk.algebra.deadline import DeadlinePassed, time_limit
 from symrisk.algebra.domain import Domain
@@ -74,8 +74,13 @@ def _typeset(value: Any) -> str:
 
 def _rounded(value: Any, write: Any) -> str:
     """An exact value if it is short, and else enough digits to tell it from its neighbour."""
-    is_long = isinstance(value, Expr) and value.is_number and len(str(value)) > 20
-    return write(value.evalf(10) if is_long else value)
+    from symrisk.questions.grading.values import decimal
+
+    number = decimal(value)
+    if number is None:
+        return write(value)
+    is_long = any(abs(one.p) * one.q > 10**18 for one in value.atoms(Rational)) or len(str(value)) > 20
+    return write(number.evalf(10) if is_long else value)
 
 
 def mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:

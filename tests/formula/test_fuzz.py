@@ -16,7 +16,7 @@ words = str.split
 PIECES = words(r"""
     n p X Y Xbar X_i X[1] X_(n) i c e oo 0 1 2 9 99 0.5 1e3 400 ( ) ( ) [ ] { } + - * / ^ ! | , : .. = < >= ~ _ and
     or not in √ ² ₁ ½ θ Σ % ' “ \ \frac \sqrt \bar \sum \sum_{i=1}^n \left \mathrm $ sum( mean( max( var( log( exp(
-    gamma( I( if( binomial( floor( order( N( Gamma( Discrete( rate= ddof= é 中 ̂
+    gamma( I( if( binomial( floor( order( N( Gamma( Discrete( \begin{cases} \end{cases} & \\ rate= ddof= é 中 ̂
 """)
 ATOMS = words(r"""
     n p X Y Xbar X[1] X[i] i c e oo -oo 0 -1 1 2 99 1/2 400 9999 true (n>1) [0,1] {1,2} {1:p} 1..n ()

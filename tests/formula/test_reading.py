@@ -68,6 +68,12 @@ def read(text, symbols=(n, p, x, lam, theta, sigma, mu0, sigma0, beta), new_name
         (r"\left(\frac{n}{n+1}\right)^{2}\,\sigma^2_0", (n / (n + 1)) ** 2 * sigma0**2),
         (r"\binom{n}{x} p^x(1-p)^{n-x}", sp.binomial(n, x) * p**x * (1 - p) ** (n - x)),
         (r"\mathrm{e}^{-\lambda} + \operatorname{erf}(x)", exp(-lam) + sp.erf(x)),
+        (
+            r"\begin{cases} x, & \text{if } x > 1 \\ 0 & \text{otherwise} \\ \end{cases}",
+            Piecewise((x, x > 1), (0, True)),
+        ),
+        (r"\begin{pmatrix} n & 0 \\[1ex] 0 & p \end{pmatrix}", [[n, 0], [0, p]]),
+        (r"\gamma(n, x) + \Gamma(p, x) + \psi'(n)", sp.lowergamma(n, x) + sp.uppergamma(p, x) + sp.trigamma(n)),
         (r"n \geq 20", n >= 20),
     ],
 )

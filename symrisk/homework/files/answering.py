@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from symrisk.errors import ModelError, SymriskError
 from symrisk.formula.names import folded, key_of, suggestion
-from symrisk.formula.reading import Call
+from symrisk.formula.reading import Call, Formula
 from symrisk.formula.scanner import scan
 from symrisk.homework.document import Picture
 from symrisk.homework.files.faults import faults_reported

@@ -23,7 +23,7 @@ from symrisk.questions.typed.laws import read_family
 def read_answer(answer: Any, expected: Any, problem: Problem) -> Any:
     symbols = _symbols(expected, problem)
     if isinstance(answer, str):
-        scope = _scope(symbols, problem)
+        scope = _scope(symbols, problem, expected)
         lexemes = scan(answer) if _is_condition(expected) else _last_side(scan(answer))
         return _typed(parse(answer, scope, lexemes=lexemes, as_call=isinstance(expected, Family)), expected)
     return _given(answer, expected, {symbol.name: symbol for symbol in symbols})
@@ -38,7 +38,7 @@ def _symbols(expected: Any, problem: Problem) -> list[Symbol]:
     )
 
 
-def _scope(symbols: Sequence[Symbol], problem: Problem) -> DataScope:
+def _scope(symbols: Sequence[Symbol], problem: Problem, expected: Any) -> DataScope:
     """The problem's names, and those that a printed solution uses for them."""
     scope = DataScope(symbols)
     scope.add_data(*problem.sources, *problem.covariates)
@@ -46,8 +46,13 @@ def _scope(symbols: Sequence[Symbol], problem: Problem) -> DataScope:
     for symbol in symbols:
         if symbol.name in ("sigma2", "tau2"):
             printed[symbol.name[:-1]] = sqrt(symbol)
+    if isinstance(expected, Basic) and expected.has(S.EulerGamma):
+        printed["gamma"] = S.EulerGamma
     if len(scope.samples) == 1 and scope.samples[0].size != 1:
-        printed["S"] = scope.samples[0].std()
+        (sample,) = scope.samples
+        printed["S"] = sample.std()
+        if isinstance(expected, Basic) and expected.has(sample.var(ddof=0)):  # books differ on which one this is
+            printed[f"S_{sample.size}"] = sample.std(ddof=0)
     scope = scope.binding({name: value for name, value in printed.items() if not scope.knows(name)})
     for source in problem.sources:  # observed values are often written in lower case
         if not scope.knows(source.name.lower()):

@@ -8,11 +8,10 @@ from itertools import combinations, islice
 from typing import Any
 
 import sympy as sp
-from sympy import Basic, Expr, Float, Rational, S, Symbol
+from sympy import Basic, Expr, Rational, S, Symbol
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import is_zero
 from symrisk.algebra.solving import real_roots
@@ -22,6 +21,7 @@ from symrisk.model.data import Observation
 from symrisk.model.evaluation import evaluate
 from symrisk.model.families import Family, Improper
 from symrisk.questions.grading.points import Point, Points
+from symrisk.questions.grading.values import agree, decimal, values_at
 
 _DIGITS = 30
 _ENOUGH_POINTS = 12
@@ -55,8 +55,8 @@ class Space:
         points = Points(self.domain, [expected, given], self.sources)
         compared = []
         for point in points:
-            if (values := _values(expected, given, point)) is not None:
-                if not _agree(*values):
+            if (values := values_at(expected, given, point)) is not None:
+                if not agree(*values):
                     return Difference(point, *values)
                 compared.append(point)
         if self._is_proved_equal(expected, given):
@@ -72,8 +72,8 @@ class Space:
             return pairs is not None and all(self.seems_equal(*pair) for pair in pairs)
         tried = 0
         for point in islice(Points(self.domain, [expected, given], self.sources), 10):
-            if (values := _values(expected, given, point)) is not None:
-                if not _agree(*values):
+            if (values := values_at(expected, given, point)) is not None:
+                if not agree(*values):
                     return False
                 tried += 1
         return tried > 0
@@ -96,7 +96,7 @@ class Space:
                     is_complete &= beside is not None
                     for value in beside or ():
                         point = points.with_data(base | {symbol: value})
-                        if point and (values := _values(expected, given, point)) and not _agree(*values):
+                        if point and (values := values_at(expected, given, point)) and not agree(*values):
                             return Difference(point, *values)
         if not is_complete:
             raise Undecided(f"{given} agrees with {expected} at every point tried, but may change at another place.")
@@ -114,8 +114,8 @@ class Space:
                 continue
             scale = _scale(first, second, points.draw(first))
             for x in (points.draw(first), points.draw(second), *_inside_ends(first), *_inside_ends(second)):
-                if (values := _values(first.density(x), scale * second.density(x), {})) is not None:
-                    if not _agree(*values):
+                if (values := values_at(first.density(x), scale * second.density(x), {})) is not None:
+                    if not agree(*values):
                         return Difference(point, *values, of=f"the {'mass' if first.is_discrete else 'density'} at {x}")
                     compared += 1
         if not compared:
@@ -157,31 +157,6 @@ def _inside_ends(family: Family) -> list[Expr]:
     return [end + sign * step for end, sign in zip(family.ends, (1, -1), strict=True) if end.is_finite]
 
 
-def _values(expected: Basic, given: Basic, point: Point) -> tuple[Any, Any] | None:
-    """``None`` where one has no value, as a form with a common factor left in has none at that factor's zeros."""
-    check_deadline()
-    try:
-        values = evaluate(expected, point), evaluate(given, point)
-    except (ModelError, TypeError):  # sympy raises the second when it compares a number that is not real
-        return None
-    if all(isinstance(value, sp.MatrixBase) for value in values):
-        return values
-    is_known = (
-        value in (S.true, S.false) or (isinstance(value, Expr) and value.evalf(5).is_number) for value in values
-    )
-    return values if all(is_known) and not any(value.has(sp.Integral, sp.Sum) for value in values) else None
-
-
-def _agree(expected: Any, given: Any) -> bool:
-    if isinstance(expected, sp.MatrixBase):
-        return expected.shape == given.shape and all(map(_agree, expected, given))
-    if expected == given or _is_condition(expected) or expected.is_infinite or given.is_infinite:
-        return bool(expected == given)
-    tolerance = 1e-12 if expected.has(Float) or given.has(Float) else 1e-22
-    first, second = expected.evalf(_DIGITS), given.evalf(_DIGITS)
-    return bool(abs(first - second) <= tolerance * abs(first) + Float("1e-80"))
-
-
 def _switches(expr: Basic) -> Iterator[Expr]:
     """Quantities at whose zeros ``expr`` changes from one formula to another."""
     for part in sp.preorder_traversal(expr):
@@ -206,9 +181,10 @@ def _switch_together(expected: Basic, given: Basic, points: list[Point]) -> bool
         for switch in filter(_in_samples, _switches(expr)):
             indices = {index for draw in switch.atoms(sp.Indexed) for index in draw.indices[0].free_symbols}
             at_first = substitute(switch, dict.fromkeys(indices & switch.free_symbols - points[0].keys(), S.One))
-            sizes = [values[0] for point in points if (values := _values(at_first, S.Zero, point))]
+            sizes = [values[0] for point in points if (values := values_at(at_first, S.Zero, point))]
+            sizes = [size for size in sizes if size.is_finite]
             unit = next((size for size in sizes if size != 0), S.One)
-            found.add(tuple(str((size / unit).evalf(12)) for size in sizes) or (str(switch),))
+            found.add(tuple(str((decimal(size) / decimal(unit)).evalf(12)) for size in sizes) or (str(switch),))
         return found
 
     return shapes(expected) == shapes(given)

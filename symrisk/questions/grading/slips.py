@@ -55,7 +55,7 @@ def _in_decomposition(problem: Problem, answer: Step) -> Iterator[Slip]:
         for step in answer.walk()
         if isinstance(step.subject, Bias | Variance) and step.subject.args[:1] == problem.subjects
     }
-    if problem.question in ("mse", "risk") and len(of_estimator) == 2:
+    if problem.question in ("mse", "risk") and len(of_estimator) == 2 and not problem.is_vector:
         variance, bias = of_estimator[Variance], of_estimator[Bias]
         yield variance, "That is the variance alone: add the squared bias."
         yield bias**2, "That is the squared bias alone: add the variance."
