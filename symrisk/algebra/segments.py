@@ -83,6 +83,7 @@ def joined(cases: list[tuple[Boolean, Expr]], domain: Domain) -> Expr:
     """The values of cases that cover the domain, as one expression."""
     grouped: dict[Expr, Boolean] = {}
     for condition, value in cases:
+        value = next((other for _, other in cases if _covers(other, value, condition, domain)), value)
         grouped[value] = grouped.get(value, S.false) | condition
     # The longest condition is the one that need not be written.
     *earlier, (last, _) = sorted(grouped.items(), key=lambda case: len(case[1].atoms(Relational)))
@@ -91,6 +92,17 @@ def joined(cases: list[tuple[Boolean, Expr]], domain: Domain) -> Expr:
         branches.append((value, condition := tidy_condition(condition, domain)))
         domain = domain if isinstance(condition, And) else domain.given(Not(condition))
     return Piecewise(*branches, (last, True))
+
+
+def _covers(general: Expr, special: Expr, condition: Boolean, domain: Domain) -> bool:
+    """Whether ``condition`` leaves a symbol one value, at which the general formula gives the special one."""
+    if general == special or len(condition.free_symbols) != 1 or not general.has(*condition.free_symbols):
+        return False
+    (symbol,) = condition.free_symbols
+    bounds = domain.given(condition).numeric_bounds(symbol)
+    if bounds.lower != bounds.upper or general.has(sp.Max, sp.Min, Piecewise):
+        return False
+    return general.xreplace({symbol: bounds.lower}) == special.xreplace({symbol: bounds.lower})
 
 
 def has_kinks(expr: Basic, x: Symbol) -> bool:

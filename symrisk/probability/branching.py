@@ -53,7 +53,9 @@ def _joined(subject: Basic, cases: list[tuple[Boolean, Step]], context: Context)
         (case, Outcome(step.value, step.all_finite_if, step.otherwise, step.all_requires)) for case, step in cases
     ]
     whole = over_cases(outcomes, context)
-    uses = tuple(step.without_conditions().but(remark=say("if {}", case)) for case, step in cases)
+    uses = tuple(
+        step.without_conditions().but(reason=say("Suppose that {}. ", case) + step.reason) for case, step in cases
+    )
     return Step(
         subject,
         whole.value,

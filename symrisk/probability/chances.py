@@ -42,6 +42,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.cases import Stuck
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import tidy
 from symrisk.algebra.segments import holds, in_cases, joined, segments
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute
@@ -169,6 +170,7 @@ def at_least(count: Expr, trials: Expr, chance: Expr) -> Expr:
 def _where(event: Boolean, whole: Piece, x: Symbol, domain: Domain) -> Iterator[Piece]:
     for lower, upper, truth in segments(event, x, whole.lower, whole.upper, domain, whole=whole.kind == "integers"):
         if holds(truth, domain):
+            lower, upper = (end if end in (whole.lower, whole.upper) else tidy(end, domain) for end in (lower, upper))
             yield whole._replace(lower=lower, upper=upper)
 
 

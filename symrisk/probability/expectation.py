@@ -39,7 +39,7 @@ from symrisk.probability.sampling.variables import (
     with_leaves,
     with_valid,
 )
-from symrisk.probability.single import expect_under, variance_from_moments
+from symrisk.probability.single import expect_under, variance_from_moments, variance_under
 from symrisk.probability.working import combined, first_answer, restated
 from symrisk.steps import Covariance, Expectation, Factors, Held, Step, Terms, Variance, say
 
@@ -119,13 +119,41 @@ def _of_a_multiple(statistic: Expr, context: Context) -> Step | None:
 
 
 def _of_rewriting(statistic: Expr, context: Context) -> Step | None:
-    """Where the statistic is a polynomial in new variables, their variances are cited."""
+    """Where the statistic is a polynomial in variables of named laws, their variances are cited."""
     rewriting = separated(statistic, context)
-    names = {leaf: Dummy() for leaf in leaves(rewriting.expr)}
-    if rewriting.expr == statistic or not with_leaves(rewriting.expr, names).is_polynomial(*names.values()):
+    names, laws = {leaf: Dummy() for leaf in leaves(rewriting.expr)}, rewriting.variables or {}
+    if any(isinstance(law, Continuous | Discrete) for law in laws.values()):
         return None
-    inner = variance(rewriting.expr, context.given(rewriting.requires))
+    if not with_leaves(rewriting.expr, names).is_polynomial(*names.values()):
+        return None
+    inside = context.given(rewriting.requires)
+    if len(laws) == 1:
+        ((leaf, law),) = laws.items()
+        x = variable_for(law, context, rewriting.expr)
+        inner = variance_under(law, with_leaves(rewriting.expr, {leaf: x}), x, inside, leaf)
+    elif rewriting.expr != statistic:
+        inner = variance(rewriting.expr, inside)
+    else:
+        return None
     return concluded(inner, Variance(statistic), rewriting, variance, context)
+
+
+def _of_independent_terms(statistic: Expr, context: Context) -> Step | None:
+    groups = independent_groups(filter(has_data, _terms(statistic)))
+    if len(groups) < 2:
+        return None
+    parts = [variance(Add(*group), context) for group in groups]
+    if any(part.value.is_infinite for part in parts):
+        return None
+    limits = {part.otherwise for part in parts if part.all_finite_if is not S.true}
+    return Step(
+        Variance(statistic),
+        combined(Add(*(part.value for part in parts)), context.given(*(part.conditions for part in parts))),
+        say("The terms are independent, so their variances add:"),
+        (Terms(*(part.subject for part in parts)), Terms(*(part.value for part in parts))),
+        tuple(parts),
+        otherwise=S.Infinity if limits == {S.Infinity} else None,
+    )
 
 
 def _of_two_order_statistics(statistic: Expr, context: Context) -> Step | None:
@@ -348,7 +376,14 @@ def _of_kinked_pair(statistic: Expr, context: Context) -> Step | None:
     return _by_joint_density(statistic, context) if is_pair else None
 
 
-_VARIANCE_RULES = (polynomial_variance, _of_a_multiple, _of_two_order_statistics, _of_paired_terms, _of_rewriting)
+_VARIANCE_RULES = (
+    polynomial_variance,
+    _of_a_multiple,
+    _of_independent_terms,
+    _of_two_order_statistics,
+    _of_paired_terms,
+    _of_rewriting,
+)
 _RANKED_VARIANCE_RULES = (_of_rewriting, _of_a_multiple, _variance_over_ranks)
 _RANKED_RULES = (_by_separation, _over_ranks, _of_any_terms)
 _RULES = (

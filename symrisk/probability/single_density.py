@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -18,14 +18,14 @@ from symrisk.algebra.integrals.special import aligned
 from symrisk.algebra.limits import limit
 from symrisk.algebra.outcome import Outcome
 from symrisk.algebra.segments import Segment, has_kinks, in_cases, joined, segments
-from symrisk.errors import UndefinedError
+from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Bernoulli, Family, Normal, Piece
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.facts.closure import gamma_law, gamma_parameters
 from symrisk.probability.working import combined, over_cases
-from symrisk.steps import Factors, Step, Terms, Text, say
+from symrisk.steps import Expectation, Factors, Step, Terms, Text, say
 
 #: A law on at most this many integers is summed term by term.
 _MOST_TERMS = 60
@@ -196,14 +196,24 @@ class _Totals:
         requires = _real_throughout(g, x, Segment(lower, upper, g), self.subject, self.context)
         domain, written = self.context.domain.given(requires), self._written(piece, g)
         if kind == "interval":
-            outcome = integrate(g * weight, x, lower, upper, domain, last_resort=self.last_resort)
+            outcome = self._solved(integrate, g * weight, x, piece, domain)
             return _Part(written, replace(outcome, requires=outcome.requires & requires))
         ends = (end for end in (lower, upper) if not end.is_infinite and substitute(g, {x: end}).has(*_UNDEFINED))
         if poles := [part for end in ends if (part := self._at(end, g, weight)).pole is not None]:
             return self._added(poles)._replace(written=written)
         k = Symbol(x.name, integer=True)
-        outcome = summate(substitute(g * weight, {x: k}), k, lower, upper, domain, last_resort=self.last_resort)
+        outcome = self._solved(summate, substitute(g * weight, {x: k}), k, piece, domain)
         return _Part(written, replace(outcome, requires=outcome.requires & requires))
+
+    def _solved(self, solve: Callable[..., Outcome], term: Expr, x: Symbol, piece: Piece, domain: Domain) -> Outcome:
+        mean = f"E[{self.subject.args[0]}]" if isinstance(self.subject, Expectation) else "the mean"
+        try:
+            return solve(term, x, piece.lower, piece.upper, domain, last_resort=self.last_resort)
+        except UndefinedError as error:
+            raise UndefinedError(f"There is no value for {mean}. {error}") from None
+        except NoClosedForm as error:
+            advice = "Its .integral says how far it was reduced, and .numeric({...}) gives its value."
+            raise NoClosedForm(f"No closed form was found for {mean}. {advice}", error.integral) from None
 
     def _written(self, piece: Piece, g: Expr) -> Expr:
         """The integral or sum with its constant in front, and each base raised to one power."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from sympy import Abs, Add, Basic, Dummy, Expr, Max, Min, Mul, S, exp, expand_mul, log, sign
 from sympy.core.relational import Relational
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
@@ -27,6 +28,20 @@ def simplified(expr: Basic, laws: Mapping[Expr, Family], context: Context) -> Ba
     return with_signs(
         plain, laws, context, lambda signed, domain: _tidy_parts(signed, Context(context.problem, domain))
     )
+
+
+def collected(expr: Basic, context: Context) -> Basic:
+    """A linear combination in which a leaf occurs twice, with each leaf once."""
+    names = {leaf: Dummy() for leaf in leaves(expr)}
+    rest, terms = with_leaves(expr, names), []
+    if not isinstance(expr, Expr) or all(rest.count(name) == 1 for name in names.values()):
+        return expr
+    for leaf, name in names.items():
+        if (line := linear_parts(rest, name)) is None or line[0].has(*names.values()):
+            return expr
+        terms.append(context.tidy(line[0]) * leaf)
+        rest = line[1]
+    return Add(*terms, context.tidy(rest))
 
 
 def factored(expr: Basic, laws: Mapping[Expr, Family], context: Context) -> Basic:

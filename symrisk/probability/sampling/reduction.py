@@ -15,7 +15,7 @@ from symrisk.errors import SymriskError
 from symrisk.model.atoms import data_in, remodel, sources_of, substitute
 from symrisk.model.data import Median, OrderStatistic, Sample
 from symrisk.probability.context import Context
-from symrisk.probability.sampling.cancelling import simplified
+from symrisk.probability.sampling.cancelling import collected, simplified
 from symrisk.probability.sampling.combinations import merge_once
 from symrisk.probability.sampling.order import separate_order_statistics
 from symrisk.probability.sampling.ranked_sums import ranked_sums, without_ranked_sums
@@ -41,7 +41,8 @@ def separated(expr: Basic, context: Context) -> Rewriting:
                 rewriting = rewriting.then(_separate(rewriting.expr, sample, context.given(rewriting.requires)))
         if rewriting.expr == expr:
             return rewriting
-        return rewriting.then(Rewriting(simplified(rewriting.expr, rewriting.laws, context.given(rewriting.requires))))
+        inner = context.given(rewriting.requires)
+        return rewriting.then(Rewriting(simplified(collected(rewriting.expr, inner), rewriting.laws, inner)))
 
     return context.once(("separated", expr), derive)
 
