@@ -52,6 +52,8 @@ CLOSED = {
     "power whose exponent may be -1": (x**t, 1, 1 + s),
     "rate that may be 0": (x * exp(t * x), 0, s),
     "uniform, distance to a free point": (Abs(x - c), 0, 1),
+    "two roots that may meet": (Abs(x - c) ** b * x ** (n - 1), 0, s),
+    "rational tails that cancel": (1 - x / (1 + x) - 1 / (x + s), 0, oo),
     "log against a power": (log(x / s) * x ** (n - 1), 0, s),
     "log over x": (log(x) / x, 1, 1 + s),
     "normal moment": (x**4 * normal, -oo, oo),
@@ -113,6 +115,8 @@ CLOSED = {
     "two Cauchy densities": (1 / ((1 + x**2) * (s**2 + (x - mu) ** 2)), -oo, oo),
     "rational": (1 / ((x + a) * (x + b)), 0, oo),
     "distance": (sqrt(x**2 + s**2), -1, 1),
+    "mean distance in a square": (x**2 * sp.asinh(1 / x), 0, 1),
+    "beta from the middle": ((2 * x - 1) * x**a * (1 - x) ** a, S.Half, 1),
     "semicircle": (x**2 * sqrt(1 - x**2), 0, 1),
     "arctangent": (x * atan(x), 0, s),
     "sine density": (x**2 * sin(x), 0, pi),
@@ -200,6 +204,12 @@ def test_divergence_is_not_claimed_where_its_coefficient_vanishes():
 
 def test_cauchy_characteristic_function():
     assert solve(cos(t * x) / (pi * (1 + x**2)), -oo, oo).value == exp(-Abs(t))
+
+
+def test_a_rounded_variable_is_summed_over_its_steps():
+    value = solve(sp.floor(x) * lam * exp(-lam * x), 0, oo).value
+
+    assert number(value.subs(lam, 2)) == pytest.approx(number(1 / (exp(2) - 1)))  # a geometric mean
 
 
 def test_no_closed_form_carries_the_integral():

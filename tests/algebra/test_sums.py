@@ -83,6 +83,7 @@ CLOSED = {
     "Poisson excess": (Max(k - c, 0) * po, 0, oo),
     "Poisson window": (step(Abs(k - lam) < b) * po, 0, oo),
     "Poisson point": ((step(Eq(k, j)) - c) ** 2 * po, 0, oo),
+    "Poisson parity": (step(Eq(sp.Mod(k, 2), 0)) * po, 0, oo),
     "truncated Poisson": (k**2 * po, 1, oo),
     "equal Poisson counts": (po**2, 0, oo),
     "thinning": (binomial(k, m) * (1 - p) ** (k - m) * po, m, oo, *OPEN_UNIT),

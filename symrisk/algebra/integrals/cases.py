@@ -67,7 +67,7 @@ class Result:
 def judged(
     problem: Problem, found: list[Divergence], domain: Domain, evaluate: Callable[[Boolean], tuple[Found, bool]]
 ) -> Result:
-    """The result, given what may diverge. ``evaluate`` gives the value where its argument holds, and if it is trusted."""
+    """The result, given what may diverge. ``evaluate`` gives the value under a condition, and if it is trusted."""
     finite_if = tidy_condition(And(*(one.harmless for one in found)), domain) if found else S.true
     verdict = Result(
         finite_if=finite_if,

@@ -10,7 +10,7 @@ from sympy import Add, Expr, S, exp, factorial, gamma, lowergamma, uppergamma
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals.parts import coefficients, flat, is_count, is_endless, power, same, simple
-from symrisk.algebra.integrals.span import Found, Inner, Stuck, sign_of
+from symrisk.algebra.integrals.span import Found, Inner, Stuck, is_zero, sign_of
 from symrisk.algebra.integrals.special import bessel_k, beta, beta_share, hypergeometric
 from symrisk.algebra.integrals.terms import Term
 
@@ -150,6 +150,8 @@ def _two_lines(term: Term) -> Found | None:
     scale, rate, e = exp(simple(exponent.get(S.Zero, S.Zero))), simple(-exponent[S.One]), term.lines[other]
     orders = {flat(term.lines[origin] + j + 1): c for j, c in term.polynomial_about(origin).items()}
     far, gap = term.reach(origin)[1], simple(span.side(other) * (origin - other))
+    if is_zero(gap, domain):
+        raise Stuck
     if span.ends_at(other):
         parts = (
             c * power(far, s + e, domain) * beta(s, e + 1) * hypergeometric([s], [s + e + 1], simple(-rate * far))

@@ -28,6 +28,7 @@ SMOOTH = (
     *(sp.lowergamma, sp.uppergamma, sp.betainc_regularized),
 )
 _MOST_CANCELLATIONS = 8
+_LARGEST_TO_DIFFERENTIATE = 600
 
 
 class Growth(NamedTuple):
@@ -183,6 +184,8 @@ class Asymptotics:
 
     def _from_derivative(self, expr: Expr) -> list[Growth]:
         """L'Hôpital's rule, for a function that tends to zero or to infinity."""
+        if sum(1 for _ in sp.preorder_traversal(expr)) > _LARGEST_TO_DIFFERENTIATE:
+            raise Stuck
         return [self._integrated(one) for one in self._deeper.leading(expr.diff(T))]
 
     def _integrated(self, slope: Growth) -> Growth:

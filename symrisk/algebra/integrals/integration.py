@@ -35,6 +35,7 @@ from symrisk.algebra.integrals.waves import with_waves
 
 #: How many substitutions and integrations by parts may follow each other.
 _DEEPEST = 4
+_HIGHER = (sp.erf, sp.erfc, sp.lowergamma, sp.uppergamma, sp.betainc_regularized, sp.Ei, sp.expint, sp.hyper)
 
 
 def integral_of(function: Expr, span: Span) -> Found:
@@ -165,6 +166,8 @@ class _Search:
             return None
         special = Mul(*factors)
         for primitive in self._primitives(product / special, span):
+            if not _makes_headway(primitive, special, x):
+                continue
             with suppress(Stuck):
                 low, high = (
                     limit_at(primitive * special, x, end, side, span.domain)
@@ -185,10 +188,16 @@ class _Search:
         for side in anchors:
             part = inside.between(span.lower, end) if side == 1 else inside.between(end, span.upper)
             primitive = side * self._deeper.over(function, part).value.xreplace({end: span.x})
-            if not any(one.has(span.x) for one in primitive.atoms(sp.hyper)):
-                yield primitive
-                if len(anchors) == 1 and S.One in (terms := spread(primitive, span.x)):
-                    yield primitive - terms[S.One]
+            yield primitive
+            if len(anchors) == 1 and S.One in (terms := spread(primitive, span.x)):
+                yield primitive - terms[S.One]
+
+
+def _makes_headway(primitive: Expr, special: Expr, x: Expr) -> bool:
+    """A primitive that is itself a special function only leads back, unless a kernel takes the new pair."""
+    higher = [one for one in primitive.atoms(*_HIGHER) if one.has(x)]
+    paired = special.has(*_HIGHER) and not special.has(log)
+    return all(paired and not isinstance(one, sp.hyper) and linear_parts(one.args[-1], x) for one in higher)
 
 
 def _gets_simpler(base: Expr, exponent: Expr) -> bool:

@@ -67,7 +67,7 @@ class _Curve:
         return power(self.a, S.Half, self.domain)
 
     def against(self, polynomial: dict[int, Expr]) -> Expr:
-        """By parts: a polynomial is a constant plus 2a·y·Q − Q′, and that times the curve has the primitive −Q × curve."""
+        """By parts: a polynomial is a constant plus 2a·y·Q − Q′, which times exp(−a·y²) is a derivative."""
         left, q = dict(polynomial), S.Zero
         for degree in range(max(left, default=0), 0, -1):
             check_deadline()

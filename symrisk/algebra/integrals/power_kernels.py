@@ -10,7 +10,7 @@ from sympy import Add, Expr, Mul, S, log
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals.parts import coefficients, flat, is_count, is_endless, power, same, simple
-from symrisk.algebra.integrals.span import POSITIVE, Found, Span, Stuck, sign_of, total
+from symrisk.algebra.integrals.span import POSITIVE, Found, Span, Stuck, is_zero, sign_of, total
 from symrisk.algebra.integrals.special import beta, beta_share, hypergeometric
 from symrisk.algebra.integrals.terms import Term, factored, partial_fractions, vertex_form
 
@@ -65,6 +65,8 @@ def _two_lines(term: Term) -> Found | None:
         )
     origin, other = (second, first) if swap else (first, second)
     width = simple(span.side(origin) * (other - origin if between else origin - other))
+    if is_zero(width, domain):
+        raise Stuck
     low, high = (
         S.One if y is S.Infinity else simple(y / (width if between else y + width)) for y in term.reach(origin)
     )
@@ -119,6 +121,8 @@ def _three_lines(term: Term) -> Found | None:
     if far is not S.Infinity and second not in at_ends:
         return None
     gap, other_gap = (simple(span.side(root) * (origin - root)) for root in (second, third))
+    if is_zero(gap * other_gap * (second - third), domain):
+        raise Stuck
     e, f = term.lines[second], term.lines[third]
     z = simple(1 - gap / other_gap if far is S.Infinity else -side * span.side(third) * far / other_gap)
     found = []

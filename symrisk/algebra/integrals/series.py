@@ -156,13 +156,16 @@ class Series:
             return tail
         if whole is not None and (share := self._share_from(m)) is not None:
             return whole * share
-        if len(self.a) + len(self.d) > 3 or not (self.d or is_endless(self.span.upper)):
+        if (
+            self.b
+            or len(self.a) + len(self.d) > 3
+            or not (any(d.is_integer for d in self.d) or is_endless(self.span.upper))
+        ):
             raise Stuck
         top = [1, *(a + m for a in self.a), *(1 - d + m for d in self.d)]
-        bottom = [*(c + m for c in self.c), *(1 - b + m for b in self.b)]
         if not all(self.span.domain.is_positive(c + m) for c in self.c):
             raise Stuck
-        return self.at(m) * hypergeometric(top, bottom, self.ratio * (-1) ** (len(self.b) + len(self.d)))
+        return self.at(m) * hypergeometric(top, [c + m for c in self.c], self.ratio * (-1) ** len(self.d))
 
     def _before(self, m: Expr) -> Expr:
         if (head := self._written_out(self._start, m - 1)) is not None:

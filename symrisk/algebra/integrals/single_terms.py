@@ -17,7 +17,7 @@ _MASSES = (sp.binomial, sp.factorial, sp.beta, sp.gamma)
 
 
 def term_at(function: Expr, k: Symbol, point: Expr, sides: tuple[int, ...], domain: Domain) -> Expr | Divergence:
-    """The term at ``point``. Where the formula fails it is the limit from ``sides``: 0·log 0 is 0, and 1/0 is infinite."""
+    """The term at ``point``, or else its limit from ``sides``: 0·log 0 is 0, and 1/0 is infinite."""
     value = function.xreplace({k: point})
     if value.has(S.ImaginaryUnit):
         raise NotReal

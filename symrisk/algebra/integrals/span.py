@@ -156,8 +156,10 @@ class Span:
         return self.sides[point]
 
     def split(self, point: Expr) -> tuple[Span, Span]:
-        left = self.between(self.lower, point - 1 if self.is_discrete else point)
-        right = self.between(point, self.upper)
+        # What was proved of r does not show by itself in ⌊r⌋.
+        known = self.given(point > self.lower, point <= self.upper) if point.has(floor, ceiling) else self
+        left = known.between(self.lower, point - 1 if self.is_discrete else point)
+        right = known.between(point, self.upper)
         left.sides[point], right.sides[point] = -1, 1
         return left, right
 

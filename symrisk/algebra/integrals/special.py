@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 from sympy import Add, Expr, Mul, S, Symbol, exp, factorial, gamma, lowergamma, polygamma, uppergamma
 
+from symrisk.algebra.forms import length
 from symrisk.algebra.integrals.parts import flat, is_count, is_singular, same, simple, spread
 from symrisk.algebra.integrals.span import Stuck
 
@@ -34,6 +35,10 @@ def beta_share(a: Expr, b: Expr, point: Expr) -> Expr:
         return point
     if b == 1 or a == 1:
         return point**a if b == 1 else 1 - simple(1 - point) ** b
+    if point == S.Half and (gap := flat(a - b)).is_Integer and abs(gap) <= _LONGEST_SHIFT:
+        if gap < 0:
+            return 1 - beta_share(b, a, point)
+        return beta_share(a - 1, b, point) - 2 ** flat(1 - a - b) / ((a - 1) * beta(a - 1, b))
     return sp.betainc_regularized(a, b, 0, point)
 
 
@@ -96,8 +101,11 @@ def _with_poles_shown(expr: Expr, slack: Symbol) -> Expr:
 
 def aligned(expr: Expr) -> Expr:
     """``expr`` with one function for each set of related ones, so that what can cancel does."""
-    for step in (_one_incomplete_gamma, _one_incomplete_beta, _one_error_function, _in_harmonic_numbers, _as_powers):
+    related = (_one_incomplete_gamma, _one_incomplete_beta, _one_error_function, _one_logarithm)
+    for step in (*related, _in_harmonic_numbers, _as_powers):
         expr = expr.xreplace(step(expr))
+    if expr.is_number and any(one.base.is_Integer and one.exp == S.Half for one in expr.atoms(sp.Pow)):
+        return min(expr, sp.expand_mul(sp.radsimp(expr)), key=sp.count_ops)
     return expr
 
 
@@ -147,6 +155,21 @@ def _one_incomplete_beta(expr: Expr) -> dict[Expr, Expr]:
 
 def _one_error_function(expr: Expr) -> dict[Expr, Expr]:
     return {one: 1 - sp.erf(*one.args) for one in expr.atoms(sp.erfc) if expr.has(sp.erf(*one.args))}
+
+
+def _one_logarithm(expr: Expr) -> dict[Expr, Expr]:
+    """log(2 + √2) and log(√2 − 1) by log(1 + √2): each surd, over the root of its norm, is that or its reciprocal."""
+    change: dict[Expr, Expr] = {}
+    kept: dict[Expr, Expr] = {}
+    surds = [one.args[0] for one in expr.atoms(sp.log) if one.args[0].is_Add and one.args[0].is_number]
+    for surd in sorted(surds, key=lambda surd: (length(surd), sp.default_sort_key(surd))):
+        whole, root = surd.as_coeff_Add()
+        if (norm := abs(whole**2 - root**2)).is_Rational:
+            direction = sp.sign(whole * root)
+            level = direction * (sp.log(surd) - sp.log(norm) / 2)
+            level = kept.setdefault(((abs(whole) + abs(root)) ** 2 / norm).expand(), level)
+            change[sp.log(surd)] = direction * level + sp.log(norm) / 2
+    return change
 
 
 def _as_powers(expr: Expr) -> dict[Expr, Expr]:

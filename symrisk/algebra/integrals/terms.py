@@ -68,7 +68,7 @@ class Term:
 
 
 def factored(product: Expr, span: Span, *, positive: bool = False) -> Term:
-    """The normal form. If ``product`` is ``positive``, that of its absolute value, with nothing left as a polynomial."""
+    """The normal form. Of a ``positive`` product each factor is taken positive, and none is left as a polynomial."""
     term = Term(span)
     _absorb(term, product, S.One, not positive)
     _move_zeros_to_lines(term)

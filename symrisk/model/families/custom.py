@@ -124,6 +124,17 @@ class FormulaFamily(Family):
             raise ModelError(f"The support of {type(self).__name__} is empty. Put its lower end below its upper end.")
         pieces_over(self.support, self.formula, VARIABLE)
 
+    def _latex(self, printer: Any) -> str:
+        formula, variable, points = (arg for _, arg in self.spelling())
+        if isinstance(points, Range) and points.free_symbols:  # sympy cannot print one whose ends are symbols
+            first, last = points.start, points.stop - 1
+            shown = [first, first + 1, None, last] if first.is_finite is not False else [None, last - 1, last]
+            listed = (r"\ldots" if one is None else printer._print(one) for one in shown if one is not S.Infinity)
+            where = f"{printer._print(variable)} = {', '.join(listed)}"
+        else:
+            where = rf"{printer._print(variable)} \in {printer._print(points)}"
+        return rf"\mathrm{{{type(self).__name__}}}\left({printer._print(formula)},\ {where}\right)"
+
     def _eval_simplify(self, **options: Any) -> Self:
         return self._from_args(self.args[0].simplify(**options), self.support)
 
@@ -271,7 +282,8 @@ class Table(Discrete):
         return f"Discrete({printer._print(dict(self.args))})"
 
     def _latex(self, printer: Any) -> str:
-        return rf"\mathrm{{Discrete}}\left({listed_in_latex(self, printer)}\right)"
+        rows = r",\ ".join(f"{printer._print(value)} : {printer._print(mass)}" for value, mass in self.args)
+        return rf"\mathrm{{Discrete}}\left({rows}\right)"
 
 
 def check_listed(family: Family, weights: Sequence[Expr], kind: str) -> None:
@@ -281,7 +293,3 @@ def check_listed(family: Family, weights: Sequence[Expr], kind: str) -> None:
             raise ModelError(f"One of the {kind} of {family} is {weight}. Make each a number from 0 to 1.")
     if all(weight.is_number for weight in weights):
         check_weights(family, weights, Domain(), kind)
-
-
-def listed_in_latex(family: Family, printer: Any) -> str:
-    return r",\ ".join(f"{printer._print(key)} : {printer._print(weight)}" for key, weight in family.args)
