@@ -6,7 +6,23 @@ from collections.abc import Sequence
 from itertools import combinations_with_replacement
 from typing import Any
 
-from sympy import Abs, Add, Expr, ImmutableMatrix, Max, Min, Mul, Piecewise, S, Symbol, factor_terms, sign
+from sympy import (
+    Abs,
+    Add,
+    Expr,
+    Heaviside,
+    ImmutableMatrix,
+    Max,
+    Min,
+    Mul,
+    Piecewise,
+    S,
+    Symbol,
+    ceiling,
+    factor_terms,
+    floor,
+    sign,
+)
 
 from symrisk.algebra.cases import cancelled
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
@@ -206,6 +222,7 @@ def _require_regular(draw: Draw, parameters: tuple[Symbol, ...]) -> None:
             )
         cases = [case for case, _ in draw.branches]
         cases += [case for part in draw.formula.atoms(Piecewise) for _, case in part.args]
+        cases += draw.formula.atoms(sign, Heaviside, floor, ceiling)
         if any(case.has(parameter) for case in cases):
             raise NoClosedForm(
                 f"The density of {draw.source.name} changes formula at a point that moves with {parameter}, and it was "
@@ -235,7 +252,7 @@ def _from_table(draw: Draw, first: Symbol, second: Symbol, context: Context) -> 
 
 
 def _from_density(draw: Draw, logarithm: Expr, shown: Step, first: Symbol, second: Symbol, context: Context) -> Step:
-    if any(depends(part, (first, second)) for part in logarithm.atoms(Abs, Max, Min, sign)):
+    if any(depends(part, (first, second)) for part in logarithm.atoms(Abs, Max, Min)):
         left, right = logarithm.diff(first), logarithm.diff(second)
         reason = say("The density has a kink, so the scores are multiplied rather than differentiated again:")
         scores = partial(r"\log f", first), partial(r"\log f", second)

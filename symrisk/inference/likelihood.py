@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Add, Expr, ImmutableMatrix, Piecewise, S, Symbol, factor_terms
+from sympy import Add, Expr, ImmutableMatrix, Piecewise, S, Symbol
 
 from symrisk.errors import ModelError
 from symrisk.inference.information import reparametrisation, require_smooth
 from symrisk.inference.joint import Draw, indicator, joint_density
 from symrisk.inference.separation import depends, separated
-from symrisk.inference.summaries import Summaries
+from symrisk.inference.summaries import Summaries, outside_the_sum
 from symrisk.inference.symbols import function_of, listed, partial
 from symrisk.probability.context import Context
 from symrisk.steps import Factors, Label, Step, say
@@ -85,7 +85,7 @@ def _slope(parameter: Symbol, context: Context) -> Expr:
 
 def _summed(term: Expr, draw: Draw, case: Expr, sums: Summaries, parameter: Symbol) -> Expr:
     """A term is summed whole, unless it is linear in the draw."""
-    constant, varying = factor_terms(term).as_independent(*draw.varying, as_Add=False)
+    constant, varying = outside_the_sum(term, draw)
     if set(separated(varying, draw.varying, (), draw.domain)) <= {S.One, draw.x}:
         return sums.total(term, draw, case, {parameter})
     return constant * draw.total(varying, case)

@@ -21,7 +21,6 @@ from sympy import (
     Tuple,
     expand_func,
     expand_mul,
-    factor_terms,
     log,
     polygamma,
 )
@@ -42,9 +41,9 @@ from symrisk.inference.likelihood import likelihood, log_likelihood_inside
 from symrisk.inference.peaks import Peak, clamped, integer_peak, peak
 from symrisk.inference.ranges import Range, range_of
 from symrisk.inference.separation import depends, separated
-from symrisk.inference.summaries import Summaries, as_summand, with_means
+from symrisk.inference.summaries import Summaries, as_summand, outside_the_sum, with_means
 from symrisk.inference.symbols import CONSTANT, function_of, hat, listed, partial
-from symrisk.model.atoms import Datum, substitute
+from symrisk.model.atoms import DataSymbol, substitute
 from symrisk.probability.context import Context
 from symrisk.steps import Label, Ratio, Step, Terms, Text, say
 
@@ -96,7 +95,7 @@ def profile_likelihood(theta: Expr, context: Context) -> Step:
     profile = search.run(lambda done: done.remaining == (theta,))
     inside = search.value(profile)
     facts = [search.sums.restored(fact) for fact in profile.facts if fact.has(theta)]
-    allowed = context.tidy_condition(And(*(fact for fact in facts if fact.has(Datum))))
+    allowed = context.tidy_condition(And(*(fact for fact in facts if fact.has(DataSymbol))))
     value = Piecewise((inside, allowed), (S.NegativeInfinity, True))
     return Step(function_of(r"\ell_p", (theta,)), value, say("The profile log-likelihood is"), uses=(profile.step,))
 
@@ -153,8 +152,7 @@ class _Search:
         for draw, case, term in profile.terms:
             for part in Add.make_args(term):
                 if not varying_only or depends(part, profile.remaining):
-                    summand = as_summand(self.sums.restored(factor_terms(part)), draw.index)
-                    constant, varying = summand.as_independent(*draw.varying, as_Add=False)
+                    constant, varying = outside_the_sum(as_summand(self.sums.in_sums(part), draw.index), draw)
                     parts.append(constant * draw.total(varying, case))
         return Add(*parts)
 
@@ -181,7 +179,14 @@ class _Search:
             else self._context.domain
         )
         true = {parameter: Dummy("true", **parameter.assumptions0) for parameter in self._unknown}
-        return Domain(substitute(fact, true) for fact in domain.given(self._support).interior.facts)
+        return Domain(
+            substitute(fact, true) for fact in domain.given(self._support, *self._whole_bounds()).interior.facts
+        )
+
+    def _whole_bounds(self) -> list[Boolean]:
+        """The bounds on a single count, one by one. They may be attained."""
+        counts = [draw for draw in self._draws if not draw.is_sample and draw.family.is_discrete]
+        return [bound for draw in counts for bound in draw.bounds()]
 
     def _maximised(self, profile: _Profile, parameter: Symbol) -> _Profile:
         others = tuple(one for one in profile.remaining if one != parameter)
@@ -202,6 +207,11 @@ class _Search:
         found, step = self._median(profile, parameter, allowed, outside) or self._turning(
             profile, parameter, allowed, inside
         )
+        if found.shape == "flat" and found.value.has(S.NaN, S.Infinity, -S.Infinity):
+            raise UndefinedError(
+                f"The likelihood is the same for all {parameter}, once the other unknowns are fitted: the data do not "
+                "identify it. Write the model in fewer parameters, or list fewer in unknown=."
+            )
         if found.value.is_infinite:
             raise UndefinedError(
                 f"The likelihood keeps rising as {parameter} tends to {found.value}, so it has no maximum. "
@@ -210,11 +220,18 @@ class _Search:
         if any(depends(part, set(others) - set(self._kept)) for part in found.value.atoms(Max, Min, Piecewise)):
             raise NoClosedForm(f"The best {parameter} changes formula with {listed(others)}. Use .numeric({{...}}).")
         put = {parameter: found.value}
-        named = {parameter: expand_mul(found.value) if depends(found.value, others) else self.sums.alias(found.value)}
+        named = {
+            parameter: expand_mul(found.value)
+            if depends(found.value, others)
+            else self.sums.alias(found.value, hat(parameter))
+        }
         lower, upper = allowed.ends(outside) if found.shape == "flat" else (found.value, found.value)
         return replace(
             profile,
-            terms=tuple((draw, case, self._put(term, named, outside)) for draw, case, term in profile.terms),
+            terms=tuple(
+                (draw, case, self._put(term, named, outside.given(*self.sums.facts)))
+                for draw, case, term in profile.terms
+            ),
             facts=tuple(_closed(fact, put) for fact in profile.facts if depends(fact, others)),
             remaining=others,
             step=self._conclusion(found, parameter, (lower, upper), step.but(uses=(earlier,))),
@@ -231,7 +248,7 @@ class _Search:
             return profile.step
         return Step(
             function_of(r"\ell_p", profile.remaining),
-            Terms(*Add.make_args(self.written(profile, varying_only=True)), CONSTANT),
+            Terms(*Add.make_args(self.sums.shown(self.written(profile, varying_only=True))), CONSTANT),
             say("Putting this in leaves the profile log-likelihood"),
             uses=(profile.step,),
         )
@@ -272,18 +289,18 @@ class _Search:
         if parameter.is_integer and (found is None or found.shape not in ("rising", "falling")):
             return self._by_ratio(profile, parameter, allowed, domain)
         if slope is None or found is None:
-            shown = self.written(profile).diff(parameter) if slope is None else self.sums.restored(slope)
+            shown = self.sums.restored(self.written(profile).diff(parameter) if slope is None else slope)
             raise NoClosedForm(
                 f"The likelihood equation for {parameter}, {shown} = 0, has no root in closed form that could be "
                 "shown to be the maximum. Use .numeric({...}) to solve it for given data.",
                 Eq(shown, 0, evaluate=False),
             )
-        shown, factored = self.sums.restored(slope), self._one_fraction(slope)
+        shown, factored = self.sums.shown(slope), self.sums.shown(self._one_fraction(slope))
         through = (shown,) if shown != factored and found.shape == "single peak" else ()
         return found, Step(partial(name, parameter), factored, say("Differentiating,"), through)
 
     def _one_fraction(self, slope: Expr) -> Expr:
-        top, bottom = cancelled(self.sums.restored(slope)).as_numer_denom()
+        top, bottom = cancelled(self.sums.in_sums(slope)).as_numer_denom()
         signed = self._context.tidy(bottom)
         if signed.could_extract_minus_sign():
             top, signed = -top, -signed
@@ -317,7 +334,8 @@ class _Search:
     def _conclusion(self, found: Peak, parameter: Symbol, ends: tuple[Expr, Expr], working: Step) -> Step:
         value = self.sums.statistic(found.value)
         is_plain = found.turn == found.value and found.value.is_rational_function()
-        through = [self.sums.restored(found.value)] if is_plain else []
+        is_labelled = self.sums.shown(found.value) != self.sums.restored(found.value)
+        through = [self.sums.shown(found.value)] if is_plain or is_labelled else []
         if found.shape in ("rising", "falling"):
             trend, end = ("increases", "largest") if found.shape == "rising" else ("decreases", "least")
             reason = say(f"The likelihood {trend} in {{}}, so it is highest at the {end} value allowed:", parameter)
@@ -328,7 +346,7 @@ class _Search:
             reason = say("So every {} from {} to {} is a maximum. The midpoint is", parameter, lower, upper)
         else:
             reason = self._about_turn(found, parameter, working)
-        through = [form for form in through if form != value and self._context.tidy(form) != value]
+        through = [form for form in through if is_labelled or self._context.tidy(form) != value]
         return Step(hat(parameter), value, reason, tuple(through), (working,))
 
     def _about_turn(self, found: Peak, parameter: Symbol, working: Step) -> Text:

@@ -35,11 +35,7 @@ def peak(slope: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak
     lower, upper = allowed.ends(others)
     deciding = _deciding_factor(slope, domain)
     if deciding == 0:
-        return (
-            Peak("flat", cancelled((lower + upper) / 2))
-            if not (lower + upper).has(S.NaN, S.Infinity, -S.Infinity)
-            else None
-        )
+        return Peak("flat", cancelled((lower + upper) / 2))
     if (monotone := _at_an_end(deciding, parameter, lower, upper, domain)) is not None:
         return monotone
     # A wider interval than the range may be needed to see the turn.
@@ -51,7 +47,7 @@ def peak(slope: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak
                 clamped(turn, lower if start != lower else -S.Infinity, upper if stop != upper else S.Infinity, others),
                 turn,
             )
-    return None
+    return _turn_or_start(deciding, parameter, lower, upper, domain)
 
 
 def integer_peak(ratio: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak | None:
@@ -111,6 +107,8 @@ def _only_turn(slope: Expr, parameter: Symbol, start: Expr, stop: Expr, others: 
         return None
     if not is_smooth(slope, t, inside) or (roots := zeros(slope, t, inside)) is None:
         return None
+    if len(roots) == 2 and roots[0].exists == ~roots[1].exists:
+        return Piecewise((roots[0].value, roots[0].exists), (roots[1].value, True))
     # Falling through zero twice would take two zeros at which the slope is not rising.
     falling = [root.value for root in roots]
     if len(falling) > 1:
@@ -122,6 +120,20 @@ def _only_turn(slope: Expr, parameter: Symbol, start: Expr, stop: Expr, others: 
     return falling[0] if len(falling) == 1 else None
 
 
+def _turn_or_start(slope: Expr, parameter: Symbol, lower: Expr, upper: Expr, domain: Domain) -> Peak | None:
+    """A slope that falls to a negative value has one zero if it starts positive, and otherwise none."""
+    others = without(parameter, domain)
+    if lower.is_infinite or not is_smooth(slope, parameter, domain) or not domain.is_negative(slope.diff(parameter)):
+        return None
+    start, roots = limit(slope, parameter, lower, others), zeros(slope, parameter, domain)
+    if start is None or not roots or len(roots) > 1 or not _has_sign_near(-slope, parameter, upper, "-", others):
+        return None
+    return Peak("single peak", Piecewise((roots[0].value, start > 0), (lower, True)), roots[0].value)
+
+
 def _has_sign_near(expr: Expr, t: Symbol, end: Expr, side: Side, domain: Domain) -> bool:
+    """Whether ``expr`` is positive near the end, but perhaps for data on an edge, which follow by continuity."""
     value = limit(expr, t, end, domain, side)
-    return value is not None and (value is S.Infinity or domain.is_positive(cancelled(value)))
+    if value is None or value.is_infinite:
+        return value is S.Infinity
+    return domain.signs(cancelled(value)) in ([{1}] if value.has(Max, Min, Piecewise) else [{1}, {0, 1}])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
 
 from sympy import And, Expr, Max, Min, Ne, S, Symbol, ceiling, floor
 from sympy.logic.boolalg import Boolean
@@ -33,7 +32,7 @@ def _binding(extreme: type, side: int, ends: tuple[Expr, ...], domain: Domain) -
     tightest = domain.refine(extreme(*ends))
     for end in tightest.args if isinstance(tightest, extreme) else ():
         others = [other for other in tightest.args if other != end]
-        if any(domain.is_nonnegative(side * (a + b - 2 * end)) for a, b in combinations(others, 2)):
+        if end.is_number and len(others) > 1 and domain.given(*(side * (end - other) > 0 for other in others)).is_empty:
             return extreme(*others)
     return tightest
 

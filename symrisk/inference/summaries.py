@@ -12,6 +12,7 @@ from sympy import (
     Ge,
     Indexed,
     Le,
+    Mul,
     Pow,
     S,
     Sum,
@@ -24,8 +25,6 @@ from sympy import (
 )
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.bounds import linear_parts
-from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import length
 from symrisk.inference.joint import Draw
@@ -42,31 +41,44 @@ class Summaries:
         self._context = context
         self._names: dict[Expr, Symbol] = {}
         self._counts: dict[Draw, dict[Boolean, Symbol]] = {}
+        self._plain: dict[Expr, Expr] = {}
+        self._aliases: dict[Symbol, Expr] = {}
+        self._labels: dict[Symbol, Expr] = {}
         #: The bounds that the supports put on the named sums.
         self.facts: list[Boolean] = []
 
     def total(self, term: Expr, draw: Draw, case: Boolean, parameters: Collection[Symbol]) -> Expr | None:
         """The sum of ``term`` over the draws in ``case``; ``None`` if a parameter cannot be taken out of it."""
-        if not draw.is_sample and case is S.true:
+        constant, varying = outside_the_sum(term, draw)
+        if not draw.is_sample and case is S.true and (depends(varying, parameters) or not varying.is_Pow):
             return draw.of_data(term)
-        constant, varying = factor_terms(term).as_independent(*draw.varying, as_Add=False)
         if not depends(varying, parameters) and (whole := self._signed(varying, draw, case)) is not None:
             return constant * whole
-        parts = separated(varying, draw.varying, parameters, draw.domain)
+        is_whole = varying.is_Mul and not depends(varying, parameters)
+        parts = {varying: S.One} if is_whole else separated(varying, draw.varying, parameters, draw.domain)
         if any(depends(part, parameters) for part in parts):
             return None
         sums = (self._signed(part, draw, case) or self._named(part, draw, case, real=True) for part in parts)
         return constant * Add(*(coefficient * total for coefficient, total in zip(parts.values(), sums, strict=True)))
 
-    def alias(self, value: Expr) -> Expr:
-        """One symbol for an estimate made of several sums, so that later sums hold it in its shortest form."""
-        if len(value.free_symbols & set(self._names.values())) < 2:
+    def alias(self, value: Expr, label: Expr) -> Expr:
+        """One symbol for an estimate that holds a sum. Later formulas on the page write ``label`` for it."""
+        if not (statistic := self.statistic(value)).has(Sum):
             return value
-        sign = "positive" if self._context.domain.is_positive(value) else "real"
-        return self._names.setdefault(self.statistic(value), Dummy("estimate", **{sign: True}))
+        name = Dummy("estimate", **{"positive" if self._context.domain.is_positive(value) else "real": True})
+        self._aliases[name] = as_summand(statistic, index_for(*self._context.problem.symbols))
+        self._labels[name] = label
+        return name
 
     def restored(self, expr: Basic) -> Basic:
-        """``expr`` in the sums themselves."""
+        """``expr`` in the data."""
+        return substitute(self.in_sums(expr), self._aliases)
+
+    def shown(self, expr: Basic) -> Basic:
+        """``expr`` in the sums and the labels of earlier estimates."""
+        return substitute(self.in_sums(expr), self._labels)
+
+    def in_sums(self, expr: Basic) -> Basic:
         return substitute(expr, {name: total for total, name in self._names.items()})
 
     def statistic(self, expr: Expr) -> Expr:
@@ -76,11 +88,8 @@ class Summaries:
                 names = list(counts.values())
                 forms = [substitute(expr, {one: draw.source.size - Add(*names) + one}) for one in reversed(names)]
                 expr = min(map(self._context.tidy, [*forms, expr]), key=length)
-        spreads = [
-            total for total, name in self._names.items() if name.is_positive and total.is_Add and not has_data(total)
-        ]
-        context = self._context.given(*(cancelled(total).as_numer_denom()[0] > 0 for total in spreads))
-        return in_statistics(self.restored(expr), context)
+        plain = in_statistics(self.in_sums(expr), self._context)
+        return substitute(plain, self._aliases)
 
     def _signed(self, term: Expr, draw: Draw, case: Boolean) -> Expr | None:
         if not depends(term, draw.varying):
@@ -98,23 +107,32 @@ class Summaries:
         return None
 
     def _named(self, term: Expr, draw: Draw, case: Boolean, **sign: bool) -> Expr:
-        term = as_summand(self.restored(term), draw.index)
-        line = linear_parts(term, draw.x) if case is S.true and not term.has(draw.index) else None
-        if line is not None:
-            total = line[0] * draw.total(draw.x) + line[1] * draw.source.size
-        else:
-            number, rest = term.as_coeff_Mul()
-            total = number * draw.total(rest, case)
-        if total not in self._names:
-            self._names[total] = Dummy("total", **sign)
-            if line is not None and line[0].is_number and line[1].is_number:
-                self._bound(self._names[total], term, draw, 1 if line[0] > 0 else -1)
-        return self._names[total]
+        """A name for the sum. Sums such as ΣX and Σ(1 − X), which fix each other, share one."""
+        shift, varying = as_summand(self.in_sums(term), draw.index).as_independent(*draw.varying, as_Add=True)
+        if case is not S.true or varying.is_Add:
+            shift, varying = S.Zero, shift + varying
+        scale, core = varying.as_independent(*draw.varying, as_Add=False)
+        is_centred = core.has(Sum) and not core.has(draw.x)  # Σ(xᵢ − x̄)² reads better than its expansion
+        plain = Sum(core, (draw.index, 1, draw.source.size)) if is_centred else draw.total(core, case)
+        total = scale * plain + shift * draw.source.size
+        if total in self._names:
+            return self._names[total]
+        is_fixed = not has_data(shift) and not (shift + scale).has(Sum, Dummy)
+        if is_fixed and plain in self._plain:
+            value = scale * self._plain[plain] + shift * draw.source.size
+            self.facts += [value > 0] * ("positive" in sign)
+            return value
+        name = self._names[total] = Dummy("total", **sign)
+        if is_fixed:
+            self._plain[plain] = (name - shift * draw.source.size) / scale
+            if core == draw.x and case is S.true:
+                self._bound(self._plain[plain], draw)
+        return name
 
-    def _bound(self, name: Symbol, term: Expr, draw: Draw, slope: int) -> None:
-        for end, side in zip(draw.family.ends, (slope, -slope), strict=True):
+    def _bound(self, total: Expr, draw: Draw) -> None:
+        for end, side in zip(draw.family.ends, (1, -1), strict=True):
             if not end.is_infinite and not depends(end, {draw.index, *self._context.problem.unknown}):
-                self.facts.append(side * (name - draw.source.size * substitute(term, {draw.x: end})) > 0)
+                self.facts.append(side * (total - draw.source.size * end) > 0)
 
     def _between_extremes(self, draw: Draw, term: Expr) -> Domain:
         """The facts about a draw, with those that tie it to the smallest and largest draw if ``term`` has them."""
@@ -122,6 +140,19 @@ class Summaries:
         used = [extreme for extreme in ties if term.has(extreme)]
         known = self._context.knowing_data(*used).domain.facts
         return draw.domain.given(*known, *(ties[extreme](draw.x, extreme) for extreme in used)) if used else draw.domain
+
+
+def outside_the_sum(term: Expr, draw: Draw) -> tuple[Expr, Expr]:
+    """The factor of ``term`` that is the same for every draw, and the rest."""
+    constant, varying = (factor_terms(term, fraction=False) if term.is_Add else term).as_independent(
+        *draw.varying, as_Add=False
+    )
+    factors = []
+    for base, power in (factor.as_base_exp() for factor in Mul.make_args(varying)):
+        if base.is_Add and power.is_Integer and base.as_independent(*draw.varying)[1].could_extract_minus_sign():
+            base, constant = -base, constant * (-1) ** power
+        factors.append(base**power)
+    return constant, Mul(*factors)
 
 
 def as_summand(term: Expr, index: Symbol) -> Expr:

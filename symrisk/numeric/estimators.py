@@ -14,7 +14,7 @@ from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import Array, CannotTell, np, quietly
 from symrisk.numeric.datasets import points_with_data
 from symrisk.numeric.effort import QUICK, Effort
-from symrisk.numeric.fitting import best_fits, jacobian, matching_moments
+from symrisk.numeric.fitting import best_fits, jacobian, matching_moments, space_of
 from symrisk.numeric.likelihood import log_likelihood
 from symrisk.numeric.means import mean_at
 from symrisk.numeric.points import points_for
@@ -88,7 +88,7 @@ def _check_likelihood(problem: Problem, claim: Claim) -> CheckReport:
     """Each data set is also tried at the next point's parameters, under which it may be impossible."""
     points = points_with_data(problem, claim)
     swapped = [one | {key: other[key] for key in problem.unknown} for one, other in pairwise(points)]
-    allowed = [point for point in swapped if all(values_at(fact, point) for fact in problem.space)]
+    allowed = [point for point in swapped if values_at(space_of(problem), point)]
     return check_entries(_likelihood, problem, claim, points + allowed)
 
 
@@ -138,7 +138,8 @@ def _check_fit(entries: Entries, least_size: int, problem: Problem, claim: Claim
     free = set(problem.unknown) - ({problem.target} if entries is _profile else set())
     if isinstance(claim.value, Expr) and claim.value.free_symbols & free:
         return CheckReport(False, note="The claim contains an unknown parameter that should have been fitted.")
-    return check_entries(entries, problem, claim, points_with_data(with_sizes(problem, least_size), claim))
+    size = least_size if all(source.is_iid for source in problem.sources) else 3
+    return check_entries(entries, problem, claim, points_with_data(with_sizes(problem, size), claim))
 
 
 def _fit(entries: Entries, problem: Problem, values: Mapping[Any, Any]) -> Any:
@@ -190,6 +191,6 @@ LIKELIHOOD = LOG_LIKELIHOOD = Oracle(_check_likelihood)
 SCORE = Oracle(_check_score)
 MLE = Oracle(partial(_check_fit, _maximiser, 3), partial(_fit, _maximiser))
 PROFILE = Oracle(partial(_check_fit, _profile, 3), partial(_fit, _profile))
-MOMENTS = Oracle(partial(_check_fit, _moment_root, 9), partial(_fit, _moment_root))
+MOMENTS = Oracle(partial(_check_fit, _moment_root, 40), partial(_fit, _moment_root))
 SUFFICIENT = Oracle(_check_sufficient)
 UNBIASED = CONDITIONED = Oracle(_check_unbiased)

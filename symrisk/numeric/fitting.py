@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sympy import And, Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symrisk.model.data import Sample
 from symrisk.model.problem import Problem
@@ -19,6 +20,12 @@ _POOL, _POPULATION, _GENERATIONS = 6000, 60, 700
 _NEWTON_STEPS = 40
 
 
+def space_of(problem: Problem) -> Boolean:
+    """The parameter space, less what it says of covariates."""
+    labels = {covariate.label for covariate in problem.covariates}
+    return And(*(fact for fact in problem.space if not fact.free_symbols & labels))
+
+
 @quietly
 def best_fits(problem: Problem, free: Sequence[Symbol], point: Point, seed: int) -> tuple[dict[Symbol, Array], Array]:
     """Values of ``free`` that maximise the likelihood, by differential evolution, and their log-likelihoods.
@@ -30,7 +37,7 @@ def best_fits(problem: Problem, free: Sequence[Symbol], point: Point, seed: int)
     def height(rows: Array) -> Array:
         at = point | dict(zip(free, rows.T, strict=True))
         logs = log_likelihood(problem.sources, at) + np.zeros(len(rows))
-        return np.where(values_at(And(*problem.space), at) & ~np.isnan(logs), logs, -np.inf)
+        return np.where(values_at(space_of(problem), at) & ~np.isnan(logs), logs, -np.inf)
 
     pool = _starts(problem, point, len(free), generator)
     pool = np.where(whole, np.round(pool), pool)
@@ -73,7 +80,7 @@ def matching_moments(problem: Problem, point: Point, effort: Effort) -> Point:
     def moments(exprs: Sequence[Expr]) -> Callable[[Array], Array]:
         def at(values: Array) -> Array:
             moved = fixed | dict(zip(unknown, values, strict=True))
-            if not values_at(And(*problem.space), moved):
+            if not values_at(space_of(problem), moved):
                 return np.full(len(exprs), np.nan)
             found = means_at(exprs, moved, effort=effort)
             return np.array([one.value if one.error <= 1e-4 * one.scale else np.nan for one in found])

@@ -40,8 +40,10 @@ def _information(problem: Problem, parameters: Sequence[Any], point: Point, effo
 
             scores = jacobian(logs, np.array([fixed[one] for one in parameters]), step)
             is_lost = ~np.all(np.isfinite(scores), axis=1)
-            if nodes.weights[is_lost].sum() > 1e-6:
-                raise CannotTell("the log-density has no derivative on part of the support")
+            for end in (end for end in map(Scope(fixed), family.ends) if family.is_continuous and np.isfinite(end)):
+                is_lost |= np.abs(nodes.x - end) < 1e-14 * abs(end)  # doubles cannot tell these from the end
+            if nodes.weights[is_lost].sum() > 1e-8:
+                raise CannotTell("the score cannot be computed on part of the support")
             scores[is_lost] = 0
             total += (size if source.is_iid else 1) * (scores.T * nodes.weights) @ scores
     return total

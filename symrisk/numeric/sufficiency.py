@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from sympy import And, Expr
+from sympy import Expr
 
 from symrisk.model.data import Sample
 from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import Array, CannotTell, np, quietly
 from symrisk.numeric.effort import ROUGH
-from symrisk.numeric.fitting import jacobian
+from symrisk.numeric.fitting import jacobian, space_of
 from symrisk.numeric.likelihood import log_likelihood
 from symrisk.numeric.marginals import Quantiles
 from symrisk.numeric.report import Row
@@ -22,6 +22,8 @@ from symrisk.numeric.variables import variable_of
 
 _MOST_DATA_SETS = 300
 _RIVALS = 1500
+#: A relative distance between these two says nothing.
+_TIED, _APART = 1e-12, 1e-7
 
 
 @quietly
@@ -35,13 +37,14 @@ def sufficiency_rows(problem: Problem, statistics: Sequence[Expr], point: Point,
     logs = _log_ratios(problem, point, rivals, table)
     fingerprint = np.where(np.isfinite(logs), np.arcsinh(logs), np.e) @ np.random.default_rng(1).random(logs.shape[1])
     values = _values(problem, statistics, point, table)
-    is_defined = np.all(np.isfinite(values), axis=1)
-    proportional, equal = _ties(fingerprint[is_defined, None]), _ties(values[is_defined])
+    # A division by a spread that is zero but for rounding gives noise.
+    is_defined = np.all(np.abs(values) < 1e6 * (np.nanmedian(np.abs(values), axis=0) + 1), axis=1)
+    theirs, ours = _distances(fingerprint[is_defined, None]), _distances(values[is_defined])
     method = f"listing {len(table)} data sets"
-    split = int(np.sum(proportional & ~equal))
+    split = int(np.sum((theirs < _TIED) & (ours > _APART)))
     rows = [Row(point, 0, split, method, 0, not split, "pairs with proportional likelihoods that it tells apart")]
     if both_ways:
-        merged = int(np.sum(equal & ~proportional))
+        merged = int(np.sum((ours < _TIED) & (theirs > _APART)))
         rows.append(Row(point, 0, merged, method, 0, not merged, "pairs with other likelihoods that it merges"))
     if both_ways and all(source.family.is_continuous for source in problem.sources):
         rows.append(_gradient_row(problem, statistics, point, rivals, table))
@@ -81,7 +84,7 @@ def _rivals(problem: Problem, point: Point) -> Point:
     for symbol in problem.unknown:
         moved = float(point[symbol]) + generator.normal(size=_RIVALS) * 10 ** generator.uniform(-1.5, 1, _RIVALS)
         rivals[symbol] = np.round(moved) if symbol in problem.integers else moved
-    allowed = np.broadcast_to(values_at(And(*problem.space), point | rivals), _RIVALS)
+    allowed = np.broadcast_to(values_at(space_of(problem), point | rivals), _RIVALS)
     return {symbol: values[allowed][None, :] for symbol, values in rivals.items()}
 
 
@@ -105,7 +108,7 @@ def _values(problem: Problem, statistics: Sequence[Expr], point: Point, table: A
     return np.hstack([values_at(statistic, at) + np.zeros((len(table), 1)) for statistic in statistics])
 
 
-def _ties(rows: Array) -> Array:
-    return np.all(
-        np.abs(rows[:, None] - rows[None]) <= 1e-9 * (np.median(np.abs(rows), axis=0) + np.abs(rows) + 1e-3), axis=-1
-    )
+def _distances(rows: Array) -> Array:
+    """The relative distance between each two rows."""
+    scale = np.median(np.abs(rows), axis=0) + np.abs(rows) + 1e-3
+    return np.max(np.abs(rows[:, None] - rows[None]) / scale, axis=-1)

@@ -22,6 +22,10 @@ def covariance_matrix(
 ) -> tuple[ImmutableMatrix, tuple[Step, ...]]:
     """The limiting covariances of the parts, each scaled by the root of its own sample's size."""
     found = [parts.found[name] for name in names]
+    if tangled := [part.shown for part in found if part.influence is None]:
+        raise NoClosedForm(
+            f"The central limit theorem is applied here to means of one function of each draw, not to {tangled[0]}."
+        )
     steps = {
         (j, k): _covariance(first, second, parts, context)
         for j, first in enumerate(found)

@@ -16,6 +16,7 @@ from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import Median, Observation, OrderStatistic, Sample, SampleMean, SampleVariance, Statistic
 from symrisk.model.families import Bernoulli, Binomial
 from symrisk.probability.context import Context
+from symrisk.probability.expectation import expectation
 from symrisk.probability.quantiles import quantile
 from symrisk.probability.single import expect_under, variance_under
 from symrisk.steps import Step, say
@@ -28,7 +29,7 @@ class Part:
     shown: Expr
     draw: Draw
     limit: Step
-    #: The part less its limit is, to first order, the mean of this function of the draws, centred. An extreme has none.
+    #: If there is one, the function of a draw whose centred mean is, to first order, the part less its limit.
     influence: Expr | None
     #: For a quantile its level, and the density there.
     level: Expr | None = None
@@ -106,7 +107,7 @@ class Parts:
         )
         return self._name(shown, lambda: self._average(shown, draw, self.expect(term, draw), term))
 
-    def _average(self, shown: Expr, draw: Draw, moment: Step, influence: Expr) -> Part:
+    def _average(self, shown: Expr, draw: Draw, moment: Step, influence: Expr | None) -> Part:
         reason = say("By the law of large numbers,")
         tends = Step(shown, moment.value, reason, (moment.subject,), (moment,), relation=("->p", "="))
         return Part(shown, draw, tends, influence)
@@ -148,7 +149,9 @@ class Parts:
 
     def _extreme(self, shown: Expr, draw: Draw, side: int, place: Expr) -> Part:
         inside = self._context.domain.interior
-        if not all(draw.domain.given(case).is_positive(formula) for case, formula in draw.branches):
+        is_table = all(piece.kind == "point" for piece in draw.pieces)
+        weights = [piece.weight for piece in draw.pieces] if is_table else [draw.formula]
+        if not all(map(draw.domain.is_positive, weights)):
             raise NoClosedForm(f"The law was not shown to reach the end of its support, where {shown} should settle.")
         end = inside.refine(draw.family.ends[side > 0])
         reason = say("Every stretch at the end of the support is hit in time, so")
@@ -164,9 +167,7 @@ class Parts:
             total.function, {one: one for one in total.function.atoms(Sum, Product)} | dict.fromkeys(own, self.x)
         )
         if more or len(own) != 1 or index in inner.free_symbols or (first, last) != (1, next(iter(own)).base.size):
-            raise NoClosedForm(
-                f"{total} is not a sum of one function of each draw, which the limit theorems here need."
-            )
+            return self._stationary(total, draws)
         draw = self._draw(own.pop().base)
         term = self.formula(inner)
         if isinstance(total, Sum):
@@ -174,6 +175,30 @@ class Parts:
         if not draw.domain.is_positive(substitute(term, {self.x: draw.x})):
             raise NoClosedForm(f"The factors of {total} were not shown to be positive.")
         return exp(draw.source.size * self._mean_of(log(term), draw))
+
+    def _stationary(self, total: Sum | Product, draws: list[Indexed]) -> Expr:
+        """A sum over pairs, blocks or part of a sample. Its terms have one law, and distant ones are independent."""
+        (index, first, last), *more = total.limits
+        count = last - first + 1
+        strides = {draw.indices[0].diff(index) for draw in draws}
+        rest = substitute(total.function, dict.fromkeys(draws, self.x))
+        offsets = (draw.indices[0].xreplace({index: 0}) for draw in draws)
+        is_regular = len(strides) == 1 and all(one.is_Integer for one in (*strides, *offsets))
+        is_plain = (
+            all(isinstance(draw.base, Sample) for draw in draws)
+            and not has_data(rest)
+            and not depends(rest, {index, *self._sizes})
+        )
+        grows = any(limit(count, size, S.Infinity, self._context.domain) is S.Infinity for size in self._sizes)
+        if more or isinstance(total, Product) or not (is_regular and is_plain and grows):
+            raise NoClosedForm(
+                f"{total} is not a sum of like terms in a few draws each, as the limit theorems here need."
+            )
+        typical = substitute(total.function, {index: first if first.is_Integer else S.One})
+        draw, *_ = (self._draw(one.base) for one in sorted(draws, key=str))
+        return count * self._name(
+            total / count, lambda: self._average(total / count, draw, expectation(typical, self._context), None)
+        )
 
     def _mean_of(self, term: Expr, draw: Draw) -> Expr:
         """The mean over the draws of a term that may hold other parts and the size."""

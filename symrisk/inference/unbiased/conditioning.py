@@ -9,7 +9,7 @@ from symrisk.inference.joint import Draw
 from symrisk.inference.separation import depends, separated
 from symrisk.inference.sufficiency import Reduction
 from symrisk.inference.summaries import in_statistics, with_means
-from symrisk.model.atoms import Datum, has_data, substitute
+from symrisk.model.atoms import DataSymbol, Datum, has_data, substitute
 from symrisk.model.data import Sample, SampleMean, SampleVariance
 from symrisk.probability.context import Context
 from symrisk.steps import Text, say
@@ -17,7 +17,7 @@ from symrisk.steps import Text, say
 
 def is_function_of(statistic: Expr, found: Reduction) -> bool:
     """Whether ``statistic`` is written in the sufficient statistic alone."""
-    known = {with_means(one).as_independent(Datum, as_Add=False)[1] for one in found.statistics}
+    known = {with_means(one).as_independent(DataSymbol, as_Add=False)[1] for one in found.statistics}
     for variance in (statistic := with_means(statistic)).atoms(SampleVariance):
         if {variance.source.mean(), variance.source.sum(lambda x: x**2)} <= known:
             known.add(variance)
@@ -69,7 +69,7 @@ def _as_one_draw(statistic: Expr, draw: Draw) -> Expr | None:
     if statistic.is_Add:
         terms = [_as_one_draw(term, draw) for term in statistic.args]
         return None if None in terms else Add(*terms)
-    constant, varying = statistic.as_independent(Datum, as_Add=False)
+    constant, varying = statistic.as_independent(DataSymbol, as_Add=False)
     if constant != 1:
         return None if (inner := _as_one_draw(varying, draw)) is None else constant * inner
     count = S.One

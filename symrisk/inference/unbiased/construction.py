@@ -7,7 +7,25 @@ from dataclasses import replace
 from itertools import combinations_with_replacement
 from typing import Any
 
-from sympy import Add, And, Dummy, Expr, Matrix, Mul, Ne, S, Sum, Symbol, Tuple, exp, linsolve, log
+from sympy import (
+    Add,
+    And,
+    Dummy,
+    Expr,
+    Matrix,
+    Mul,
+    Ne,
+    Not,
+    Piecewise,
+    S,
+    Sum,
+    Symbol,
+    Tuple,
+    exp,
+    linsolve,
+    log,
+    piecewise_fold,
+)
 
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
@@ -30,11 +48,29 @@ from symrisk.steps import Expectation, Step, Text, say
 
 def with_mean(wanted: Expr, context: Context) -> tuple[Expr, tuple[Step, ...]]:
     """The statistic whose mean is ``wanted``, and the working. Raises ``NoneFound`` or ``NoneExists``."""
+    folded = piecewise_fold(wanted)
+    if isinstance(folded, Piecewise) and not any(depends(case, context.problem.unknown) for _, case in folded.args):
+        return _in_cases(folded, context)
     builder = _Builder(wanted, context)
     for sources, parameters in _independent_parts(context):
         if depends(builder.estimate, parameters):
             builder.remove(reduction(sources, parameters, context))
     return builder.written(builder.estimate), tuple(builder.steps)
+
+
+def _in_cases(wanted: Piecewise, context: Context) -> tuple[Expr, tuple[Step, ...]]:
+    """For a mean whose formula depends on known constants."""
+    branches, steps, remaining = [], [], S.true
+    for formula, case in wanted.args:
+        here = context.tidy_condition(remaining & case)
+        value, working = with_mean(formula, context.given(here))
+        branches.append((value, case))
+        if working:
+            needs = Not(here) | And(*(step.conditions for step in working))
+            steps += [Step(None, S.true, say("Suppose that {}.", here), requires=needs)]
+            steps += [step.without_conditions() for step in working]
+        remaining &= Not(case)
+    return Piecewise(*branches), tuple(steps)
 
 
 def _independent_parts(context: Context) -> Iterator[tuple[tuple[Any, ...], tuple[Symbol, ...]]]:
@@ -75,6 +111,8 @@ class _Builder:
         return in_statistics(expr, self._context)
 
     def remove(self, found: Reduction) -> None:
+        if len(found.sums) + len(found.edges) != len(found.parameters):
+            raise NoneFound
         sums = [self._name(total, real=True) for total in found.sums]
         logarithm = Add(*(natural * name for natural, name in zip(found.natural, sums, strict=True))) + found.level
         if found.edges:
@@ -82,9 +120,7 @@ class _Builder:
         elif not self._by_moments(found, sums, degree=1):
             before = self.estimate, list(self.steps)
             try:
-                self._by_law(found, sums[0]) if len(sums) == len(found.parameters) == 1 else self._by_normality(
-                    found, logarithm
-                )
+                self._by_law(found, sums[0]) if len(sums) == 1 else self._by_normality(found, logarithm)
             except NoneFound:
                 self.estimate, self.steps = before
                 if not self._by_moments(found, sums, degree=2):
@@ -106,8 +142,6 @@ class _Builder:
 
     def _by_moments(self, found: Reduction, sums: list[Symbol], degree: int) -> bool:
         """Look among the polynomials in the sums. Their moments are the derivatives of the log-likelihood's level."""
-        if len(sums) != len(found.parameters):
-            return False
         back = Matrix(found.natural).jacobian(found.parameters).applyfunc(cancelled).inv(method="ADJ")
         means = (-Matrix([found.level]).jacobian(found.parameters) * back).applyfunc(self._plain)
         moments = dict(zip(sums, means, strict=True))
@@ -161,6 +195,9 @@ class _Builder:
                 "Integrating against this density",
             )
         elif isinstance(family, Normal):
+            is_unrestricted = own.is_polynomial(parameter) and parameter not in self._domain.symbols
+            if is_unrestricted and not (parameter.is_nonnegative or parameter.is_nonpositive):
+                inversion.require_no_pole(wanted, free)
             result = inversion.for_normal(wanted, [free], Matrix([family.var]), domain)
             result, method = Unbiased(substitute(result.value, {free: t}), result.requires), "For this normal law"
         elif isinstance(family, Poisson):

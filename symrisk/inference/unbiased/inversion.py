@@ -13,6 +13,8 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.powers import positive_factors
 from symrisk.inference.separation import separated
 from symrisk.model.atoms import has_data, substitute
 
@@ -55,6 +57,10 @@ def for_gamma(wanted: Expr, rate: Symbol, shape: Expr, w: Expr, domain: Domain) 
         if growth != 0:
             return Unbiased(plain * sp.hyper([], [shape - k], growth * w), shape > k)
         if delay == 0:
+            if not cancelled(wanted / term).has(rate) and domain.is_nonpositive(shape - k):
+                raise NoneExists(
+                    f"the mean of a function of a gamma variable grows more slowly than its rate to the power {shape}"
+                )
             return Unbiased(plain, shape > k)
         if not domain.is_nonnegative(delay) and (has_data(delay) or delay.atoms(sp.Dummy)):
             raise NoneFound
@@ -68,8 +74,8 @@ def for_gamma(wanted: Expr, rate: Symbol, shape: Expr, w: Expr, domain: Domain) 
 def for_poisson(wanted: Expr, mean: Symbol, t: Expr, domain: Domain) -> Unbiased:
     """The function of t ~ Poisson(mean) with mean ``wanted``, by matching power series."""
     terms = separated(wanted, [mean], [mean], domain)
-    if wanted.is_rational_function(mean) and not cancelled(wanted).is_polynomial(mean):
-        raise NoneExists("the mean of a function of a Poisson count is an entire function of its rate")
+    if wanted.is_rational_function(mean) and factors_of(wanted)[1].get(mean, 0) < 0:
+        raise NoneExists("the mean of a function of a Poisson count stays finite as its rate tends to 0")
 
     def of_term(term: Expr) -> Unbiased:
         powers, exponent = _powers(term, mean, domain)
@@ -104,7 +110,7 @@ def for_binomial(wanted: Expr, p: Symbol, trials: Expr, t: Expr, domain: Domain)
         needs = And(_is_count(a), _is_count(b), a + b <= trials)
         return Unbiased(_falling(t, a) * _falling(trials - t, b) / _falling(trials, a + b), needs)
 
-    return _by_terms(wanted, [p], of_term, domain)
+    return _whole_or_by_terms(wanted, p, of_term, domain)
 
 
 def for_negative_binomial(wanted: Expr, p: Symbol, r: Expr, t: Expr, domain: Domain) -> Unbiased:
@@ -114,10 +120,12 @@ def for_negative_binomial(wanted: Expr, p: Symbol, r: Expr, t: Expr, domain: Dom
         if term == log(p):
             return Unbiased(sp.polygamma(0, r) - sp.polygamma(0, r + t))
         a, b = _chances(term, p, domain)
+        if cancelled(r - a) == 0:
+            return Unbiased(Piecewise((1 / sp.binomial(b + r - 1, b), Eq(t, b)), (0, True)), _is_count(b))
         value = _falling(t, b) * _gamma_ratio(r, r - a) / _gamma_ratio(t + r, t + r - a - b)
         return Unbiased(value if b == 0 else Piecewise((value, t >= b), (0, True)), And(_is_count(b), r > a))
 
-    return _by_terms(wanted, [p], of_term, domain)
+    return _whole_or_by_terms(wanted, p, of_term, domain)
 
 
 def for_normal(wanted: Expr, means: Sequence[Symbol], covariance: Matrix, domain: Domain) -> Unbiased:
@@ -153,6 +161,13 @@ def for_normal(wanted: Expr, means: Sequence[Symbol], covariance: Matrix, domain
     return _by_terms(wanted, means, of_term, domain)
 
 
+def require_no_pole(wanted: Expr, mean: Symbol) -> None:
+    """A normal mean that is free to take any value cannot meet a pole."""
+    poles = [factor for factor, power in factors_of(wanted)[1].items() if power < 0 and factor.has(mean)]
+    if wanted.is_rational_function(mean) and poles:
+        raise NoneExists("the mean of a function of a normal variable is an entire function of the normal's mean")
+
+
 def _by_terms(
     wanted: Expr, parameters: Sequence[Symbol], of_term: Callable[[Expr], Unbiased], domain: Domain
 ) -> Unbiased:
@@ -162,6 +177,17 @@ def _by_terms(
         if cancelled(coefficient) != 0
     ]
     return Unbiased(Add(*(weight * one.value for weight, one in found)), And(*(one.requires for _, one in found)))
+
+
+def _whole_or_by_terms(wanted: Expr, p: Symbol, of_term: Callable[[Expr], Unbiased], domain: Domain) -> Unbiased:
+    """A single product of powers of p and 1 − p is not multiplied out."""
+    factors = positive_factors(cancelled(wanted), domain)
+    term = Mul(*(base**power for base, power in factors if base in (p, 1 - p)))
+    weight = Mul(*(base**power for base, power in factors if base not in (p, 1 - p)))
+    if weight.has(p) or term == 1:
+        return _by_terms(wanted, [p], of_term, domain)
+    found = of_term(term)
+    return Unbiased(weight * found.value, found.requires)
 
 
 def _powers(term: Expr, parameter: Symbol, domain: Domain) -> tuple[dict[Expr, Expr], dict[Expr, Expr]]:
