@@ -60,9 +60,9 @@ def merge_powers(expr: Expr, domain: Domain) -> Expr:
     plain = []
     for factor in Mul.make_args(expr):
         if isinstance(factor, exp) or (factor.is_Pow and not factor.exp.is_Integer):
-            base, exponent = factor.as_base_exp()
-            for part, power in positive_factors(base, domain.interior):
-                exponents[part] += power * exponent
+            for base, exponent in _without_logs(factor):
+                for part, power in positive_factors(base, domain.interior):
+                    exponents[part] += power * exponent
         elif factor.as_base_exp()[0].is_Add:
             plain.append(merge_powers(factor.as_base_exp()[0], domain) ** factor.as_base_exp()[1])
         else:
@@ -72,6 +72,18 @@ def merge_powers(expr: Expr, domain: Domain) -> Expr:
         if base in exponents and not base.is_number and not exponents[base].is_number:
             exponents[base], plain[place] = exponents[base] + exponent, S.One
     return Mul(*plain, *(base ** expand_mul(exponent) for base, exponent in exponents.items()))
+
+
+def _without_logs(power: Expr) -> list[tuple[Expr, Expr]]:
+    """exp(k·log u + c) as uᵏ·eᶜ."""
+    base, exponent = power.as_base_exp()
+    if base is not S.Exp1 or not exponent.has(log):
+        return [(base, exponent)]
+    pairs = []
+    for term in Add.make_args(expand_mul(exponent)):
+        logs = [factor for factor in Mul.make_args(term) if isinstance(factor, log)]
+        pairs.append((logs[0].args[0], term / logs[0]) if len(logs) == 1 else (base, term))
+    return pairs
 
 
 def in_basic_powers(expr: Expr, domain: Domain) -> tuple[Expr, dict[Expr, Expr]]:

@@ -21,7 +21,7 @@ from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import Oracle
 from symrisk.probability.context import Context
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
-from symrisk.questions.requirements import open_requirements
+from symrisk.questions.requirements import open_requirements, require_unambiguous_moments
 from symrisk.steps import Step
 
 #: Called with the problem's subjects and then the context, all in working symbols.
@@ -103,6 +103,7 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     except Undecided as error:
         error.established = tuple(step.map(partial(map_leaves, change=renaming.to_users)) for step in error.established)
         raise
+    require_unambiguous_moments(working, answer)
     conditions = tidy_condition(And(requires, answer.conditions), space)
     if conditions is S.false:
         message = f"The method needs {answer.conditions}, which never holds here. Use .numeric({{...}})."
@@ -116,8 +117,16 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
 
 def _with_numeric(error: NoClosedForm, problem: Problem | None, oracle: Oracle) -> NoClosedForm:
     if problem is not None and oracle.value is not None:
-        error._compute = partial(oracle.value, problem)
+        error._compute = partial(_numeric_in_time, oracle.value, problem)
     return error
+
+
+def _numeric_in_time(compute: Callable[..., Any], problem: Problem, values: Mapping[Any, Any]) -> Any:
+    try:
+        with time_limit(3 * DEFAULT_TIMEOUT):
+            return compute(problem, values)
+    except DeadlinePassed:
+        raise OutOfTime("No numeric value was found in a minute. Try a smaller sample.") from None
 
 
 def _unwrapped(value: Any, given: list[Derivation]) -> Any:

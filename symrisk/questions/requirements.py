@@ -1,14 +1,18 @@
-"""Settles the conditions on the data that a question inherits from the derivations given to it."""
+"""What a question needs beyond a valid model: inherited conditions on the data, and names for its moments."""
 
 from __future__ import annotations
 
-from sympy import And, S
+from sympy import And, Basic, S
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import has_data
+from symrisk.model.families import AnyDistribution
+from symrisk.model.problem import Problem
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
+from symrisk.probability.events import probability
+from symrisk.steps import Step
 
 
 def open_requirements(context: Context) -> list[Boolean]:
@@ -25,12 +29,35 @@ def open_requirements(context: Context) -> list[Boolean]:
     return plain + [_almost_surely(fact, context) for fact in facts if has_data(fact)]
 
 
+def require_unambiguous_moments(problem: Problem, answer: Step) -> None:
+    """A moment that is not given is called μₖ, which must then mean one thing."""
+    laws = [
+        law
+        for law in (*(source.family for source in problem.sources), *problem.prior.values())
+        if isinstance(law, AnyDistribution)
+    ]
+    if not laws:
+        return
+    used = {symbol for step in answer.walk() if isinstance(step.value, Basic) for symbol in step.value.free_symbols}
+    differ = len(set(laws)) > 1 or any(
+        isinstance(one.family, AnyDistribution) and not one.is_iid for one in problem.sources
+    )
+    for symbol in sorted(used, key=str):
+        order = str(symbol).removeprefix("mu_")
+        is_unstated = order.isdigit() and any(
+            law.central_moment(int(order)) == symbol for law in laws if int(order) not in law.given_moments
+        )
+        if is_unstated and (differ or str(symbol) in map(str, problem.symbols)):
+            raise ModelError(
+                f"The central moments of order {order} are needed, and the name {symbol} would stand for two things. "
+                f"Name each law's own, as in AnyDistribution(..., central_moments={{{order}: m{order}}})."
+            )
+
+
 def _almost_surely(fact: Boolean, context: Context) -> Boolean:
     """A condition on the parameters under which ``fact`` holds with probability one."""
     if context.knowing_data(fact).domain.proves(fact):
         return S.true
-    from symrisk.probability.events import probability
-
     try:
         chance = probability(fact, context)
     except NoClosedForm:

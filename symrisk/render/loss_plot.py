@@ -9,9 +9,10 @@ from typing import Any
 def loss_figure(losses: Sequence[float], risk: float | None, bounds: Mapping[str, float], epsilon: float) -> Any:
     """A histogram of simulated ``losses``, or their masses if they take few values. The figure is not pyplot's."""
     import numpy as np
-    from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(6.4, 4.2), layout="constrained")
+    from symrisk.render.plots import Picture
+
+    figure = Picture(figsize=(6.4, 4.2), layout="constrained")
     axes = figure.subplots()
     marks = [value for value in (risk, *bounds.values()) if value is not None]
     values, counts = np.unique(np.round(losses, 12), return_counts=True)

@@ -9,6 +9,7 @@ from sympy import Add, Basic, Dummy, Expr, Function, Mul, default_sort_key, erf,
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import generators
 from symrisk.algebra.forms import length, tidy
+from symrisk.model.families import Family
 from symrisk.steps import Notation
 
 
@@ -33,7 +34,7 @@ class NormalQuantile(_Standard):
 
 
 def in_normal_terms(expr: Basic, domain: Domain) -> Basic:
-    if not expr.has(erf, erfc, erfinv, erfcinv):
+    if isinstance(expr, Family) or not expr.has(erf, erfc, erfinv, erfcinv):
         return expr
     if not (expr.is_Add or expr.is_Mul or isinstance(expr, erf | erfc | erfinv | erfcinv)) or expr.has(Notation):
         return expr.func(*(in_normal_terms(arg, domain) for arg in expr.args))

@@ -357,9 +357,12 @@ class Printer(MatrixPrinter):
             else "density"
         )
         where = rf"{self._print(variable)} \in {self._print(family.support)}"
-        if family.is_continuous and (inside := membership(Symbol(variable.name), family.support)) is not S.true:
-            where = self._print(inside)
-        return rf"\text{{{kind} }} {self._print(family.formula(variable))} \text{{ for }} {where}"
+        if family.is_continuous:
+            inside = membership(Symbol(variable.name), family.support)
+            where = "" if inside is S.true else self._print(inside)
+        return rf"\text{{{kind} }} {self._print(in_normal_terms(family.formula(variable), self._domain))}" + (
+            rf" \text{{ for }} {where}" if where else ""
+        )
 
 
 class _Written(Symbol):

@@ -116,7 +116,8 @@ class Writer:
             page.blocks.append(rf"The answer is $\boxed{{\text{{{wording.verdict(problem, bool(answer.value))}}}}}$.")
         if named and _key(answer.value) not in self._introduced:
             self._introduced.add(_key(answer.value))
-            page.blocks.append(f"Call this estimator ${named}$.")
+            if answer.subject is None or page.printer.formula(answer.subject) != named:
+                page.blocks.append(f"Call this estimator ${named}$.")
         page.blocks.append(_provisos(working, page.printer))
         if isinstance(answer.value, Basic):
             fresh = [one for one in data_in(answer.value) if _key(one) not in self._introduced]

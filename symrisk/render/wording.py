@@ -18,7 +18,7 @@ _QUANTITIES = {
     "risk": "the risk of {T}",
     "max_risk": "the maximum risk of {T}",
     "bayes_risk": "the Bayes risk of {T}",
-    "minimize_risk": "the best rule of the form {T}",
+    "minimize_risk": "the best choice of {constants} in {T}",
     "posterior": "the posterior distribution of {g}",
     "predictive": "the predictive distribution of a new draw",
     "marginal": "the marginal density of the data",
@@ -125,6 +125,7 @@ def _in_words(problem: Problem, printer: Printer) -> str:
             g=" and ".join(f"${printer.formula(part, inline=True)}$" for part in estimated),
             asymptotic="asymptotic " * bool(problem.options.get("asymptotic")),
             order=f" in $L_{{{printer.formula(order)}}}$" if (order := problem.options.get("order")) else "",
+            constants=" and ".join(f"${printer.formula(one)}$" for one in problem.options.get("constants", ())),
             by=_CRITERIA.get(str(problem.options.get("by")), "risk"),
             **{
                 name: f"${printer.formula(value, inline=True)}$"

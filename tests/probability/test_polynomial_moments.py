@@ -90,6 +90,13 @@ def test_least_squares_in_the_users_own_sums():
     assert sr.covariance(slope, Y.mean()).value == 0
 
 
+def test_two_unknown_laws_do_not_share_a_moment():
+    U, V = (Sample(name, AnyDistribution(mean=mu, var=spread), n) for name, spread in (("U", a), ("V", beta)))
+    with pytest.raises(sr.ModelError, match="central_moments"):
+        sr.variance(U.var() - V.var())
+    assert sr.variance(U.mean() - V.mean()).value == (a + beta) / n
+
+
 def test_a_dividing_size_may_not_vanish():
     Z = Sample("Z", Normal(mu, 1), n)
     assert sr.bias(Z.sum() / (n - 1), mu).conditions == (n >= 2)
