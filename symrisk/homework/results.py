@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from symrisk.errors import SymriskError
 from symrisk.homework.document import Picture
+from symrisk.model.problem import Problem
 from symrisk.numeric.report import CheckReport
 from symrisk.questions.derivation import Derivation
 
@@ -34,6 +35,8 @@ class Result:
     invocation: Invocation | None = None
     #: What the picture shows, in words.
     shows: str = ""
+    #: The model and the estimators that it shows, in working symbols.
+    plotted: Problem | None = None
 
     @property
     def is_answered(self) -> bool:

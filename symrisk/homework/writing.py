@@ -10,9 +10,9 @@ from sympy import S
 from symrisk.errors import ModelError
 from symrisk.homework.document import Block, Document, Prose, WrittenPart, WrittenProblem
 from symrisk.homework.python_code import Script, script_for
-from symrisk.homework.results import Estimator, Result
+from symrisk.homework.results import Result
 from symrisk.homework.sheet import Exercise, Homework, Part
-from symrisk.questions.derivation import plain
+from symrisk.questions.derivation import Derivation, plain
 from symrisk.render.names import name_latex
 from symrisk.render.passage import Passage
 from symrisk.render.solution import DETAILS, Writer
@@ -53,17 +53,23 @@ class _Problem:
         results = [result for part in self.exercise.parts for result in part.results]
         asked = [result.derivation for result in results if result.derivation is not None]
         derived = [one for one in self.exercise.estimators if one.is_derived and not one.value._problem.subjects]
-        workings = [derivation._working() for derivation in (*asked, *(one.value for one in derived))]
-        setup = self.writer.setup(workings)
+        # Only the estimators that questions define are kept back. Another may happen to equal a later answer.
+        shared = [derivation._working().problem for derivation in asked]
+        shared += [result.plotted for result in results if result.plotted is not None]
+        setup = self.writer.setup([*shared, *(one.value._working() for one in derived)])
         if self.questions_only:
-            return [_text(self.exercise.statement), _prose(sum(map(self._defined, derived), setup))]
+            lets = [f"Let ${name_latex(one.name)}$ be {self._in_words(one.value)}" for one in derived]
+            return [_text(self.exercise.statement), _prose(setup + Passage(lets))]
         unasked = [one.value for one in derived if all(one.value.value != other.value for other in asked)]
-        worked = (self.writer.heading(one._working()) + self.writer.solution(one._working()) for one in unasked)
+        worked = (
+            Passage([f"First we find {self._in_words(one)}"]) + self.writer.solution(one._working()) for one in unasked
+        )
         return [_text(self.exercise.statement), _prose(setup), *map(_prose, worked)]
 
-    def _defined(self, estimator: Estimator) -> Passage:
-        (words,) = map(str, self.writer.heading(estimator.value._working()).blocks)
-        return Passage([f"Let ${name_latex(estimator.name)}$ be {words[0].lower()}{words[1:]}"])
+    def _in_words(self, derivation: Derivation) -> str:
+        """Its heading, to end a sentence with."""
+        heading = " ".join(map(str, self.writer.heading(derivation._working()).blocks))
+        return heading[0].lower() + heading[1:]
 
     def _part(self, part: Part, label: str) -> WrittenPart:
         if self.questions_only:

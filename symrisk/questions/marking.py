@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -52,18 +52,18 @@ class Mark:
     _repr_markdown_ = markdown
 
     def _passage(self) -> Passage:
-        return Passage([self._verdict(lambda value: f"${_typeset(value)}$")])
+        return Passage([self._verdict(lambda value: f"${_typeset(value)}$").replace("$ = $", " = ")])
 
-    def _verdict(self, write: Any) -> str:
+    def _verdict(self, write: Callable[[Any], str]) -> str:
         if self.correct:
-            return f"The answer {write(self.answer)} is right."
+            return f"Your answer {write(self.answer)} is right."
         point = ", ".join(f"{write(key)} = {write(value)}" for key, value in (self.counterexample or {}).items())
         where = f"At {point}, " if point else ""
         values = (
             f"{self._compared or 'it'} is {_rounded(self.given, write)} and should be {_rounded(self.expected, write)}"
         )
         sentence = where + values if point else values[0].upper() + values[1:]
-        return f"The answer {write(self.answer)} is wrong. {sentence}. {self.slip or ''}".strip()
+        return f"Your answer {write(self.answer)} is wrong. {sentence}. {self.slip or ''}".strip()
 
 
 def _typeset(value: Any) -> str:
@@ -72,7 +72,7 @@ def _typeset(value: Any) -> str:
     return rf"\text{{{str(value).lower()}}}" if value is S.true or value is S.false else formula(value)
 
 
-def _rounded(value: Any, write: Any) -> str:
+def _rounded(value: Any, write: Callable[[Any], str]) -> str:
     """An exact value if it is short, and else enough digits to tell it from its neighbour."""
     from symrisk.questions.grading.values import decimal
 

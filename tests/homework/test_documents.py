@@ -153,7 +153,7 @@ def test_a_file_of_version_1_opens():
     document = Document.load(HERE / "stored_version_1.json")
     solution = document.problems[0].parts[0].blocks[0]
     assert (solution.question, solution.value, solution.checked) == ("mse(T)", "p*(1 - p)/n", True)
-    assert r"\boxed{\frac{p(1 - p)}{n}}" in document.latex()
+    assert r"\boxed{\frac{p (1 - p)}{n}}" in document.latex()
     assert document.problems[0].parts[1].blocks[0].picture.png.startswith(b"\x89PNG")
 
 

@@ -150,6 +150,12 @@ def test_plots_take_values_for_symbols(solve, question, heading):
     assert sheet.results[0].message is None
     assert sheet.results[0].picture.png.startswith(b"\x89PNG")
     assert heading in sheet.markdown()
+    assert "be independent" in sheet.markdown()
+
+
+def test_an_estimator_that_equals_a_later_answer_is_still_introduced(solve):
+    opening = solve(estimators={"T": "Xbar"}, ask=["mse(T)", "mle()"]).markdown(questions_only=True).split("(a)")[0]
+    assert r"T = \bar{X}" in opening
 
 
 def test_an_estimator_passes_its_conditions_on(solve):

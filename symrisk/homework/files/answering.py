@@ -16,8 +16,10 @@ from symrisk.homework.files.reading import read_setting, reading_in_time
 from symrisk.homework.files.setting import Setting
 from symrisk.homework.invocation import Invocation, is_plot, question_named
 from symrisk.homework.results import Result, reason_of
+from symrisk.model.posing import pose
+from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import CheckReport
-from symrisk.questions.derivation import Derivation
+from symrisk.questions.derivation import Derivation, plain
 from symrisk.render.solution import DETAILS, FORMS
 
 _STYLES = {"form": tuple(FORMS), "detail": DETAILS}
@@ -71,12 +73,7 @@ def _answered(task: Task) -> Result:
         formula = task.setting.apart().parse(task.question, as_call=True)
         invocation = read_question(formula, less=tuple(_STYLES))
     if is_plot(invocation.function):
-        return Result(
-            task.question,
-            picture=Picture.of(invocation.run()),
-            invocation=invocation,
-            shows=_shown(invocation, formula),
-        )
+        return _drawn(invocation, formula, task)
     form, detail = (_style(formula.call(), name) for name in _STYLES)
     derivation = invocation.run()
     if form is not None:
@@ -94,13 +91,21 @@ def _checked(derivation: Derivation, timeout: float) -> CheckReport:
         return CheckReport(None, note=str(error))
 
 
-def _shown(plot: Invocation, question: Formula) -> str:
-    """What a plot shows, in words."""
-    call = question.call()
-    *others, last = plot.keywords.get("labels") or [*map(label_of, call.arguments[:1] if call else ())] or [""]
+def _drawn(plot: Invocation, question: Formula, task: Task) -> Result:
+    """A plot's arguments are its estimators and then the target."""
+    picture, call = Picture.of(plot.run()), question.call()
+    labels = plot.keywords.get("labels") or [label_of(one) for one in (call.arguments[:1] if call else ())] or ["it"]
+    *others, last = labels
     subject = plot.function.removeprefix("plot_").replace("_", " ")
-    listed = f"{', '.join(others)} and {last}" if others else last
-    return f"the {subject}{'s' * bool(others)}{' of ' * bool(listed)}{listed}"
+    shows = f"the {subject}s of {', '.join(others)} and {last}" if others else f"the {subject} of {last}"
+    problem = pose(
+        plot.function,
+        subjects=[plain(estimator) for estimator in plot.arguments[: len(labels)]],
+        target=plot.arguments[len(labels)],
+        **{option: plot.keywords.get(option) for option in ("data", "assume", "unknown")},
+    )
+    plotted = problem.map(Renaming(problem).to_working)
+    return Result(task.question, picture=picture, invocation=plot, shows=shows, plotted=plotted)
 
 
 def _style(call: Call | None, name: str) -> str | None:
