@@ -44,7 +44,8 @@ class Quantile(Function):
         return True if lower.is_positive or (lower.is_nonnegative and family.is_continuous) else None
 
     def _eval_evalf(self, prec: int) -> Expr | None:
-        return _solved(*self.args, mpmath.libmp.prec_to_dps(prec) + _GUARD_DIGITS) if self.is_number else None
+        level, family = self.args
+        return _solved(level, family, mpmath.libmp.prec_to_dps(prec) + _GUARD_DIGITS) if self.is_number else None
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         level, family = self.args

@@ -206,7 +206,8 @@ def _factors(weight: Expr, k: Symbol) -> Iterator[tuple[Expr, Expr]]:
 
 def split_off(weight: Expr, *variables: Symbol) -> tuple[Expr, Expr]:
     """``weight`` as what is free of the variables times the rest, as it is written."""
-    free, rest = [], []
+    free: list[Expr] = []
+    rest: list[Expr] = []
     for factor in Mul.make_args(weight):
         for part in map(exp, _spread(factor.args[0], variables)) if isinstance(factor, exp) else [factor]:
             (free if part.free_symbols.isdisjoint(variables) else rest).append(part)

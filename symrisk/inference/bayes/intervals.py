@@ -29,7 +29,7 @@ def quantiles(posterior: Posterior, *levels: Expr) -> tuple[list[Expr], Step]:
     if len(used := posterior.variables_in(target)) == 1 and target not in used:
         law = posterior.law(used[0])
         inside = law.inside.domain
-        slope = inside.signs(target.diff(law.variable)) if is_smooth(target, law.variable, inside) else None
+        slope = inside.signs(target.diff(law.variable)) if is_smooth(target, law.variable, inside) else frozenset()
         if slope == {1} or (slope == {-1} and all(piece.kind == "interval" for piece in law.pieces)):
             inner = [quantile_of(law, level if slope == {1} else law.context.tidy(1 - level)) for level in levels]
             words = "{} increases with {}, so it carries" if slope == {1} else "{} decreases with {}, so it reverses"

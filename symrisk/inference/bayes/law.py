@@ -100,7 +100,8 @@ class Law:
         """Each value with its weight, if there are few."""
         weights: dict[Expr, Expr] = {}
         for kind, lower, upper, weight in self.pieces:
-            if kind == "interval" or not ((upper - lower).is_Integer and upper - lower < _LONGEST_TABLE):
+            is_short = lower.is_Integer and upper.is_Integer and upper - lower < _LONGEST_TABLE
+            if kind == "interval" or (kind == "integers" and not is_short):
                 return None
             for value in (lower + offset for offset in range(upper - lower + 1)):
                 weights[value] = weights.get(value, S.Zero) + value_at(weight, self.variable, value)

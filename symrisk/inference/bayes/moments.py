@@ -15,7 +15,7 @@ from symrisk.model.data import Observation, SampleMean
 from symrisk.probability.chances import probability_under
 from symrisk.probability.expectation import expectation
 from symrisk.probability.single import expect_under, variance_otherwise, variance_under
-from symrisk.steps import Factors, Probability, Step, Terms, Variance, say
+from symrisk.steps import Expectation, Factors, Probability, Step, Terms, Variance, say
 
 
 def mean(posterior: Posterior) -> Step:
@@ -38,7 +38,7 @@ def variance(posterior: Posterior, target: Expr) -> Step:
     second = posterior.expect(target**2)
     context = posterior.context.given(second.conditions)
     value = second.value if second.value.is_infinite else context.tidy(second.value - first.value**2)
-    through = (Terms(second.subject, -(first.subject**2)),)
+    through = (Terms(second.subject, -(Expectation(target, *posterior.data) ** 2)),)
     return Step(subject, value, say("Hence"), through, (first, second), otherwise=variance_otherwise(first))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sympy import S
+from sympy import Expr, S
 
 from symrisk.inference.bayes.cells import Cell
 from symrisk.inference.bayes.measure import Measure
@@ -18,7 +18,7 @@ def marginal(posterior: Posterior) -> Step:
     measure = posterior.measure
     total, working = measure.total()
     value = posterior.context.given(working.conditions).tidy(posterior.constant * total)
-    through = ()
+    through: tuple[Expr, ...] = ()
     if len(measure.variables) == 1:
         law = measure.law(measure.variables[0])
         through = (product(posterior.constant * law.factor, law.written(S.One)),)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Add, And, Expr, S
 
 from symrisk.algebra.domain import Domain
-from symrisk.errors import NoClosedForm
+from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Cell
 from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.measure import Measure, written
@@ -15,23 +15,18 @@ from symrisk.inference.bayes.updating import Posterior
 from symrisk.model.losses import SquaredLoss, ZeroOneLoss
 from symrisk.probability.context import Context
 from symrisk.probability.laws import law_of
-from symrisk.steps import Held, Label, Step, Terms, say
+from symrisk.steps import Expectation, Held, Label, Step, Terms, say
 
 
 def expected_loss(posterior: Posterior, action: Expr) -> Step:
     """ρ(a | X), for an action that is written in the data."""
-    loss, target = posterior.context.problem.loss, posterior.target
+    loss, target = posterior.context.problem.loss or SquaredLoss(), posterior.target
     subject, hidden = posterior_loss(action, posterior.data), posterior.summary.hide(action)
     if isinstance(loss, SquaredLoss):
         return _squared(posterior, hidden, subject)
     if isinstance(loss, ZeroOneLoss) and all(posterior.prior[v].is_continuous for v in posterior.variables_in(target)):
         reason = say("A continuous posterior gives no mass to any single value, so")
-        return Step(
-            subject,
-            S.One,
-            reason,
-            uses=(posterior.measure.keeping(posterior.variables[0]).law(posterior.variables[0]).kernel_step,),
-        )
+        return Step(subject, S.One, reason, uses=(posterior.law(posterior.variables[0]).kernel_step,))
     shape = LossShape(posterior.outer)
     if shape.separated is None or len(shape.separated) == 1 or shape.listed_actions:
         mean = posterior.expect(shape.formula.xreplace({shape.action: hidden}))
@@ -47,6 +42,8 @@ def expected_loss(posterior: Posterior, action: Expr) -> Step:
         if not loss.is_nonnegative:
             return posterior.expect(shape.formula.xreplace({shape.action: hidden})).but(subject=subject, brief=False)
         return Step(subject, S.Infinity, say("Hence"), uses=uses)
+    if not loss.is_nonnegative:  # a weight's pole may meet a zero of the loss, and leave the risk finite
+        uses = tuple(step.but(requires=step.requires & step.finite_if, finite_if=S.true) for step in uses)
     written = Add(*(term * mean for term, mean, _ in parts))
     context = posterior.context.given(*(step.conditions for step in uses))
     value = context.tidy(written.xreplace({step.subject: step.value for step in uses}))
@@ -68,7 +65,10 @@ def moments(posterior: Posterior, g: Expr) -> tuple[Expr, tuple[Step, ...]]:
 
 
 def _squared(posterior: Posterior, action: Expr, subject: Label) -> Step:
-    mean, spread = posterior.expect(posterior.target), variance(posterior, posterior.target)
+    try:
+        mean, spread = posterior.expect(posterior.target), variance(posterior, posterior.target)
+    except UndefinedError:  # with no mean there is still a mean square, unless the posterior is improper
+        return posterior.expect((action - posterior.target) ** 2).but(subject=subject, brief=False)
     if spread.value.is_infinite:
         return Step(subject, S.Infinity, say("As the posterior variance is infinite,"), uses=(spread,))
     error = action - mean.value
@@ -78,7 +78,7 @@ def _squared(posterior: Posterior, action: Expr, subject: Label) -> Step:
         subject,
         spread.value + error**2,
         say("The posterior risk is the posterior variance plus the squared distance from the posterior mean:"),
-        (Terms(spread.subject, Held(Terms(subject.args[1], -mean.subject)) ** 2),),
+        (Terms(spread.subject, Held(Terms(subject.args[1], -Expectation(posterior.target, *posterior.data))) ** 2),),
         (mean, spread),
         otherwise=S.Infinity,
     )

@@ -53,7 +53,7 @@ def best_action(posterior: Posterior) -> Step:
 def _posterior_mean(posterior: Posterior, subject: Label) -> Step:
     step = mean(posterior)
     if step.value.is_infinite:
-        raise no_finite_risk(posterior.target)
+        raise no_finite_risk(LossShape(posterior.outer).formula)
     return step.but(
         subject=subject,
         reason=say("Under squared error loss the Bayes rule is the posterior mean,"),
@@ -100,7 +100,7 @@ def _among(actions: Sequence[Expr], shape: LossShape, posterior: Posterior, subj
     used = posterior.variables_in(shape.formula)
     law = posterior.law(used[0]) if len(used) == 1 else None
     if law is not None and law.table is not None:
-        context, steps = law.context, []
+        context, steps = law.context, list[Step]()
         for action, loss in losses.items():
             risk = Add(*(weight * context.domain.refine(value_at(loss, law.variable, at)) for at, weight in law.table))
             reason = say("Up to one constant, the posterior risks are" if not steps else "and")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import And, Expr, S, Symbol, log
+from sympy import Add, And, Expr, Mul, S, Symbol, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -19,9 +19,9 @@ from symrisk.probability.losses import divergence
 from symrisk.steps import Label, Step, Text, say
 
 
-def no_finite_risk(g: Expr) -> UndefinedError:
+def no_finite_risk(loss: Expr) -> UndefinedError:
     return UndefinedError(
-        f"The posterior mean of {g} is infinite, so no action has a finite posterior risk and there is no Bayes rule. "
+        f"The loss {loss} has an infinite posterior mean for every action, so there is no Bayes rule. "
         "Try another loss, or a prior with a lighter tail."
     )
 
@@ -44,7 +44,7 @@ def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step |
     if found is None:
         return None
     best, why = found
-    value, steps, remark = _in_textbook_form(best.xreplace(values), context), list(means.values()), Text()
+    value, steps, remark = _in_textbook_form(best.xreplace(values), shape, context), list(means.values()), Text()
     if (requires := _harmless_edges(value, steps, shape, posterior)) is S.false:
         requires = S.true
     else:
@@ -96,15 +96,25 @@ def _sole_minimum(risk: Expr, a: Symbol, span: tuple[Expr, Expr], context: Conte
     return None
 
 
-def _in_textbook_form(rule: Expr, context: Context) -> Expr:
+def _in_textbook_form(rule: Expr, shape: LossShape, context: Context) -> Expr:
     """With the powers taken out of logarithms, and a correction that grows with the loss's constant set apart."""
     rule = context.tidy(rule)
-    logs = (part for part in rule.atoms(log) if part.args[0].is_Pow and context.domain.is_positive(part.args[0].base))
-    rule = rule.xreplace({part: part.args[0].exp * log(part.args[0].base) for part in logs})
-    constants = rule.free_symbols & context.problem.loss.free_symbols
-    if len(constants) == 1 and (line := linear_parts(rule, constant := constants.pop())) and line[1] != 0:
-        return context.tidy(line[1]) + context.tidy(line[0] * constant)
+    rule = rule.xreplace({part: _without_powers(part, context) for part in rule.atoms(log)})
+    constants = rule.free_symbols & shape.formula.free_symbols
+    if (
+        len(constants) == 1
+        and rule.could_extract_minus_sign()
+        and (line := linear_parts(rule, min(constants, key=str)))
+    ):
+        return context.tidy(line[1]) + context.tidy(line[0] * constants.pop())
     return rule
+
+
+def _without_powers(logarithm: Expr, context: Context) -> Expr:
+    powers = [factor.as_base_exp() for factor in Mul.make_args(logarithm.args[0])]
+    taken = [(base, power) for base, power in powers if not power.is_number and context.domain.is_positive(base)]
+    rest = Mul(*(base**power for base, power in powers if (base, power) not in taken))
+    return Add(log(rest), *(power * log(base) for base, power in taken))
 
 
 def _is_weighted_square(shape: LossShape) -> bool:
@@ -133,7 +143,7 @@ def _only_finite_end(infinite: Step, shape: LossShape, posterior: Posterior, sub
                 return Step(subject, end, reason, uses=(infinite, risk), extras={"unique": True})
     elif shape.degree is not None and shape.degree <= 2:
         return None
-    raise no_finite_risk(infinite.subject.args[0])
+    raise no_finite_risk(shape.formula)
 
 
 def _harmless_edges(value: Expr, steps: list[Step], shape: LossShape, posterior: Posterior) -> Boolean:

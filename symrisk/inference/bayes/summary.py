@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
 from symrisk.model.atoms import Datum, has_data, substitute
-from symrisk.model.data import Observation, OrderStatistic, Sample, SampleMean
+from symrisk.model.data import Observation, OrderStatistic, Sample, SampleMean, index_for
 from symrisk.model.families.base import VARIABLE
 from symrisk.model.problem import map_leaves
 from symrisk.probability.context import Context
@@ -37,7 +37,7 @@ class Summary:
         self._symbols: dict[Expr, Symbol] = {}
         #: The symbols that the page defines and then uses, as s for ΣXᵢ.
         self._abbreviations: dict[Symbol, Expr] = {}
-        for statistic in sorted(dict.fromkeys(kept), key=lambda one: (isinstance(one, Product), one.count_ops())):
+        for statistic in sorted(dict.fromkeys(kept), key=lambda one: one.count_ops()):
             self._name(statistic, known)
         self._meanings = {symbol: statistic for statistic, symbol in self._symbols.items()}
         facts = (self._hide(fact) for fact in known.domain.facts if fact.free_symbols.isdisjoint(variables))
@@ -126,13 +126,14 @@ def _in_fewer_statistics(found: list[Expr]) -> dict[Expr, Expr]:
     for total in found:
         if not (isinstance(total, Sum) and has_data(total) and len(total.limits) == 1):
             continue
-        ((_, first, size),) = total.limits
-        sample = total.function.base if isinstance(total.function, Indexed) else None
+        ((index, first, size),) = total.limits
+        sample: Any = total.function.base if isinstance(total.function, Indexed) else None
         is_plain = isinstance(sample, Sample) and (first, size) == (1, sample.size)
-        squares = total.func(total.function**2, *total.limits)
+        squares = Sum(total.function**2, *total.limits)
         if first == 1 and squares in found and all(one.family.is_continuous for one in total.atoms(Sample)):
-            mean = sample.mean() if is_plain else total / size
-            rewritten[squares] = total.func((total.function - mean) ** 2, *total.limits) + size * mean**2
+            mean, outer = (sample.mean(), index) if is_plain else (total / size, index_for(total))
+            spread = Sum((total.function.xreplace({index: outer}) - mean) ** 2, (outer, 1, size))
+            rewritten[squares] = spread + size * mean**2
             if is_plain:
                 rewritten[total] = size * mean
         elif is_plain:

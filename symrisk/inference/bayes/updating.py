@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from sympy import Add, And, Basic, Eq, Expr, Mul, Piecewise, Product, S, Sum, Symbol, exp
+from sympy import Add, And, Basic, Eq, Expr, Mul, Piecewise, Product, S, Sum, Symbol, Tuple, exp
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError, NoClosedForm
@@ -45,7 +45,7 @@ class Posterior:
         densities = [_density(source, joint, self.variables) for source, joint in zip(self.data, joints, strict=True)]
         bounds = [fact for joint in joints for fact in And.make_args(joint.support) if fact is not S.true]
         possible = [joint.fixed_support for joint in joints]
-        self.summary = Summary([*densities, *bounds, *also], possible, self.variables, context)
+        self.summary = Summary([*map(self._informative, densities), *bounds, *also], possible, self.variables, context)
         self.context = self.summary.context
         parts = [split_off(self._squared(self.summary.hide(density)), *self.variables) for density in densities]
         #: The factor of the likelihood that is free of the parameters.
@@ -160,6 +160,12 @@ class Posterior:
         return Measure((name,), tuple(cells), step, known, self.data, True, None if law.table else lambda: S.One).law(
             name
         )
+
+    def _informative(self, density: Expr) -> Basic:
+        """The part of a density that holds the parameters, and the sums of squares that complete a square in it."""
+        constant, kernel = split_off(density, *self.variables)
+        squares = {Sum(total.function**2, *total.limits) for total in kernel.atoms(Sum)}
+        return Tuple(kernel, *(constant.atoms(Sum) & squares))
 
     def _squared(self, density: Expr) -> Expr:
         """A normal likelihood with its square completed: exp(−(Q + n(X̄ − μ)²)/2σ²)."""

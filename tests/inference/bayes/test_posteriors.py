@@ -1,6 +1,6 @@
 import pytest
 from scipy import integrate, stats
-from sympy import Eq, Interval, Max, Rational, S, gamma, oo, simplify, sqrt, symbols
+from sympy import Eq, Interval, Max, Rational, S, exp, gamma, oo, simplify, sqrt, symbols
 
 import symrisk as sr
 from symrisk import Observation, Sample, evaluate
@@ -228,3 +228,25 @@ def test_names_that_the_page_would_use_do_not_clash():
     X = Sample("X", sr.Poisson(y), s)
 
     assert evaluate(sr.posterior_mean(X, {y: sr.Gamma(w, rate=Q)}).value, {X: [1, 2], w: 4, Q: 5}) == 1
+
+
+def test_two_samples_with_one_variance_give_the_pooled_t_interval():
+    X, Y = Sample("X", sr.Normal(mu, var=v), n), Sample("Y", sr.Normal(theta, var=v), m)
+    prior = {mu: flat(mu), theta: flat(theta), v: sr.Improper(1 / v, v, Interval.open(0, oo))}
+    interval = sr.credible_interval([X, Y], prior, 0.95, target=mu - theta).evaluate({X: [1, 4, 2], Y: [0, 3]})
+    expected = stats.ttest_ind([1, 4, 2], [0, 3]).confidence_interval()
+
+    assert [float(interval.start), float(interval.end)] == pytest.approx(list(expected))
+
+
+def test_a_lot_sampled_without_replacement_leaves_the_rest_binomial():
+    X = Observation("X", sr.Hypergeometric(n, k, m))
+
+    assert sr.posterior_mean(X, {k: sr.Binomial(n, p)}).value == X + p * (n - m)
+
+
+def test_log_normal_data_with_both_parameters_unknown():
+    X = Sample("X", sr.LogNormal(mu, var=v), n)
+    result = sr.posterior_mean(X, {mu: flat(mu), v: sr.Improper(1 / v, v, Interval.open(0, oo))}, target=v)
+
+    assert float(result.evaluate({X: [exp(power) for power in (0, 1, 2, 3, 4)]})) == pytest.approx(5)

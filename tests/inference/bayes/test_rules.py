@@ -115,3 +115,23 @@ def test_the_posterior_risk_of_a_rule_given_as_a_derivation():
 def test_an_action_for_which_the_loss_is_undefined_is_refused():
     with pytest.raises(sr.ModelError, match="not defined"):
         sr.posterior_risk(-1, COUNTS, {lam: sr.Gamma(3, rate=1)}, loss=sr.SteinLoss())
+
+
+def test_a_weight_with_poles_gives_the_sample_proportion_for_all_data():
+    X = Observation("X", sr.Binomial(n, p))
+    rule = sr.bayes_estimator(X, {p: sr.Uniform(0, 1)}, loss=sr.WeightedSquaredLoss(Lambda(t, 1 / (t * (1 - t)))))
+
+    assert [rule.evaluate({X: x, n: 4}) for x in (0, 1, 4)] == [0, Rational(1, 4), 1]
+
+
+def test_a_pole_of_the_weight_may_be_the_only_action_of_finite_risk():
+    X = Observation("X", sr.Exponential(1, loc=theta))
+    loss = sr.WeightedSquaredLoss(Lambda(t, 1 / t**2))
+
+    assert sr.bayes_estimator(X, {theta: sr.Exponential(1)}, loss=loss).value == 0
+
+
+def test_a_posterior_with_no_mean_has_infinite_squared_error():
+    X = Observation("X", sr.Cauchy(theta, 1))
+
+    assert sr.posterior_risk(d, X, {theta: sr.Improper(1, theta, Interval(-oo, oo))}).value == oo
