@@ -74,13 +74,13 @@ def reduction(sources: Sequence[Any], parameters: tuple[Symbol, ...], context: C
         density = joint_density(sources, context, parameters)
         if not density.terms and density.support is S.true:
             raise ModelError(
-                f"The model does not depend on {list(parameters)}. Its parameters are {list(context.problem.parameters)}."
+                f"The model does not depend on {listed(parameters)}. It has {list(context.problem.parameters)}."
             )
         if not density.is_separable:
             inside = next(statistic for statistic in density.statistics if depends(statistic, parameters))
             raise NoClosedForm(
                 f"The parameter cannot be taken out of {inside}, so no sufficient statistic of fixed size was found. "
-                "The data themselves are sufficient, and for identically distributed draws so are the order statistics.",
+                "The data themselves are sufficient, and so are the order statistics of an i.i.d. sample.",
                 density.kernel,
             )
         terms = _without_last_counts(density, sources, context)
@@ -110,7 +110,8 @@ def completeness(found: Reduction, context: Context) -> Text | None:
     if not found.natural:
         step = "taking differences of" if any(one.is_integer for one in parameters) else "differentiating"
         return say(
-            f"It is also complete: if a function of it has mean zero at every {{}}, then {step} that mean shows the function to vanish.",
+            f"It is also complete: if a function of it has mean zero at every {{}}, then {step} that mean shows the "
+            "function to vanish.",
             listed(parameters),
         )
     return say(

@@ -55,7 +55,7 @@ def mle_asymptotic_variance(X: Any, target: Any, **options: Unpack[Options]) -> 
 
 
 def efficiency(T: Any, target: Any, *, asymptotic: bool = False, **options: Unpack[Options]) -> Derivation:
-    """The Cramér–Rao bound over the variance of ``T``; with ``asymptotic``, the MLE's asymptotic variance over its own."""
+    """The Cramér–Rao bound over the variance of ``T``; with ``asymptotic``, the ratio of their limits."""
     if asymptotic:
         rule, oracle, T = limit_laws.asymptotic_efficiency, checks.EFFICIENCY, _eventually(T)
     else:

@@ -101,13 +101,13 @@ def test_a_derived_estimator_is_accepted_by_a_risk():
 
 def test_likelihoods_and_the_score():
     X = sample(sr.Exponential(scale=b, loc=a))
-    inside, outside = {X: DATA, a: 0, b: 2}, {X: DATA, a: 1, b: 2}
+    inside, outside = {X: DATA, a: 0, b: 2}, {a: 1, b: 2}
 
     assert_gives(sr.likelihood(X), inside, exp(-2 * MEAN) / 16)
     assert_gives(sr.log_likelihood(X), inside, -2 * MEAN - log(16))
     assert_gives(sr.score(X, b), inside, MEAN - 2)
-    assert sr.likelihood(X).evaluate(outside) == 0
-    assert sr.log_likelihood(X).evaluate(outside) == -oo
+    assert sr.likelihood(X).evaluate({X: DATA}).subs(outside) == 0
+    assert sr.log_likelihood(X).evaluate({X: DATA}).subs(outside) == -oo
 
 
 def test_the_profile_of_a_normal_mean():

@@ -174,7 +174,7 @@ def _in_mean(estimator: Expr, target: Expr, order: Expr, in_probability: Step, c
             reason = say("This does not tend to 0, so the estimator is not consistent in {}.", _space(order))
             return _refuted(reason, (shown,))
     raise Undecided(
-        f"{estimator} is consistent in probability, but its moment of order {order} has no closed form with a known limit.",
+        f"{estimator} is consistent in probability, but the limit of its moment of order {order} was not found.",
         (in_probability,),
     )
 

@@ -12,6 +12,7 @@ from symrisk.probability.context import Context
 from symrisk.steps import Step, say
 
 _MOST_CONDITIONS = 3
+_POWERS_OF_LOG = (0, 1, 2, -1, -2, S.Half, -S.Half, 3)
 
 
 def leading_term(quantity: Expr, n: Symbol, context: Context) -> Step:
@@ -37,16 +38,23 @@ def leading_term(quantity: Expr, n: Symbol, context: Context) -> Step:
 
 
 def _leading(quantity: Expr, n: Symbol, domain: Domain) -> Expr:
+    for power in _POWERS_OF_LOG:
+        try:
+            return _free_of_logarithms(quantity / log(n) ** power, n, domain) * log(n) ** power
+        except Stuck as stuck:
+            if stuck.hinge is not None:
+                raise
+    raise Stuck
+
+
+def _free_of_logarithms(quantity: Expr, n: Symbol, domain: Domain) -> Expr:
     scale = S.One
-    for growth in (n, log(n), log(log(n))):
+    for growth in (n, log(n)):
         rate = limit_or_stuck(log((quantity / scale) ** 2) / (2 * growth), n, S.Infinity, domain)
         if rate.is_infinite:
             raise Stuck
-        scale *= exp(rate) ** n if growth == n else growth.args[0] ** rate
-        if (
-            growth != n
-            and not (weight := limit_or_stuck(quantity / scale, n, S.Infinity, domain)).is_infinite
-            and weight != 0
-        ):
-            return weight * scale
-    raise Stuck
+        scale *= exp(rate) ** n if growth == n else n**rate
+    weight = limit_or_stuck(quantity / scale, n, S.Infinity, domain)
+    if weight.is_infinite or weight == 0:
+        raise Stuck
+    return weight * scale

@@ -50,7 +50,7 @@ def asymptotic_variance(estimators: Sequence[Expr], targets: Sequence[Expr], con
         if drift != 0:
             _refuse(
                 drift,
-                f"sqrt({size})*({estimator} - {target}) tends to a law with mean {drift}, not 0. Use limit_distribution.",
+                f"sqrt({size})*(T - {target}) tends to a law with mean {drift}, not 0. Use limit_distribution.",
                 context,
             )
     scaled = listed(

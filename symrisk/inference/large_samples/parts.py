@@ -182,7 +182,7 @@ class Parts:
         count = last - first + 1
         strides = {draw.indices[0].diff(index) for draw in draws}
         rest = substitute(total.function, dict.fromkeys(draws, self.x))
-        offsets = (draw.indices[0].xreplace({index: 0}) for draw in draws)
+        offsets = (draw.indices[0].xreplace({index: S.Zero}) for draw in draws)
         is_regular = len(strides) == 1 and all(one.is_Integer for one in (*strides, *offsets))
         is_plain = (
             all(isinstance(draw.base, Sample) for draw in draws)

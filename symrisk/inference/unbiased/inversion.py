@@ -102,7 +102,7 @@ def for_binomial(wanted: Expr, p: Symbol, trials: Expr, t: Expr, domain: Domain)
         is_possible = has_symbolic_power or not (wanted.is_rational_function(p) or len(set(terms) - {S.One}) == 1)
     if not is_possible:
         raise NoneExists(
-            f"the mean of a function of a binomial count is a polynomial of degree at most {trials} in its probability"
+            f"the mean of a function of a binomial count is a polynomial in its chance, of degree at most {trials}"
         )
 
     def of_term(term: Expr) -> Unbiased:
@@ -114,7 +114,7 @@ def for_binomial(wanted: Expr, p: Symbol, trials: Expr, t: Expr, domain: Domain)
 
 
 def for_negative_binomial(wanted: Expr, p: Symbol, r: Expr, t: Expr, domain: Domain) -> Unbiased:
-    """The function of the failures t before the r-th success with mean ``wanted``, by matching power series in 1 − p."""
+    """The function of the failures t before the r-th success with mean ``wanted``, by power series in 1 − p."""
 
     def of_term(term: Expr) -> Unbiased:
         if term == log(p):

@@ -72,6 +72,6 @@ def _with_mean(wanted: Expr, complete: Step, context: Context) -> tuple[Expr, tu
         raise UndefinedError(f"{wanted} has no unbiased estimator: {cause}. Try mle.") from None
     except NoneFound:
         raise NoClosedForm(
-            f"{complete.value} is complete and sufficient, but no function of it with mean {wanted} was found in closed "
-            "form. There may be none."
+            f"{complete.value} is complete and sufficient, but no function of it with mean {wanted} was found. "
+            "There may be none."
         ) from None
