@@ -9,7 +9,7 @@ from sympy import Basic, Dummy, Expr, Indexed, IndexedBase, Product, S, Sum, Sym
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
-from symrisk.model.atoms import DataSymbol
+from symrisk.model.atoms import DataSymbol, has_data
 from symrisk.model.families import Family, Improper, as_family
 from symrisk.model.inputs import as_expression, as_symbol
 
@@ -264,6 +264,18 @@ class Median(Statistic):
 
     def _latex(self, printer: Any) -> str:
         return rf"\mathrm{{med}}({printer._print(Symbol(self.source.name))})"
+
+
+def degree_in_data(expr: Basic) -> int:
+    if not has_data(expr):
+        return 0
+    if expr.is_Add:
+        return max(map(degree_in_data, expr.args))
+    if expr.is_Mul:
+        return sum(map(degree_in_data, expr.args))
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        return int(expr.exp) * degree_in_data(expr.base)
+    return degree_in_data(expr.function) if isinstance(expr, Sum) else 2 if isinstance(expr, SampleVariance) else 1
 
 
 def require_position(position: Expr, sample: Any, written: str) -> None:

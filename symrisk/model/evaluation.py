@@ -73,9 +73,9 @@ def evaluate(expr: Any, values: Mapping[Any, Any]) -> Any:
 class Point:
     """The user's values, read once for several expressions."""
 
-    def __init__(self, values: Mapping[Any, Any]) -> None:
+    def __init__(self, values: Mapping[Any, Any], unknown: Iterable[Basic] = ()) -> None:
         self._vectors = VectorValues(_as_mapping(values))
-        self._scalars = Values(self._vectors.scalars)
+        self._scalars = Values(self._vectors.scalars, unknown)
 
     def evaluate(self, expr: Any) -> Any:
         return map_leaves(_as_leaves(expr), self._put_into)
@@ -98,7 +98,9 @@ def _as_leaves(expr: Any) -> Any:
 class Values:
     """Scalar values, checked: ``numbers`` for symbols, and ``data`` for samples, observations and covariates."""
 
-    def __init__(self, values: Mapping[Any, Any]) -> None:
+    def __init__(self, values: Mapping[Any, Any], unknown: Iterable[Basic] = ()) -> None:
+        """The data need not be possible at the values of the ``unknown``: a likelihood is simply 0 there."""
+        self._unknown = set(unknown)
         self.numbers: dict[Basic, Basic] = {}
         self.data: dict[Basic, Any] = {}
         self.inexact = False
@@ -161,7 +163,7 @@ class Values:
     def _require_possible(self, source: Any) -> None:
         if source.index is not None:
             return
-        family = remodel(source.family, self.numbers)
+        family = remodel(source.family, {key: one for key, one in self.numbers.items() if key not in self._unknown})
         lower, upper = family.ends
         observed = self.data[source] if isinstance(source, Sample) else [self.data[source]]
         whole = family.is_discrete and all(piece.kind == "integers" for piece in family.pieces(Symbol("x")))

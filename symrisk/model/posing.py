@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sympy import Basic, Dummy, Indexed, MatrixSymbol, Symbol, preorder_traversal
+from sympy import Basic, Dummy, Indexed, MatrixSymbol, Pow, Symbol, preorder_traversal
 
 from symrisk.errors import ModelError, SymriskWarning
 from symrisk.model.atoms import Datum, has_data, sources_of
-from symrisk.model.data import Sample, require_position, whole_sample_error
+from symrisk.model.data import Sample, degree_in_data, require_position, whole_sample_error
 from symrisk.model.families import Family, as_family
 from symrisk.model.inputs import as_condition, as_expression, as_list, as_sympy
 from symrisk.model.losses import as_loss
@@ -21,6 +21,7 @@ from symrisk.model.vectors.inputs import as_column
 
 #: Tells a question that has no loss from one whose loss is left at its default.
 NO_LOSS = "no loss"
+HIGHEST_POWER = 100
 
 
 def pose(
@@ -128,6 +129,11 @@ def _unknowns(problem: Problem, named: Any) -> tuple[Symbol, ...]:
 
 
 def _require_statistic(expr: Basic) -> None:
+    powers = (part for part in expr.atoms(Pow) if part.exp.is_Rational and has_data(part.base))
+    if max([degree_in_data(expr), *(abs(part.exp) * degree_in_data(part.base) for part in powers)]) > HIGHEST_POWER:
+        raise ModelError(
+            f"The statistic's degree in the data is above the limit of {HIGHEST_POWER}. Try a symbol for the power."
+        )
     walk = preorder_traversal(expr)
     for part in walk:
         if isinstance(part, Indexed) and isinstance(part.base, Sample):

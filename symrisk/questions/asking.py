@@ -21,7 +21,7 @@ from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import Oracle
 from symrisk.probability.context import Context
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
-from symrisk.questions.requirements import open_requirements, require_unambiguous_moments
+from symrisk.questions.requirements import open_requirements, require_unambiguous_moments, with_true_divergence
 from symrisk.steps import Step
 
 #: Called with the problem's subjects and then the context, all in working symbols.
@@ -108,7 +108,7 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     if conditions is S.false:
         message = f"The method needs {answer.conditions}, which never holds here. Use .numeric({{...}})."
         raise _with_numeric(NoClosedForm(message), problem, oracle)
-    derivation = Derivation(problem, renaming, answer, conditions, oracle)
+    derivation = Derivation(problem, renaming, with_true_divergence(working, answer, space), conditions, oracle)
     if not all(step.trusted for step in answer.walk()) and derivation.check().passed is not True:
         message = "sympy offered a closed form that the numeric check could not confirm. Use .numeric({...})."
         raise _with_numeric(NoClosedForm(message), problem, oracle)

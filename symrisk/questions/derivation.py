@@ -141,7 +141,7 @@ class Derivation:
         return map_leaves(value, self._renaming.to_users)
 
     def _evaluate(self, values: Mapping[Any, Any]) -> Any:
-        at = Point(values).evaluate
+        at = Point(values, self._problem.unknown).evaluate
         for fact in self._problem.space:
             if at(fact) is S.false:
                 raise ModelError(f"These values are outside the parameter space: {fact} must hold.")

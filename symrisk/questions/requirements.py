@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from sympy import And, Basic, S
+from sympy import Add, And, Basic, Expr, Mul, Ne, S
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.domain import Domain
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import has_data
 from symrisk.model.families import AnyDistribution
@@ -52,6 +53,24 @@ def require_unambiguous_moments(problem: Problem, answer: Step) -> None:
                 f"The central moments of order {order} are needed, and the name {symbol} would stand for two things. "
                 f"Name each law's own, as in AnyDistribution(..., central_moments={{{order}: m{order}}})."
             )
+
+
+def with_true_divergence(problem: Problem, answer: Step, space: Domain) -> Step:
+    """Claim no divergence where a statistic's coefficient vanishes: (n − 1)/ΣXᵢ is simply 0 at n = 1."""
+    if (finite := answer.all_finite_if) is S.true:
+        return answer
+    terms = [
+        term
+        for subject in problem.subjects
+        if isinstance(subject, Expr)
+        for term in Add.make_args(subject)
+        if has_data(term)
+    ]
+    weights = [
+        Mul(*(factor for factor in Mul.make_args(term) if not (has_data(factor) or factor.is_Matrix))) for term in terms
+    ]
+    doubtful = [Ne(weight, 0) for weight in weights if not space.given(~finite).is_nonzero(weight)]
+    return answer.but(requires=answer.requires & (finite | And(*doubtful))) if doubtful else answer
 
 
 def _almost_surely(fact: Boolean, context: Context) -> Boolean:

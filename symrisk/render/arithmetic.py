@@ -46,7 +46,10 @@ class ArithmeticPrinter(LatexPrinter):
         return self._terms(ordered_terms(expr))
 
     def _print_Terms(self, expr: Expr) -> str:
-        return self._terms(_written_terms(expr))
+        terms = _written_terms(expr)
+        if len(terms) == 2 and self._print(terms[0]).startswith("-") and not self._print(terms[1]).startswith("-"):
+            terms.reverse()
+        return self._terms(terms)
 
     def _print_Held(self, expr: Expr) -> str:
         return self._print(expr.args[0])
@@ -77,6 +80,9 @@ class ArithmeticPrinter(LatexPrinter):
         if not expr.is_commutative:
             return super()._print_Mul(expr)
         coefficient, factors = expr.as_coeff_mul()
+        if len(exponentials := [factor for factor in factors if isinstance(factor, exp)]) > 1:
+            joined = exp(Add(*(factor.args[0] for factor in exponentials)), evaluate=False)
+            factors = (*(factor for factor in factors if factor not in exponentials), joined)
         return self._product(coefficient, [_as_power(factor) for factor in factors])
 
     def _print_Pow(self, expr: Expr) -> str:
@@ -150,7 +156,10 @@ class ArithmeticPrinter(LatexPrinter):
         text = str(number) if number != 1 or not powers else ""
         for place, (base, exponent) in enumerate(powers):
             written = self._factor(base, place == len(powers) - 1) if exponent == 1 else self._power(base, exponent)
-            text += (r" \cdot " if text and written[0].isdigit() else " " if text else "") + written
+            is_cramped = (place and powers[place - 1][1] == S.Half) or written.startswith(r"\mathrm")
+            text += (
+                "" if not text else r" \cdot " if written[0].isdigit() else r" \, " if is_cramped else " "
+            ) + written
         return text
 
     def _factor(self, factor: Expr, is_last: bool) -> str:
@@ -209,7 +218,7 @@ def _factor_rank(power: tuple[Expr, Expr]) -> tuple[Any, ...]:
         kind = 4 if has_data(base) else 1 if base.is_integer else 2
         return kind + (0 if exponent.is_Integer else 0.5), 0, str(base)
     if (base.is_Add and not base.has(*_OPEN_ENDED)) or (base.is_number and not exponent.is_Rational):
-        return 5, length(base), default_sort_key(base)
+        return 5, length(base), float(abs(base.as_coeff_Add()[0])), default_sort_key(base)
     return (
         (9 if isinstance(base, _OPEN_ENDED) else 8 if isinstance(base, log | Notation) else 6),
         0,

@@ -70,6 +70,9 @@ class Printer(MatrixPrinter):
             return self._names[expr]
         if isinstance(expr, sp.Pow) and expr.base in self._names:
             return self._print(_Written(self._names[expr.base]) ** expr.exp)
+        for one, name in self._names.items():
+            if isinstance(one, Expr) and one.args and not one.is_Matrix and expr == one**2:
+                return self._print(_Written(name) ** 2)
         if isinstance(expr, Basic) and not expr.has(Notation):
             expr = expr.xreplace({one: _Written(name) for one, name in self._names.items() if one.args})
         return self._print(expr)

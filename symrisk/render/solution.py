@@ -64,6 +64,7 @@ class Writer:
         self._detail = _chosen("detail", detail, DETAILS)
         self._introduced: set[str] = set()
         self._shared: list[Problem] = []
+        self._letters: set[str] = set()
         self._shown_in: dict[str, str | None] = {}
 
     def setup(self, parts: Sequence[Working | Problem]) -> Passage:
@@ -71,6 +72,8 @@ class Writer:
         self._shared = [_problem(part) for part in parts]
         if not parts:
             return Passage()
+        steps = (step for part in parts if isinstance(part, Working) for step in part.answer.walk())
+        self._letters |= {name_latex(step.subject.name) for step in steps if isinstance(step.subject, Symbol)}
         derived = {_key(part.answer.value) for part in parts if isinstance(part, Working) and not part.problem.subjects}
         names = {}
         for problem in self._shared:
@@ -138,7 +141,11 @@ class Writer:
     def _names_in(self, problem: Problem) -> dict[Basic, str]:
         """A long estimator that the user has not named is called T."""
         unnamed = [one for one in dict.fromkeys(problem.subjects) if _key(one) not in self._names and _needs_name(one)]
-        taken = {*self._names.values(), *(name_latex(str(one)) for one in (*problem.symbols, *problem.sources))}
+        taken = {
+            *self._names.values(),
+            *self._letters,
+            *(name_latex(str(one)) for one in (*problem.symbols, *problem.sources)),
+        }
         letter = next((letter for letter in ("T", r"\delta", "W") if letter not in taken), "T")
         numbered = (f"{letter}_{{{number}}}" for number in range(1, len(taken) + len(unnamed) + 2))
         free = (
@@ -168,6 +175,7 @@ class _Page:
         self.printer, self._shown_in, self._label = printer, shown_in, label
         self.blocks: list[str | Display] = []
         self._here: set[str] = set()
+        self._last_reason = Text()
         self._run: tuple[str, list[Step]] | None = None
         self._givens: list[Step] = []
 
@@ -178,6 +186,8 @@ class _Page:
             for used in answer.uses:
                 self._visit(used, outline=detail == "outline", depth=1)
         self._end_run()
+        if detail == "full" and (short := answer.extras.get("_abbreviated")) is not None:
+            answer = answer.but(value=short)  # in the letters that the page has introduced
         self._answer(
             answer.but(reason=Text(), through=(), remark=Text(), relation=_overall(answer))
             if detail == "answer"
@@ -215,8 +225,10 @@ class _Page:
         if step.subject is not None and step.brief and not step.remark and len(reason) <= 1:
             self._cite("".join(map(str, reason)), step)
             return
+        repeats = step.reason == self._last_reason and step.subject is not None and self._run is None
         self._end_run()
-        self.blocks += reason
+        self.blocks += ["Similarly,"] if repeats and len(step.reason.template) > 15 else reason
+        self._last_reason = step.reason
         if step.subject is not None:
             short = step.brief and setting.fits_inline(self._statement(step, inline=True))
             self.blocks.append(f"${self._statement(step, inline=True)}${_stop(step)}" if short else self._display(step))
@@ -231,7 +243,7 @@ class _Page:
     def _end_run(self) -> None:
         if self._run is None:
             return
-        (reason, steps), self._run = self._run, None
+        (reason, steps), self._run, self._last_reason = self._run, None, Text()
         statements = [self._statement(step, inline=True) for step in steps]
         if all(map(setting.fits_inline, statements)):
             self.blocks.append(f"{reason} {setting.joined([f'${one}$' for one in statements])}.")
@@ -341,7 +353,7 @@ def _in_form(working: Working, form: str | None) -> Step:
         raise ModelError(f'This answer has no form "{form}". Leave the form out, or choose "factored".')
     earlier = [part for part in answer.through if part != value]
     relation = answer.relation if isinstance(answer.relation, str) else _overall(answer)
-    return answer.but(through=tuple(earlier), value=value, relation=relation)
+    return answer.but(through=tuple(earlier), value=value, relation=relation, extras={})
 
 
 def _provisos(working: Working, printer: Printer) -> str:

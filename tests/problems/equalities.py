@@ -129,6 +129,7 @@ class Audit:
         if plain.has(S.NaN) or any(source not in point for source in sources_of(plain)):
             return math.nan, math.inf
         is_open = plain.has(Integral) or any(not has_data(total) for total in plain.atoms(Sum, Product))
+        point = point if has_data(plain) else {key: value for key, value in point.items() if not sources_of(key)}
         value = float(values_at(plain, point)) if is_open else number_at(plain, point)
         return value, (10 * sum(errors) + 1e-5 * is_open) * max(abs(value), 1e-3 if not errors else 0.1)
 

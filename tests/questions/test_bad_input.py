@@ -28,6 +28,7 @@ MISTAKES = {
     "estimator comes first": lambda: sr.mse(p, X.mean()),
     "No parameter values satisfy": lambda: sr.mse(X.mean(), p, assume=[p > 2]),
     "Did you mean assume=": lambda: sr.mse(X.mean(), p, asume=[p > 0]),
+    "above the limit of 100": lambda: sr.expectation(X.mean() ** 10000),
     "Call the loss": lambda: sr.risk(X.mean(), p, loss=sr.AbsoluteLoss),
     "Piecewise in place of if": lambda: X.sum(lambda x: 1 if x > 0 else 0),
     "outside the parameter space": lambda: sr.mse(X.mean(), p).evaluate({n: 3, p: 2}),

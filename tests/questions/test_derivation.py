@@ -53,6 +53,19 @@ def test_outside_its_conditions_a_result_is_infinite_or_an_error():
         sr.variance(X[1] + X[2]).evaluate({n: 1, p: Rational(1, 2)})
 
 
+def test_nothing_diverges_where_the_estimator_vanishes():
+    E = Sample("E", sr.Exponential(rate=a), n)
+    error = sr.mse((n - 1) / E.sum(), a)
+    assert error.evaluate({n: 2, a: 1}) == oo
+    with pytest.raises(sr.ModelError, match="only if"):
+        error.evaluate({n: 1, a: 1})
+
+
+def test_a_likelihood_is_zero_where_the_data_are_impossible():
+    U = Sample("U", Uniform(0, theta), n)
+    assert sr.likelihood(U).evaluate({U: [1, 3], theta: 2}) == 0
+
+
 def test_arithmetic_takes_the_value_and_warns_of_a_dropped_condition():
     assert sr.variance(X.mean()) + sr.bias(X.mean(), p) ** 2 == p * (1 - p) / n
     assert sqrt(sr.variance(Y)) == 1

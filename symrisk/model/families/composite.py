@@ -26,6 +26,7 @@ from sympy import (
 )
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.errors import ModelError
 from symrisk.model.families.base import VARIABLE, ContinuousFamily, Family, Piece
@@ -208,7 +209,14 @@ class Truncated(Family):
         return (*self.family.constraints, *self._joint_constraints())
 
     def parameter_space(self, assumed: Domain) -> tuple[Boolean, ...]:
-        return (*self.family.parameter_space(assumed), *self._joint_constraints())
+        facts = (*self.family.parameter_space(assumed), *self._joint_constraints())
+        return (*facts, *(size > 0 for size, strict in Domain(facts).margins if not strict and self._is_lost_at(size)))
+
+    def _is_lost_at(self, size: Expr) -> bool:
+        """Whether the interval has no mass where ``size`` vanishes, as 1, 2, ... has none if a binomial's p is 0."""
+        symbol = next(iter(size.free_symbols), None)
+        line = linear_parts(size, symbol) if len(size.free_symbols) == 1 and not size.is_integer else None
+        return line is not None and self.mass.xreplace({symbol: -line[1] / line[0]}) == 0
 
     @property
     def integer_parameters(self) -> tuple[Expr, ...]:

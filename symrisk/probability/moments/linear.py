@@ -64,7 +64,11 @@ def variance_of_independent_terms(expansion: Expansion) -> Step | None:
     return Step(
         Variance(statistic),
         expansion.tidy(Add(*(Mul(*factors.args) for factors in values)), *(step.conditions for step in cited)),
-        say("Constants leave a variance squared:" if alone else "The draws are independent, so their variances add:"),
+        say(
+            r"As $\mathrm{Var}(aY + b) = a^2 \, \mathrm{Var}(Y)$,"
+            if alone
+            else "The draws are independent, so their variances add:"
+        ),
         through=(Terms(*notation), *([Terms(*values)] if len(values) > 1 else [])),
         uses=tuple(cited),
         otherwise=otherwise.pop() if len(otherwise) == 1 else None,

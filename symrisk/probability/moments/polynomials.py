@@ -16,12 +16,12 @@ from symrisk.algebra.forms import length
 from symrisk.algebra.rings import ring_of
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, sources_of
-from symrisk.model.data import Sample, SampleMean, SampleVariance
+from symrisk.model.data import Sample, SampleMean, SampleVariance, degree_in_data
 from symrisk.probability.context import Context
 from symrisk.probability.facts.moments import known_moment
 from symrisk.probability.moments.draws import DrawMoments
 from symrisk.probability.moments.products import Powers, ProductMoments
-from symrisk.probability.moments.totals import POSITION, Total, Totals, degree_in_data, draws_in, with_plain_sums
+from symrisk.probability.moments.totals import POSITION, Total, Totals, draws_in, with_plain_sums
 from symrisk.steps import Step
 
 #: The coefficient of each product of totals.

@@ -12,7 +12,16 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.integrals import summate
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import has_data, sources_of, substitute
-from symrisk.model.data import Index, Observation, Sample, SampleMean, SampleVariance, Statistic, index_for
+from symrisk.model.data import (
+    Index,
+    Observation,
+    Sample,
+    SampleMean,
+    SampleVariance,
+    Statistic,
+    degree_in_data,
+    index_for,
+)
 from symrisk.probability.context import Context
 
 #: The position of a draw within a total.
@@ -181,18 +190,6 @@ def with_plain_sums(expr: Expr, context: Context) -> Expr:
         return result
 
     return expr.replace(lambda part: isinstance(part, Sum), plain) if expr.has(Sum) else expr
-
-
-def degree_in_data(expr: Basic) -> int:
-    if not has_data(expr):
-        return 0
-    if expr.is_Add:
-        return max(map(degree_in_data, expr.args))
-    if expr.is_Mul:
-        return sum(map(degree_in_data, expr.args))
-    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-        return int(expr.exp) * degree_in_data(expr.base)
-    return degree_in_data(expr.function) if isinstance(expr, Sum) else 2 if isinstance(expr, SampleVariance) else 1
 
 
 def _spelled_out(expr: Expr) -> Expr:
