@@ -83,7 +83,10 @@ class ArithmeticPrinter(LatexPrinter):
         if len(exponentials := [factor for factor in factors if isinstance(factor, exp)]) > 1:
             joined = exp(Add(*(factor.args[0] for factor in exponentials)), evaluate=False)
             factors = (*(factor for factor in factors if factor not in exponentials), joined)
-        return self._product(coefficient, [_as_power(factor) for factor in factors])
+        powers: dict[Expr, Expr] = {}
+        for base, exponent in map(_as_power, factors):  # sympy keeps p·pˢ apart
+            powers[base] = powers.get(base, S.Zero) + exponent
+        return self._product(coefficient, [power for power in powers.items() if power[1] != 0])
 
     def _print_Pow(self, expr: Expr) -> str:
         base, exponent = expr.args
@@ -218,9 +221,23 @@ def _factor_rank(power: tuple[Expr, Expr]) -> tuple[Any, ...]:
         kind = 4 if has_data(base) else 1 if base.is_integer else 2
         return kind + (0 if exponent.is_Integer else 0.5), 0, str(base)
     if (base.is_Add and not base.has(*_OPEN_ENDED)) or (base.is_number and not exponent.is_Rational):
-        return 5, length(base), float(abs(base.as_coeff_Add()[0])), default_sort_key(base)
+        return (
+            5,
+            length(base),
+            str(base.as_coeff_Add()[1]).lstrip("-"),
+            float(abs(base.as_coeff_Add()[0])),
+            default_sort_key(base),
+        )
     return (
-        (9 if isinstance(base, _OPEN_ENDED) else 8 if isinstance(base, log | Notation) else 6),
+        (
+            10
+            if base.is_Piecewise
+            else 9
+            if isinstance(base, _OPEN_ENDED)
+            else 8
+            if isinstance(base, log | Notation)
+            else 6
+        ),
         0,
         default_sort_key(base),
     )

@@ -219,7 +219,7 @@ def _node_width(node: _Node, small: bool) -> float:
     if _TAKES.get(node.head) == 2:
         return max(inner) + (1.6 if node.head == r"\binom" else 0.3) + raised
     if node.parts:
-        frame = {r"\sqrt": 1.0, r"\boxed": 0.7, "(": 0.78, "[": 0.6}.get(
+        frame = {r"\sqrt": 1.0, r"\boxed": 0.7, "(": 0.78, "[": 0.6, r"\lbrace": 1.0}.get(
             node.head, 1.65 * node.head.startswith(r"\left")
         )
         return sum(inner) + frame + raised
@@ -251,6 +251,8 @@ def _parse(latex: str) -> tuple[_Node, ...]:
             return _Node(token + tokens.pop(), (sequence(r"\right"),), tokens.pop() + tokens.pop())
         if token == "{" or token.startswith(r"\begin"):
             return _Node(token, (sequence("}" if token == "{" else r"\end"),), tokens.pop())
+        if token == r"\lbrace" and r"\rbrace" in tokens:
+            return _Node(token, (sequence(r"\rbrace"),), tokens.pop())
         if token in "([" and _closes_plainly(tokens, token):
             return _Node(token, (sequence(")" if token == "(" else "]"),), tokens.pop())
         return _Node(

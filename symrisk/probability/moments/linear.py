@@ -65,7 +65,7 @@ def variance_of_independent_terms(expansion: Expansion) -> Step | None:
         Variance(statistic),
         expansion.tidy(Add(*(Mul(*factors.args) for factors in values)), *(step.conditions for step in cited)),
         say(
-            r"As $\mathrm{Var}(aY + b) = a^2 \, \mathrm{Var}(Y)$,"
+            "A constant factor comes out of a variance as its square:"
             if alone
             else "The draws are independent, so their variances add:"
         ),
