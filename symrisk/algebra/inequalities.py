@@ -258,4 +258,26 @@ def simplest(condition: Boolean, domain: Domain, prefer: Iterable[Symbol] = ()) 
         found = solved(condition, x, domain) if isinstance(x, Symbol) else None
         if found is not None and not found.has(sp.CRootOf):
             return found
-    return condition
+    forms = [condition]
+    if len(symbols) > 1 and len(condition.atoms(Relational)) > 2:
+        forms += [form for x in by_name(symbols) if (form := _cell_by_cell(condition, x, domain)) is not None]
+    return min(forms, key=lambda form: form.count(Relational))
+
+
+def _cell_by_cell(condition: Boolean, x: Symbol, domain: Domain) -> Boolean | None:
+    """Where ``x`` is compared with numbers only: for each stretch of its range, what is left of the condition."""
+    own = [relation for relation in by_name(condition.atoms(Relational)) if relation.has_free(x)]
+    if not isinstance(x, Symbol) or x.is_integer or any(relation.free_symbols != {x} for relation in own):
+        return None
+    span, rest = domain.numeric_bounds(x), without(x, domain)
+    try:
+        cells = cut(span, x, [relation.lhs - relation.rhs for relation in own], rest)
+        left = [condition.xreplace({one: S(holds_on(one, x, cell, rest)) for one in own}) for cell in cells]
+    except Stuck:
+        return None
+    parts = []
+    for remainder, group in groupby(zip(cells, left, strict=True), lambda pair: simplest(pair[1], rest)):
+        run = [cell for cell, _ in group]
+        stretch = Bounds(run[0].lower, run[-1].upper, run[0].lower_open, run[-1].upper_open)
+        parts.append(And(_described(x, stretch, domain), remainder))
+    return Or(*parts)

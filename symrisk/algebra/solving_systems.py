@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol, expand
+from sympy import Add, Basic, Expr, Mul, S, Symbol, expand, radsimp
 
 from symrisk.algebra.bounds import by_name
 from symrisk.algebra.cases import Stuck, cancelled, is_defined
@@ -37,7 +37,13 @@ def solutions(equations: Sequence[Expr], unknowns: Sequence[Symbol], domain: Dom
     """
     try:
         found = _solutions(list(equations), list(unknowns), domain)
-        tidied = ({unknown: tidy(value, domain) for unknown, value in one.items()} for one in found)
+        tidied = (
+            {
+                unknown: radsimp(value).expand() if value.is_number else tidy(value, domain)
+                for unknown, value in one.items()
+            }
+            for one in found
+        )
         return list({tuple(one.items()): one for one in tidied}.values())
     except Stuck:
         return None
@@ -53,6 +59,7 @@ def _solutions(equations: list[Expr], unknowns: list[Symbol], domain: Domain) ->
         return
     if not all(one.has(*unknowns) for one in live):
         return
+    live = _lowered(live, unknowns, domain)
     for equation, unknown in _easiest_first(live, unknowns):
         factors = [factor for factor, power in factors_of(equation)[1].items() if power > 0 and factor.has(*unknowns)]
         if not all(factor.has(unknown) or domain.is_nonzero(factor) for factor in factors):
@@ -68,6 +75,22 @@ def _solutions(equations: list[Expr], unknowns: list[Symbol], domain: Domain) ->
                     yield {unknown: settled} | solution
         return
     raise Stuck
+
+
+def _lowered(equations: list[Expr], unknowns: list[Symbol], domain: Domain) -> list[Expr]:
+    """If no equation is linear in an unknown, one is replaced by its remainder on division by another.
+
+    That keeps the solutions, and spares them from nested roots.
+    """
+    polynomials = [(unknown, [one.as_numer_denom()[0].as_poly(unknown) for one in equations]) for unknown in unknowns]
+    if len(equations) < 2 or any(one is not None and one.degree() == 1 for _, each in polynomials for one in each):
+        return equations
+    for _, (first, second, *_) in polynomials:
+        if first is not None and second is not None and first.degree() == second.degree() > 1:
+            remainder = cancelled(expand(first.as_expr() * second.LC() - second.as_expr() * first.LC()))
+            if domain.is_nonzero(second.LC()) and remainder != 0:
+                return [remainder, *equations[1:]]
+    return equations
 
 
 def _easiest_first(equations: list[Expr], unknowns: list[Symbol]) -> list[tuple[Expr, Symbol]]:

@@ -84,10 +84,10 @@ def climb(measure: Measure, symbols: Sequence[Symbol], problem: Problem, start: 
     """The highest point that is found by searching along each symbol in turn."""
     point, shortfalls, height = dict(start), {}, -math.inf
     for _ in range(1 if len(symbols) == 1 else 3):
-        before = height
+        before = height if shortfalls else measure(point, ROUGH).value
         for symbol in symbols:
             point[symbol], height, shortfalls[symbol] = _along(measure, symbol, problem, point)
-        if not height - before > 1e-6 * abs(height):
+        if height - before <= 1e-6 * abs(height):
             break
     return Summit(point, measure(point, effort), sum(shortfalls.values()))
 

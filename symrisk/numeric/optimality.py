@@ -9,10 +9,10 @@ from typing import Any
 
 from sympy import Dummy, Expr, Rational, S
 
-from symrisk.model.atoms import remodel
+from symrisk.model.atoms import has_data, remodel
 from symrisk.model.families import Improper
 from symrisk.model.problem import Problem, map_leaves
-from symrisk.numeric.bayes import BAYES_ESTIMATOR, BAYES_RISK
+from symrisk.numeric.bayes import BAYES_ESTIMATOR
 from symrisk.numeric.choices import (
     dominance_row,
     highest_risk,
@@ -23,11 +23,12 @@ from symrisk.numeric.choices import (
     supremum_row,
 )
 from symrisk.numeric.datasets import points_with_data
-from symrisk.numeric.effort import Effort
+from symrisk.numeric.effort import ROUGH, Effort
 from symrisk.numeric.expectations import bayes_risk_at, risk_at
+from symrisk.numeric.points import points_for
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle, Row
 from symrisk.numeric.values import Point, holds_at, number_at
-from symrisk.numeric.verdict import check_points, compare
+from symrisk.numeric.verdict import check_points, check_value, compare
 
 #: Where a sequence of priors is tested by quadrature, and where its formulas stand for their limits.
 _EARLY = {S.Zero: Rational(3, 4), S.Infinity: Rational(3, 2)}
@@ -93,7 +94,13 @@ def _minimax_facts(problem: Problem, claim: Claim, estimator: Expr | None) -> li
     if "limit" in claim.extras:
         bayesian, (restated, value) = _under_the_prior(problem, claim, "bayes_risk", rule, claim.extras["bayes_risk"])
         stated = Claim(value, claim.conditions)
-        reports.append(_about("the Bayes risk", BAYES_RISK.check(bayesian.but(subjects=(restated,)), stated)))
+        # Two points are enough, and with several parameters each is a many-dimensional integral.
+        points = points_for(bayesian, stated, count=2, without=bayesian.prior, edges=False)[:2]
+        several = len(bayesian.prior) > 1
+        average = check_value(
+            stated, points, lambda at, effort: bayes_risk_at(bayesian, restated, at, ROUGH if several else effort)
+        )
+        reports.append(_about("the Bayes risk", average))
     fixed = problem.but(unknown=tuple(one for one in problem.unknown if one not in claim.extras.get("nuisance", ())))
 
     def test(point: Point, effort: Effort) -> list[Row]:
@@ -147,7 +154,9 @@ def _verdict(problem: Problem, claim: Claim, refutation: Any, proof: Any) -> Che
     if "better" in claim.extras:
         reports.append(check_points(search_points(problem, claim, 3), refutation))
     if claim.value is not S.false and {"prior", "exact_at"} & set(claim.extras):
-        reports += proof(Claim(S.true, claim.conditions & claim.value, claim.extras))
+        reports += proof(
+            Claim(S.true, claim.conditions & claim.value & claim.extras.get("proved_if", S.true), claim.extras)
+        )
     elif "better" not in claim.extras:
         facts = together(proof(Claim(S.true, claim.conditions, claim.extras)))
         return replace(facts, passed=False if facts.passed else None, note="The numbers support the opposite verdict.")
@@ -180,10 +189,13 @@ def _check_is_admissible(problem: Problem, claim: Claim) -> CheckReport:
     (estimator,) = problem.subjects
 
     def refutation(point: Point, effort: Effort) -> list[Row]:
-        row = dominance_row(problem, claim.extras["better"], estimator, True, point, effort)
-        if not holds_at(claim.value, point):
-            return [row]
-        return [replace(row, passed=False)] if row.passed and claim.value is S.true else []
+        if holds_at(claim.value, point) and claim.value is not S.true:
+            return []
+        better = claim.extras["better"]
+        options = better.args if better.is_Piecewise and not has_data(better.args[0].cond) else [(better, S.true)]
+        rival = next(rule for rule, condition in options if holds_at(condition, point))
+        row = dominance_row(problem, rival, estimator, True, point, effort)
+        return [replace(row, passed=False if row.passed else None) if claim.value is S.true else row]
 
     def proof(yes: Claim) -> list[CheckReport]:
         if "exact_at" in yes.extras:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from sympy import And, Eq, Expr, Ne, Or, Piecewise, Pow, S
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.cases import is_defined
+from symrisk.algebra.bounds import by_name
+from symrisk.algebra.cases import by_cases, holds, is_defined
+from symrisk.algebra.domain import Domain
 from symrisk.algebra.inequalities import projected, simplest
 from symrisk.algebra.monotony import strictly_within
 from symrisk.algebra.solving import real_roots
@@ -33,7 +36,7 @@ from symrisk.decision.optimality.scene import (
 from symrisk.decision.optimality.two_points import on_two_points
 from symrisk.decision.projection import grows_with_error
 from symrisk.errors import Undecided
-from symrisk.model.atoms import has_data
+from symrisk.model.atoms import has_data, substitute
 from symrisk.probability.context import Context
 from symrisk.steps import Step, Text, say
 
@@ -44,30 +47,53 @@ _LARGE = 4
 @with_some_trials
 def is_admissible(estimator: Expr, context: Context) -> Step:
     """True, false, or the condition on the other symbols where the proofs and the refutations leave no gap."""
-    proved: list[Step] = []
-    refuted: list[Step] = []
-    for step in _proofs(estimator, context):
-        if step.value is S.true:
-            return step
-        proved.append(step)
-    for step in _refutations(estimator, context):
-        if step.value is S.true:
-            return _inadmissible(estimator, [step], S.true)
-        if not _covers(context, *(one.value for one in refuted), unless=step.value):
-            refuted.append(step)
-            if _covers(context, *(one.value for one in (*proved, *refuted))):
-                return _in_cases(estimator, proved, refuted, context)
+    proved, refuted = _findings(estimator, context)
+    for constant, value in _borders([*proved, *refuted], context):
+        on_border = Eq(constant, value)
+        if not _covers(context, *(one.value for one in (*proved, *refuted)), wherever=on_border):
+            there = Context(context.problem, Domain(fact.xreplace({constant: value}) for fact in context.domain.facts))
+            opening = Step(None, None, say("Now let {}.", on_border))
+            for steps, more in zip(
+                (proved, refuted), _findings(substitute(estimator, {constant: value}), there), strict=True
+            ):
+                steps += [
+                    _as_sentence(step).but(value=on_border & step.value, uses=(opening, *step.uses)) for step in more
+                ]
+    if _covers(context, *(one.value for one in (*proved, *refuted))):
+        return _in_cases(estimator, _needed(proved, context), _needed(refuted, context), context)
     for step in refuted:
         if all(symbol.is_integer for symbol in step.value.free_symbols):  # such as n ≥ 2
             return _inadmissible(estimator, [step], step.value)
     known = [f"it is admissible if {step.value}" for step in proved]
     known += [f"{step.extras['better']} dominates it if {step.value}" for step in refuted]
     raise Undecided(
-        f"{estimator} was shown neither to be admissible, as a unique Bayes rule, by Karlin's condition or by invariance, "
-        f"nor to be dominated by any rule that was tried{''.join(f'; {one}' for one in known)}. "
+        f"{estimator} was shown neither to be admissible, as a unique Bayes rule, by Karlin's condition or by "
+        f"invariance, nor to be dominated by any rule that was tried{''.join(f'; {one}' for one in known)}. "
         "Narrow the constants with assume=, or test a rule of your own with dominates.",
         (*proved, *refuted),
     )
+
+
+def _findings(estimator: Expr, context: Context) -> tuple[list[Step], list[Step]]:
+    """Proofs and refutations, each with the condition under which it applies, until they leave no gap."""
+    proved: list[Step] = []
+    refuted: list[Step] = []
+    for found, steps in ((proved, _proofs(estimator, context)), (refuted, _refutations(estimator, context))):
+        for step in steps:
+            if step.value is S.true:
+                return ([step], []) if found is proved else ([], [step])
+            if not _covers(context, *(one.value for one in found), wherever=step.value):
+                found.append(step)
+                if _covers(context, *(one.value for one in (*proved, *refuted))):
+                    return proved, refuted
+    return proved, refuted
+
+
+def _borders(steps: list[Step], context: Context) -> list[tuple[Expr, Expr]]:
+    """The values of the estimator's constants at which a condition changes, and other theorems may apply."""
+    relations = by_name({relation for step in steps for relation in step.value.atoms(Relational)})
+    pairs = ((relation.lhs, relation.rhs) for relation in relations if relation.rhs.is_number)
+    return list(dict.fromkeys(pair for pair in pairs if pair[0] in constants_of(context)))
 
 
 def _proofs(estimator: Expr, context: Context) -> Iterator[Step]:
@@ -155,10 +181,20 @@ def _is_a_rule(estimator: Expr) -> Boolean:
     return And(*(Ne(power.base, 0) for power in powers))
 
 
-def _covers(context: Context, *conditions: Boolean, unless: Boolean = S.true) -> bool:
-    """Whether one of the conditions holds wherever ``unless`` does."""
-    gap = And(unless, ~Or(*conditions)).to_nnf(simplify=False)
-    return simplest(gap, context.domain, constants_of(context)) is S.false
+def _covers(context: Context, *conditions: Boolean, wherever: Boolean = S.true) -> bool:
+    """Whether one of the conditions is proved to hold ``wherever`` that one does."""
+    gap = And(wherever, ~Or(*conditions)).to_nnf(simplify=False)
+    cases = attempt(lambda: by_cases(lambda branch: holds(branch.put(gap), branch.domain), context.domain))
+    return cases is not None and not any(case.result for case in cases)
+
+
+def _needed(steps: list[Step], context: Context) -> list[Step]:
+    """The steps, less any whose case the others cover."""
+    kept = list(steps)
+    for step in reversed(steps):
+        if _covers(context, *(other.value for other in kept if other is not step), wherever=step.value):
+            kept.remove(step)
+    return kept
 
 
 def _inadmissible(estimator: Expr, refuted: list[Step], requires: Boolean) -> Step:
@@ -175,11 +211,16 @@ def _as_sentence(step: Step) -> Step:
 
 
 def _in_cases(estimator: Expr, proved: list[Step], refuted: list[Step], context: Context) -> Step:
-    step = _inadmissible(estimator, refuted, S.true)
+    if len(proved) == 1 and not refuted:
+        return proved[0].but(value=S.true)
+    step = _inadmissible(estimator, refuted, S.true) if refuted else Step(None, S.true)
     if not proved:
         return step
     verdict = simplest(Or(*(one.value for one in proved)), context.domain, constants_of(context))
     reason = say("These cases leave no gap, so {} is admissible exactly when", estimator)
     return step.but(
-        value=verdict, reason=reason, uses=(*proved, *step.uses), extras={**proved[-1].extras, **step.extras}
+        value=verdict,
+        reason=reason,
+        uses=(*proved, *step.uses),
+        extras={**proved[0].extras, "proved_if": proved[0].value, **step.extras},
     )
