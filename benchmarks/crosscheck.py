@@ -210,7 +210,7 @@ def judge(number: int, timeout: float = 20) -> Outcome:
     except sr.SymriskError as error:
         return Outcome(number, "declined", f"{posed}\n{type(error).__name__}: {error}")
     except Exception:  # counting crashes is this script's job
-        return Outcome(number, "crashed", f"{posed}\n{traceback.format_exc(limit=-4)}")
+        return Outcome(number, "crashed", f"{posed}\n{traceback.format_exc(limit=-6)}")
     kind = {True: "confirmed", False: "wrong", None: "infinite" if report.note == DIVERGENCE else "unchecked"}
     return Outcome(number, kind[report.passed], f"{posed}\n{result!r}\n{report!r}", time.process_time() - start)
 

@@ -78,7 +78,8 @@ def best_action(problem: Problem, posterior: Posterior, actions: Set | None) -> 
 
 
 def mode(problem: Problem, posterior: Posterior) -> Search:
-    target, method = problem.target, "greatest posterior density, by search"
+    target: Expr = problem.target
+    method = "greatest posterior density, by search"
     keys = [key for key in problem.prior if key in target.free_symbols]
     if all(problem.prior[key].is_discrete for key in keys):
         event, values = indicator(Eq(target, ACTION, evaluate=False)), posterior.visited(target)

@@ -60,6 +60,6 @@ def _is_inside(piece: Piece, x: Array, scope: Scope) -> Array:
     above, below, slack = x - scope(piece.lower), scope(piece.upper) - x, 1e-14 * np.abs(x)
     if piece.kind == "interval":
         for end, gap in enumerate((above, below)):
-            if not piece[1 + end].is_number:
+            if not (piece.lower, piece.upper)[end].is_number:
                 scope.switch((piece, end), gap.min(axis=0) if np.ndim(gap) > 2 else gap)
     return (above >= -slack) & (below >= -slack) & ((piece.kind != "integers") | (x == np.round(x)))

@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from sympy import S
+from sympy import Le, S
 
 from symrisk.numeric.arrays import Array, CannotTell, no_nan, np
 from symrisk.numeric.charts import Chart
-from symrisk.numeric.effort import Effort
+from symrisk.numeric.effort import CAREFUL, QUICK, Effort
 from symrisk.numeric.quadrature import ERROR, SIZE, VALUE, Quadrature
-from symrisk.numeric.variables import Variable
+from symrisk.numeric.scope import Scope
+from symrisk.numeric.variables import Variable, placeholder
 
 _CELLS = 2048
 
@@ -95,6 +96,16 @@ class Quantiles:
             shares = below[here] - sum(masses[:place]), above[here] - sum(masses[place + 1 :])
             x[here] = part.quantile(*(np.maximum(share / part.mass, 1e-300) for share in shares))
         return x
+
+
+def quantile_of(variable: Variable, level: float) -> float:
+    """One quantile of a continuous law without parameters: the table's, and then a step of Newton's method."""
+    x = Quantiles(variable, {}, QUICK)(np.float64(level), np.float64(1 - level))[()]
+    below = Le(variable.key, cut := placeholder("cut"), evaluate=False)
+    mass = Quadrature([variable], [below], {cut: x}, CAREFUL).totals()[VALUE, 0, 0]
+    scope = Scope({variable.key: x})
+    density = sum(scope(piece.weight) for piece in variable.pieces if scope(piece.lower) < x <= scope(piece.upper))
+    return float(x - (mass - level) / density)
 
 
 def _smooth_stretch(chart: Chart, heights: Array) -> _Stretch:

@@ -23,7 +23,7 @@ from symrisk.numeric.plans import Plan, Planner
 from symrisk.numeric.quadrature import ERROR, SIZE, VALUE, Quadrature
 from symrisk.numeric.report import Estimate
 from symrisk.numeric.scope import Scope, symbols_in
-from symrisk.numeric.usage import usages
+from symrisk.numeric.usage import KINKS, usages
 from symrisk.numeric.values import in_doubles
 from symrisk.numeric.variables import Table, Variable, variable_of
 
@@ -204,9 +204,10 @@ def _layered(exprs: Tuple, outer: list[Variable], fixed: Mapping[Any, Any], effo
                     break
             totals[ERROR] += SAFETY * last
         # The alternating sum is the error at twice the step. Halving the step squares it, or at a kink quarters it.
-        totals[ERROR] += np.abs(alternating) / 2 + 2e-4 * totals[SIZE] if step else 0
+        shrinking = 0.5 if exprs.has(*KINKS) else np.fmin(0.5, 20 * np.abs(alternating) / totals[SIZE])
+        totals[ERROR] += shrinking * np.abs(alternating) + 2e-4 * totals[SIZE] if step else 0
     method = method.removesuffix(", over the prior") + ", over the prior"
-    return [Estimate.of(*one, method) for one in zip(*totals[[VALUE, ERROR, SIZE]], strict=True)]
+    return [Estimate.of(value, error, size, method) for value, size, error in totals.T]
 
 
 _Side = list[tuple[int, Array, Array, bool]]

@@ -166,7 +166,8 @@ class Planner:
         if not (quantiles.is_increasing and self._draw(1).is_continuous):
             return None
         keys = [self._key("share", place) for place in range(len(ranks))]
-        variables, definitions = [], {}
+        variables: list[Variable] = []
+        definitions: dict[Any, Any] = {}
         for place, (before, rank) in enumerate(zip([0, *ranks], ranks, strict=False)):
             variable, constants = _share_variable(keys[place])
             a, b = np.float64(rank - before), np.float64(size + 1 - rank)

@@ -87,4 +87,4 @@ def posterior_means(
         means = posterior.means(exprs)
     except (CannotTell, SymriskError) as reason:
         return [Estimate.unknown(str(reason))] * len(exprs)
-    return [Estimate.of(*one, posterior.method) for one in zip(*means[[VALUE, ERROR, SIZE]], strict=True)]
+    return [Estimate.of(value, error, size, posterior.method) for value, size, error in means.T]

@@ -26,10 +26,10 @@ _MOST_ROUNDS = 30
 
 
 class Tilt(NamedTuple):
-    """A further factor of the weight, such as a likelihood, that depends on the first ``count`` variables."""
+    """A further factor of the weight, such as a likelihood, that depends on the first ``levels`` variables."""
 
     log: Callable[[Scope], Array]
-    count: int
+    levels: int
     #: What was found out about the weight, for the next integral against the same one.
     found: dict[Any, Any]
 
@@ -261,9 +261,9 @@ class Quadrature:
 
     def _rough_log_mass(self, level: int, columns: Columns, log_weight: Array) -> Array:
         """``log_weight`` plus the log of the tilt's integral over the variables from ``level`` on: height × width."""
-        if self.tilt is None or level > self.tilt.count:
+        if self.tilt is None or level > self.tilt.levels:
             return log_weight
-        if level == self.tilt.count:
+        if level == self.tilt.levels:
             return no_nan(log_weight + self.tilt.log(self._scope(columns)))
         variable, masses = self.variables[level], np.full(log_weight.size, -np.inf)
         assert isinstance(variable, Variable)
@@ -305,7 +305,7 @@ class Quadrature:
         return not columns or not (self._tilt_at(level) or variable.needs & _symbols_of(columns))
 
     def _tilt_at(self, level: int) -> Callable[[Scope], Array] | None:
-        return self.tilt.log if self.tilt is not None and level < self.tilt.count else None
+        return self.tilt.log if self.tilt is not None and level < self.tilt.levels else None
 
     def _ends(self, piece: Piece, columns: Columns, count: int) -> tuple[Array, Array]:
         scope = self._scope(columns)

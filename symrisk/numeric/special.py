@@ -16,7 +16,7 @@ from symrisk.numeric.arrays import Array, CannotTell, np
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)
 #: Arguments are moved this far to the right, where those series are exact to rounding.
 _SHIFT = 10
-_MOST_TERMS = 20_000
+_MOST_TERMS = 5000
 _MOST_SINGLE_VALUES = 4000
 
 
@@ -161,14 +161,15 @@ def besselk(order: Array, x: Array) -> Array:
 
 def _fraction(first: Array, level: Callable[[int], tuple[Array, Array]]) -> Array:
     """first + a₁/(b₁ + a₂/(b₂ + ...)) by Lentz's method, where ``level(k)`` is (aₖ, bₖ)."""
-    value, above, below = first, first, 0.0
+    value, above, below, is_moving = first, first, 0.0, np.True_
     for k in range(1, _MOST_TERMS):
         a, b = level(k)
         below, above = 1 / (b + a * below + 1e-300), b + a / above + 1e-300
-        value = value * above * below
-        if not np.any(np.abs(above * below - 1) > 1e-15):
-            return value
-    raise CannotTell("a continued fraction did not converge")
+        value = np.where(is_moving, value * above * below, value)
+        is_moving = is_moving & (np.abs(above * below - 1) > 1e-15)
+        if not is_moving.any():
+            break
+    return np.where(is_moving, np.nan, value)
 
 
 @cache

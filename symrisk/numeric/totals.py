@@ -26,7 +26,9 @@ def unevaluated_total(expr: Integral | Sum, scope: Scope) -> Array:
     given = {part: scope(part) for whole in (weight, rest, *ends) for part in _parts_without(whole, bound)}
     shape = np.broadcast_shapes(*map(np.shape, given.values()))
     columns = {part: np.broadcast_to(value, shape).reshape(-1, 1) for part, value in given.items() if np.ndim(value)}
-    variable = Variable(key, (Piece("interval" if isinstance(expr, Integral) else "integers", *ends, weight),))
+    variable = Variable(
+        key, (Piece("interval" if isinstance(expr, Integral) else "integers", ends[0], ends[1], weight),)
+    )
     signed = [lambda at: np.copysign(1.0, at(weight)) * at(rest)]
     value, size, error = Quadrature([variable], signed, given, QUICK).totals(columns)[:, 0]
     known = ~np.isnan(sum(columns.values(), np.zeros((1, 1))))[:, 0] & ~(error > 1e-5 * size)

@@ -22,7 +22,7 @@ DRAW, POSITION = placeholder("draw"), placeholder("position")
 #: A product of functions of one draw, each with its power.
 Monomial = frozenset[tuple[Expr, int]]
 
-_KINKS = (Abs, Cases, Heaviside, Max, Min, Piecewise, Relational, ceiling, floor, sign)
+KINKS = (Abs, Cases, Heaviside, Max, Min, Piecewise, Relational, ceiling, floor, sign)
 _MOST_MONOMIALS = 48
 
 
@@ -116,7 +116,7 @@ class Usage:
     def _has_kinks(self, expr: Basic) -> bool:
         if expr in self.statistics or not self._uses(expr):
             return False
-        return isinstance(expr, _KINKS) or any(map(self._has_kinks, expr.args))
+        return isinstance(expr, KINKS) or any(map(self._has_kinks, expr.args))
 
     def _is_symmetric(self, expr: Basic, indices: frozenset[Basic]) -> bool:
         if isinstance(expr, Indexed) and expr.base == self.source:

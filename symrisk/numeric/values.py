@@ -6,15 +6,19 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sympy import Basic, Expr, IndexedBase, Integral, Product, S, Sum
+from sympy import Basic, Expr, Float, IndexedBase, Integral, Product, S, Sum
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
 from symrisk.model.data import Sample
 from symrisk.model.evaluation import Values, evaluate
+from symrisk.model.families import Continuous, Family
 from symrisk.model.problem import Problem
+from symrisk.model.quantile import Quantile
 from symrisk.numeric.arrays import Array, CannotTell, np, quietly
+from symrisk.numeric.marginals import quantile_of
 from symrisk.numeric.scope import Draws, Scope
+from symrisk.numeric.variables import placeholder, variable_of
 
 Point = dict[Any, Any]
 
@@ -56,11 +60,13 @@ def holds_at(condition: Boolean, point: Mapping[Any, Any]) -> bool | None:
     return None if np.isnan(truth) else bool(truth)
 
 
+@quietly
 def number_at(expr: Expr, point: Mapping[Any, Any]) -> float:
     """``expr`` as ``evaluate`` gives it, so that no digit is lost to cancellation; nan if it is no real double."""
     try:
         exact = evaluate(expr, point)
-    except (ModelError, TypeError, ValueError, ZeroDivisionError):
+        exact = exact.xreplace({one: _quantile(*one.args) for one in exact.atoms(Quantile) if one.has(Continuous)})
+    except (CannotTell, ModelError, TypeError, ValueError, ZeroDivisionError):
         return math.nan
     if exact.has(Sum, Product, Integral):  # sympy's evalf of these is silently wrong too often
         return float(values_at(exact, {}))
@@ -72,6 +78,11 @@ def number_at(expr: Expr, point: Mapping[Any, Any]) -> float:
     if rounded.is_Float and rounded._prec >= 10 and rounded != 0 and not 1e-300 < abs(value) < 1e300:
         return math.nan  # past the range of doubles it would pass for 0 or oo
     return value.real if abs(value.imag) <= 1e-15 * abs(value.real) + 1e-40 else math.nan
+
+
+def _quantile(level: Expr, family: Family) -> Float:
+    """A density that is written out may hold special functions, which at 20 digits take seconds to integrate."""
+    return Float(quantile_of(variable_of(placeholder("draw"), family), float(level)))
 
 
 def user_point(problem: Problem, values: Mapping[Any, Any], without: Iterable[Basic] = (), data: bool = False) -> Point:
