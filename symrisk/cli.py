@@ -29,7 +29,7 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
+    rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
@@ -60,11 +60,14 @@ def main(
 
 @app.command()
 def solve(
-    file: Annotated[Path, typer.Argument(help="A problem file, in TOML.", show_default=False)],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A problem file, in TOML.", show_default=False)],
     outputs: Annotated[
         list[Path] | None,
         typer.Option(
-            "--output", "-o", help="Write the solutions as .tex, .pdf, .md, .ipynb or .json. May be repeated."
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="Write the solutions as .tex, .pdf, .md, .ipynb or .json. May be repeated.",
         ),
     ] = None,
     detail: Annotated[Detail, typer.Option(help="How much of the working to write.")] = Detail.FULL,
@@ -74,9 +77,11 @@ def solve(
     fragment: Annotated[bool, typer.Option("--fragment", help="Write only the body of the .tex file.")] = False,
     check: Annotated[bool, typer.Option(help="Recompute each answer numerically.")] = True,
     timeout: Annotated[
-        float, typer.Option(help="Seconds for each question, and again for its check.")
+        float, typer.Option(metavar="SECONDS", help="The limit for each question, and again for its check.")
     ] = DEFAULT_TIMEOUT,
-    jobs: Annotated[int, typer.Option("--jobs", "-j", min=1, max=61, help="Processes to share the questions.")] = 1,
+    jobs: Annotated[
+        int, typer.Option("--jobs", "-j", min=1, max=61, metavar="N", help="Processes to share the questions.")
+    ] = 1,
 ) -> None:
     """Print the answers to a problem file, with their checks, and write the worked solutions.
 
@@ -104,7 +109,9 @@ def solve(
 
 
 @app.command()
-def new(file: Annotated[Path, typer.Argument(help="The file to create.")] = Path("problems.toml")) -> None:
+def new(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to create.")] = Path("problems.toml"),
+) -> None:
     """Write a starter problem file, with comments. An existing file is never replaced."""
     starter = resources.files("symrisk.homework").joinpath("starter.toml").read_text("utf-8")
     try:

@@ -63,4 +63,9 @@ class Estimator:
 
 def reason_of(error: SymriskError) -> str:
     """An error's words, without the picture of a formula that only a terminal can show."""
-    return getattr(error, "reason", None) or str(error)
+    return without_python(getattr(error, "reason", None) or str(error))
+
+
+def without_python(message: str) -> str:
+    """Less the advice to call ``.numeric``, which a problem file cannot follow."""
+    return message.replace(" Use .numeric({...}).", "").replace(", or use .numeric({...})", "")

@@ -57,6 +57,8 @@ def _totals(results: list[Result]) -> str:
     parts = [f"{sum(result.is_answered for result in results)} of {_counted(len(results), 'question')} answered"]
     parts += [f"{checks.count(True)} of {_counted(len(checks), 'check')} passed"] if checks else []
     parts += [f"{sum(marks)} of your {_counted(len(marks), 'answer')} right"] if marks else []
+    unmarked = sum(result.is_answered and result.error is not None for result in results)
+    parts += [f"{unmarked} could not be marked"] if unmarked else []
     return "; ".join(parts) + "."
 
 

@@ -11,8 +11,8 @@ from symrisk.render.user_math import SYMBOLS, safe_math
 # A single dollar sign opens mathematics unless it looks like a price: "$5 and $10" is text, and "$ x $" is not.
 _MATH = re.compile(
     r"\\\$"
-    r"|\$\$(?P<display>[^$]+)\$\$|\\\[(?P<bracketed>[^$]{1,2000}?)\\\]"
-    r"|\$(?P<inline>(?!\s)[^$]+(?<![\s\\])|\s[^$]+\s)\$(?![0-9])|\\\((?P<parenthesised>[^$]{1,2000}?)\\\)"
+    r"|\$\$(?P<display>[^$]+)\$\$|\\\[(?P<bracketed>(?:(?!\\\[)[^$])+?)\\\]"
+    r"|\$(?P<inline>(?!\s)[^$]+(?<![\s\\])|\s[^$]+\s)\$(?![0-9])|\\\((?P<parenthesised>(?:(?!\\\()[^$])+?)\\\)"
 )
 _JOINERS = "\u200c\u200d"  # invisible, but part of how emoji and some scripts are spelt
 _PARAGRAPH = re.compile(r"\n\s*\n")

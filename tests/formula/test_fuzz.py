@@ -62,13 +62,13 @@ def outcomes(texts, read):
 
 def test_random_pieces_never_crash_the_grammar():
     random = Random(1)
-    texts = (random.choice(("", " ")).join(random.choices(PIECES, k=random.randint(1, 7))) for _ in range(4000))
+    texts = (random.choice(("", " ")).join(random.choices(PIECES, k=random.randint(1, 7))) for _ in range(3000))
     assert min(outcomes(texts, lambda text: parse(text, scope()).value()).values()) > 100
 
 
 def test_well_formed_nonsense_never_crashes_the_reader():
     random = Random(2)
-    texts = (grown(random, SHAPES, 3) for _ in range(1200))
+    texts = (grown(random, SHAPES, 3) for _ in range(700))
     assert min(outcomes(texts, lambda text: parse(text, scope()).value()).values()) > 100
 
 

@@ -32,6 +32,8 @@ QUESTIONS = {
     "posterior": lambda: sr.posterior(Sample("X", Poisson(lam), n), {lam: Gamma(a, rate=b)}),
     "law": lambda: sr.distribution(Sample("X", Normal(0, 1), n).sum(lambda x: x**2)),
     "sufficient": lambda: sr.sufficient_statistic(WAITS, lam),
+    "product": lambda: sr.sufficient_statistic(Sample("X", Beta(a, 1), n), a),
+    "count": lambda: sr.mle(Observation("X", Poisson(lam)), lam),
     "information": lambda: sr.fisher_information(NORMALS, [mu, sigma]),
 }
 
@@ -76,6 +78,8 @@ def solved(name):
         ("law", "Gamma(n/2, scale=2)"),
         ("sufficient", "Xbar"),
         ("sufficient", "sum(X)"),
+        ("product", "prod(X)"),
+        ("product", "-mean(log(X))"),
         ("information", "[[n/σ², 0], [0, 2n/σ²]]"),
     ],
     ids=str,
@@ -124,6 +128,8 @@ def test_the_usual_slips_are_named(name, answer, slip):
         ("threshold", "20 <= n < 100000"),
         ("interval", "2 < θ < 4.000001"),
         ("verdict", "no"),
+        ("count", "if(30.5 < X < 31.5, 0, X)"),
+        ("estimator", "if(n = 40, 0, (a + sum(X))/(a + b + n))"),
         ("estimator", "(a + n X[1])/(a + b + n)"),
         ("law", "chi2(n + 1)"),
         ("law", "N(n, var=2n)"),
@@ -148,9 +154,10 @@ def test_a_threshold_that_is_one_off_fails_at_the_threshold():
     assert solved("threshold").equals("n > 20").counterexample == {n: 20}
 
 
-def test_a_statistic_that_may_be_as_sufficient_is_not_called_wrong():
+@pytest.mark.parametrize("answer", ["1/Xbar^3", "X[1]", "sum(X^2)"])
+def test_a_statistic_that_is_no_line_in_the_sufficient_one_gets_no_mark(answer):
     with pytest.raises(sr.Undecided, match="one-to-one"):
-        solved("sufficient").equals("1/Xbar^3")
+        solved("sufficient").equals(answer)
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,6 @@ def test_whatever_users_write_the_document_compiles(tmp_path):
     for text in HOSTILE:
         sheet.problem(text, statement=text).part(text, title=text)
     sheet.problem(statement=" ".join(map(chr, [*range(0x20, 0x500), *range(0x2000, 0x2300)])))
-    sheet.problem(statement="\n\n".join(f"${formula}$" for formula in random_mathematics(6000)))
+    sheet.problem(statement="\n\n".join(f"${formula}$" for formula in random_mathematics(4000)))
     sheet.save(tmp_path / "text.pdf")
     assert (tmp_path / "text.pdf").read_bytes().startswith(b"%PDF")

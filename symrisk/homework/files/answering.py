@@ -15,7 +15,7 @@ from symrisk.homework.files.questions import label_of, read_question
 from symrisk.homework.files.reading import read_setting, reading_in_time
 from symrisk.homework.files.setting import Setting
 from symrisk.homework.invocation import Invocation, is_plot, question_named
-from symrisk.homework.results import Result, reason_of
+from symrisk.homework.results import Result, reason_of, without_python
 from symrisk.model.posing import pose
 from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import CheckReport
@@ -52,7 +52,7 @@ def perform(task: Task) -> Result:
         with faults_reported():
             result = _answered(task)
     except SymriskError as error:
-        message = task.problem.located(f"question {task.question[:60]}", error)
+        message = without_python(task.problem.located(f"question {task.question[:60]}", error))
         return Result(task.question, error=reason_of(error), message=message)
     if task.answer is None:
         return result

@@ -10,7 +10,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[margin=1in]{geometry}
 \usepackage{amsmath,amssymb,graphicx}
 \setlength{\parindent}{0pt}
-\setlength{\parskip}{0.5ex plus 0.2ex}
+\setlength{\parskip}{0.8ex plus 0.2ex}
 \setlength{\emergencystretch}{6em}
 \allowdisplaybreaks
 \begin{document}"""

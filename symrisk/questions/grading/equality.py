@@ -25,7 +25,7 @@ from symrisk.questions.grading.values import agree, decimal, values_at
 
 _DIGITS = 30
 _ENOUGH_POINTS = 12
-_NUDGE = Rational(1, 10**12)
+_NUDGES = (Rational(1, 100), Rational(1, 10**12))
 
 
 @dataclass(frozen=True)
@@ -90,12 +90,13 @@ class Space:
         switches = sorted({*_switches(expected), *_switches(given)}, key=sp.default_sort_key)
         is_complete = _switch_together(expected, given, bases)
         for base in bases[:8]:
+            numbers = {key: value for key, value in base.items() if not isinstance(value, list)}  # samples are redrawn
             for switch in (one for one in switches if not _in_samples(one)):
                 for symbol in sorted(switch.free_symbols & base.keys(), key=str):
                     beside = _beside_roots(switch, symbol, base, self.domain)
                     is_complete &= beside is not None
                     for value in beside or ():
-                        point = points.with_data(base | {symbol: value})
+                        point = points.with_data(numbers | {symbol: value})
                         if point and (values := values_at(expected, given, point)) and not agree(*values):
                             return Difference(point, *values)
         if not is_complete:
@@ -200,8 +201,8 @@ def _beside_roots(switch: Expr, symbol: Symbol, base: Point, domain: Domain) -> 
     roots = real_roots(along, x, Domain([x >= bounds.lower, x <= bounds.upper]))
     if roots is None or not all(root.is_number for root in roots):
         return None
+    whole = [sp.floor(root) + step for root in roots for step in (0, 1, -1)]  # an observation may be a count too
     if symbol.is_integer:
-        return [sp.floor(root) + step for root in roots for step in (0, 1, -1)]
-    near = [(root, Rational(str(root.evalf(_DIGITS)))) for root in roots]
-    steps = (Rational(1, 100), _NUDGE)
-    return [value for root, at in near for value in (root, *(at + side * step for step in steps for side in (1, -1)))]
+        return whole
+    near = [Rational(str(root.evalf(_DIGITS))) for root in roots]
+    return [*roots, *(at + side * step for at in near for step in _NUDGES for side in (1, -1)), *whole]

@@ -8,9 +8,9 @@ from typing import Any
 from sympy import Basic, Expr, Tuple, exp, log
 
 from symrisk.model.atoms import has_data
-from symrisk.model.evaluation import evaluate
 from symrisk.questions.grading.equality import Space
 from symrisk.questions.grading.points import Points
+from symrisk.questions.grading.values import agree, decimal, values_at
 
 _DATA_SETS = 8
 
@@ -30,13 +30,19 @@ def _same(value: Expr) -> Expr:
 
 
 def _is_linear(first: Basic, second: Basic, space: Space) -> bool:
-    points, slopes = Points(space.domain, [first, second], space.sources), []
+    """Whether, with the parameters fixed, their values lie on one sloping line. It takes three points to tell."""
+    points, most = Points(space.domain, [first, second], space.sources), 0
     for point in islice(points, 4):
         numbers = {key: value for key, value in point.items() if not has_data(key)}
         redrawn = filter(None, (points.with_data(numbers) for _ in range(_DATA_SETS)))
-        (x, y), *others = {(evaluate(first, one), evaluate(second, one)) for one in (point, *redrawn)}
-        found = [((v - y) / (u - x)).evalf(30) for u, v in others]
-        if not all(slope.is_Float and abs(slope / found[0] - 1) < 1e-20 for slope in found):
+        pairs = [values for one in (point, *redrawn) if (values := values_at(first, second, one))]
+        if not pairs or not all(decimal(value) is not None for pair in pairs for value in pair):
+            continue
+        x, y = pairs[0]
+        if any(agree(u, x) != agree(v, y) for u, v in pairs):
             return False
-        slopes.append(len(found))
-    return max(slopes, default=0) >= 2
+        found = [(decimal(v) - decimal(y)) / (decimal(u) - decimal(x)) for u, v in pairs if not agree(u, x)]
+        if not all(agree(slope, found[0]) for slope in found):
+            return False
+        most = max(most, len({str(decimal(u).evalf(12)) for u, _ in pairs}))
+    return most >= 3

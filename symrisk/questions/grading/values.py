@@ -15,6 +15,7 @@ _DIGITS = 80
 _TOLERANCE, _OF_FLOATS = Float("1e-22"), Float("1e-12")
 #: A sum this much smaller than its terms has lost too many digits to be trusted.
 _CANCELLED = Float("1e-40")
+_ROUNDED_ZERO = Float("1e-60")
 _EXACT = (S.true, S.false, S.Infinity, S.NegativeInfinity)
 
 
@@ -40,7 +41,7 @@ def agree(expected: Any, given: Any) -> bool:
         return bool(expected == given)
     first, second = decimal(expected), decimal(given)
     tolerance = _OF_FLOATS if expected.has(Float) or given.has(Float) else _TOLERANCE
-    return bool(abs(first - second) <= tolerance * abs(first))
+    return bool(abs(first - second) <= (_ROUNDED_ZERO if first.is_zero or second.is_zero else tolerance * abs(first)))
 
 
 def decimal(value: Any) -> Any:
