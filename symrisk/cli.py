@@ -83,7 +83,7 @@ def solve(
         int, typer.Option("--jobs", "-j", min=1, max=61, metavar="N", help="Processes to share the questions.")
     ] = 1,
 ) -> None:
-    """Print the answers to a problem file, with their checks, and write the worked solutions.
+    """Answer and check a problem file, and write the solutions.
 
     The exit status is 1 if a question or a check fails or one of your answers is wrong,
     and 2 if the file cannot be read or an output cannot be written.

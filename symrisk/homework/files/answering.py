@@ -102,7 +102,9 @@ def _drawn(plot: Invocation, question: Formula, task: Task) -> Result:
         plot.function,
         subjects=[plain(estimator) for estimator in plot.arguments[: len(labels)]],
         target=plot.arguments[len(labels)],
-        **{option: plot.keywords.get(option) for option in ("data", "assume", "unknown")},
+        data=plot.keywords.get("data"),
+        assume=plot.keywords.get("assume"),
+        unknown=plot.keywords.get("unknown"),
     )
     plotted = problem.map(Renaming(problem).to_working)
     return Result(task.question, picture=picture, invocation=plot, shows=shows, plotted=plotted)
