@@ -42,7 +42,7 @@ class _Open(Exception):
 
 
 def in_cases(compute: Callable[[Domain], _Result], domain: Domain) -> list[tuple[Boolean, _Result]]:
-    """Run ``compute`` on each side of every question that it asks of ``holds``. The cases are disjoint and cover all."""
+    """Run ``compute`` on each side of every question that it asks of ``holds``. The cases partition the domain."""
 
     def split(narrowed: Domain, asked: tuple[Boolean, ...]) -> Iterator[tuple[Boolean, _Result]]:
         check_deadline()

@@ -33,16 +33,11 @@ from symrisk.probability.events import probability
 from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.small_samples import is_symmetric
 from symrisk.probability.sampling.variables import independent_groups, is_draw, leaves, with_leaves
+from symrisk.probability.terms import constant_and_random, times
 from symrisk.probability.working import combined, restated, scaled_infinity
 from symrisk.steps import Expectation, Factors, Held, Step, Terms, say
 
 _INFINITIES = (S.Infinity, S.NegativeInfinity)
-
-
-def constant_and_random(expr: Expr, kind: type[Add] | type[Mul]) -> tuple[Expr, Expr]:
-    """The terms, or the factors, without data and those with."""
-    parts = kind.make_args(expr)
-    return kind(*(part for part in parts if not has_data(part))), kind(*filter(has_data, parts))
 
 
 def by_linearity(statistic: Expr, terms: list[Expr], mean: Derive, context: Context) -> Step | None:
@@ -82,16 +77,6 @@ def by_linearity(statistic: Expr, terms: list[Expr], mean: Derive, context: Cont
     through = (Terms(*written), Terms(*values)) if len(terms) > 1 else (written[0],)
     return Step(
         subject, value, reason, through, uses, requires=requires if is_exact else conditions, otherwise=otherwise
-    )
-
-
-def times(factor: Expr, part: Expr) -> Expr:
-    return (
-        factor * part
-        if factor in (1, -1)
-        else -Factors(-factor, part)
-        if factor.could_extract_minus_sign()
-        else Factors(factor, part)
     )
 
 

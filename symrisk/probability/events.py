@@ -14,8 +14,10 @@ from symrisk.probability.context import Context
 from symrisk.probability.invariance import is_never_zero
 from symrisk.probability.iterated import by_joint_density, iterated_mean
 from symrisk.probability.order_events import of_order_statistics
+from symrisk.probability.ranks import by_ranks
 from symrisk.probability.sampling.ranked_sums import ranked_sums
 from symrisk.probability.sampling.reduction import concluded, reduced, separated, with_medians_defined
+from symrisk.probability.sampling.resampling import resampled
 from symrisk.probability.sampling.small_samples import enumerated, in_draws
 from symrisk.probability.sampling.variables import (
     Rewriting,
@@ -85,6 +87,12 @@ def _by_law(event: Boolean, context: Context) -> Step | None:
     return _rewritten(event, reduced(event, context), context)
 
 
+def _by_resampling(event: Boolean, context: Context) -> Step | None:
+    from symrisk.probability.laws import law_of  # a law may come from a probability, and a probability from a law
+
+    return _rewritten(event, resampled(event, law_of, context), context)
+
+
 def _by_listing(event: Boolean, context: Context) -> Step | None:
     return _rewritten(event, enumerated(event, context), context)
 
@@ -144,10 +152,12 @@ _RULES = (
     _by_cases,
     _of_a_tie,
     _by_counting,
+    by_ranks,
     _by_independence,
     _by_joint_density,
     _by_law,
     _by_listing,
+    _by_resampling,
     _in_draws,
     _by_integration,
 )

@@ -25,7 +25,7 @@ def _only_sample(*exprs: Expr) -> Sample | None:
 
 
 def by_exchange(statistic: Expr, mean: Derive, context: Context) -> Step | None:
-    """One draw times a symmetric statistic has the mean that any other draw would give, and so that of their average."""
+    """One draw times a symmetric statistic has the same mean with any other draw, and so with their average."""
     draws = [leaf for leaf in leaves(statistic) if leaf.is_Indexed]
     if (sample := _only_sample(statistic)) is None or len(draws) != 1 or len(leaves(statistic)) == 1:
         return None
@@ -152,7 +152,7 @@ def _shift_of(expr: Expr) -> Expr | None:
 def is_never_zero(expr: Expr, context: Context) -> bool:
     """Whether the data at which ``expr`` vanishes have no volume, and so no probability under a density.
 
-    They have none if rescaling or shifting all the draws, or moving one of them, passes through zero only in isolated points.
+    That is so if rescaling or shifting all the draws, or moving one, meets the zeros only in isolated points.
     """
     domain, level = context.domain, Add(*(term for term in Add.make_args(expr) if not has_data(term)))
     if (shift := _shift_of(expr)) is not None and domain.is_nonzero(shift):

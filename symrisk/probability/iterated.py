@@ -6,14 +6,39 @@ from collections.abc import Sequence
 from itertools import islice, permutations, product
 from typing import NamedTuple
 
-from sympy import And, Basic, Eq, Expr, Integral, Lt, Mul, Pow, S, Sum, Symbol, exp, factorial, log, tan
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Eq,
+    Expr,
+    Gt,
+    Integral,
+    Lt,
+    Mul,
+    Pow,
+    S,
+    Sum,
+    Symbol,
+    betainc_regularized,
+    erf,
+    erfc,
+    exp,
+    factorial,
+    log,
+    lowergamma,
+    tan,
+    uppergamma,
+)
 
+from symrisk.algebra.segments import has_kinks
 from symrisk.errors import NoClosedForm, UndefinedError
-from symrisk.model.atoms import sources_of
-from symrisk.model.data import OrderStatistic
+from symrisk.model.atoms import sources_of, substitute
+from symrisk.model.data import OrderStatistic, Sample
 from symrisk.model.families import Family, Piece
 from symrisk.model.families.base import CountFamily
 from symrisk.model.sets import between
+from symrisk.probability.chances import has_closed_cdf
 from symrisk.probability.context import Context
 from symrisk.probability.facts.moments import known_moment
 from symrisk.probability.sampling.order import by_rank, cdf_of
@@ -27,6 +52,7 @@ from symrisk.steps import Expectation, Label, Step, Text, say
 MOST_VARIABLES = 4
 #: A law with a moment of this order counts as having all that a textbook statistic needs.
 _HIGH_ORDER = 12
+_SPECIAL = (betainc_regularized, erf, erfc, lowergamma, uppergamma)
 
 
 class _Variable(NamedTuple):
@@ -43,10 +69,17 @@ def iterated_mean(statistic: Expr, laws: dict[Expr, Family], context: Context) -
         x = context.fresh("k j l" if law.is_discrete else "x y z w", statistic, *(one.x for one in variables), **kind)
         variables.append(_Variable(leaf, x, law))
     g = with_leaves(statistic, {one.shown: one.x for one in variables})
+    is_hopeless = (
+        len(variables) > 2
+        and has_kinks(g, variables[0].x)
+        and not all(_is_elementary(one.law, context) for one in variables)
+    )
     # A finite sum always has a closed form, so it goes last.
     variables.sort(key=lambda one: one.law.is_discrete and not any(end.is_infinite for end in one.law.ends))
     for order in (
-        islice(permutations(variables), 0, None, max(len(variables) - 1, 1)) if len(variables) <= MOST_VARIABLES else ()
+        islice(permutations(variables), 0, None, max(len(variables) - 1, 1))
+        if len(variables) <= MOST_VARIABLES and not is_hopeless
+        else ()
     ):
         try:
             step = _in_order(g, order, context)
@@ -98,6 +131,12 @@ def _may_change_order(g: Expr, variables: list[_Variable], context: Context) -> 
     return all(_has_all_moments(one.law) for one in variables)
 
 
+def _is_elementary(law: Family, context: Context) -> bool:
+    """Whether a tail area can be integrated again: powers of Φ or of an incomplete gamma function cannot."""
+    x = context.fresh("x y", law)
+    return not (law.is_continuous and has_closed_cdf(law, x) and law.cdf_formula(x).has(*_SPECIAL))
+
+
 def _has_all_moments(law: Family) -> bool:
     if not any(end.is_infinite for end in law.ends):
         return True
@@ -116,6 +155,41 @@ def _written(g: Expr, variables: list[_Variable]) -> Basic:
     return total
 
 
+def of_discrete_extremes(statistic: Expr, context: Context) -> Step | None:
+    """E[statistic] for a function of the least and the greatest of some counts."""
+    sample, *others = sources_of(statistic)
+    if (
+        others
+        or not isinstance(sample, Sample)
+        or not sample.is_iid
+        or not isinstance(law := sample.family, CountFamily)
+    ):
+        return None
+    if sample.size == 1 or set(leaves(statistic)) != {sample.min(), sample.max()}:
+        return None
+    u = context.fresh("j u", statistic, integer=True)
+    v = context.fresh("k v", statistic, u, integer=True)
+    cdf, (first, last), n = cdf_of(law, context), law.ends, sample.size
+    corners = ((-1) ** (a + b) * context.tidy(cdf.at(v - b) - cdf.at(u - 1 + a)) ** n for a in (0, 1) for b in (0, 1))
+    mass, g = Add(*corners), with_leaves(statistic, {sample.min(): u, sample.max(): v})
+    reason = say(
+        "By inclusion and exclusion the least draw is {} and the greatest is {} with probability {}. Summing over {},",
+        u,
+        Gt(v, u),
+        mass,
+        u,
+    )
+    inner = total_over(
+        [Piece("integers", first, v - 1, mass)], g, u, Label("h(#1)", v), context.given(between(v, first, last))
+    )
+    if inner.conditions is not S.true or inner.value.has(S.Infinity, S.NegativeInfinity):
+        return None
+    whole = inner.value + substitute(g, {u: v}) * law.formula(v) ** n
+    outer = total_over([Piece("integers", first, last, S.One)], whole, v, Expectation(statistic), context)
+    uses = (inner.but(reason=reason, trusted=cdf.trusted),)
+    return outer.but(reason=say("Adding the case that all draws equal {}, and summing over {},", v, v), uses=uses)
+
+
 def by_joint_density(statistic: Expr, context: Context) -> Step | None:
     """E[statistic] for a function of two order statistics of one continuous sample."""
     found = leaves(statistic)
@@ -127,7 +201,7 @@ def by_joint_density(statistic: Expr, context: Context) -> Step | None:
     (j, k), n, law = (one.rank for one in ordered), sample.size, sample.family
     u = context.fresh("u x s", statistic)
     v = context.fresh("v y t", statistic, u)
-    if len(law.pieces(u)) > 1:
+    if len(law.pieces(u)) > 1 or not _is_elementary(law, context):
         return None
     requires = context.tidy_condition(k > j)
     context, cdf, (lower, upper) = context.given(requires), cdf_of(law, context), law.ends

@@ -20,6 +20,7 @@ from symrisk.probability.sampling.images import image, named, table, with_densit
 from symrisk.probability.sampling.order import law_of_order_statistic
 from symrisk.probability.sampling.ranked_sums import ranked_sums
 from symrisk.probability.sampling.reduction import reduced, with_medians_defined
+from symrisk.probability.sampling.resampling import resampled
 from symrisk.probability.sampling.small_samples import enumerated, in_draws
 from symrisk.probability.sampling.variables import Rewriting, is_draw, law_of_draw, leaves, variable_for, with_leaves
 from symrisk.probability.working import first_answer
@@ -98,6 +99,12 @@ def _by_listing(statistic: Expr, context: Context) -> Step | None:
     return _of_one_variable(statistic, enumerated(statistic, context), context)
 
 
+def _by_resampling(statistic: Expr, context: Context) -> Step | None:
+    if (rewriting := resampled(statistic, law_of, context)) is None:
+        return None
+    return _of_one_variable(statistic, rewriting.then(reduced(rewriting.expr, context)), context)
+
+
 def _in_draws(statistic: Expr, context: Context) -> Step | None:
     spelled = in_draws(statistic)
     return None if spelled == statistic else _of_one_variable(statistic, reduced(spelled, context), context)
@@ -108,7 +115,11 @@ def _from_distribution_function(statistic: Expr, context: Context) -> Step | Non
         return None
     is_positive = context.knowing_data(statistic).domain.is_positive(statistic)
     t = context.fresh("t y u", statistic, **({"positive": True} if is_positive else {"real": True}))
-    below = probability(statistic <= t, context)
+    try:
+        below = probability(statistic <= t, context)
+    except NoClosedForm as error:
+        message = f"The distribution function of {statistic} has no closed form that could be found. Ask for a moment."
+        raise NoClosedForm(message, error.integral) from None
     parts = _parts(below, t, S.Zero if is_positive else S.NegativeInfinity, context)
     if parts is None or not all(_meet(left, right, t, context) for left, right in pairwise(parts)):
         return None
@@ -159,4 +170,4 @@ def _meet(left: Segment, right: Segment, t: Expr, context: Context) -> bool:
     return below is not None and above is not None and context.tidy(below - above) == 0
 
 
-_RULES = (_of_a_leaf, _by_theorems, _by_listing, _in_draws, _from_distribution_function, _from_masses)
+_RULES = (_of_a_leaf, _by_theorems, _by_listing, _by_resampling, _in_draws, _from_distribution_function, _from_masses)

@@ -20,7 +20,7 @@ from symrisk.probability.sampling.order import cdf_of, how_many_draws
 from symrisk.probability.sampling.ranked_sums import as_ranked
 from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.variables import leaves, with_leaves
-from symrisk.steps import Expectation, Label, Probability, Step, Terms, Variance, say
+from symrisk.steps import Covariance, Expectation, Label, Probability, Step, Terms, Variance, say
 
 #: No larger normal sample has a moment of an order statistic in elementary functions, but for those that vanish.
 _LARGEST_NORMAL_SAMPLE = 7
@@ -119,6 +119,25 @@ def of_normal_order_statistic(statistic: Expr, context: Context) -> Step | None:
         n,
     )
     return Step(Expectation(statistic), context.tidy(value), reason, uses=tuple(moments.values()))
+
+
+def of_three_normal_draws(first: Expr, second: Expr, variance: Derive, context: Context) -> Step | None:
+    """Symmetry leaves two covariances among three order statistics, and Basu's theorem gives two equations for them."""
+    if not (isinstance(first, OrderStatistic) and isinstance(second, OrderStatistic) and first.source == second.source):
+        return None
+    sample, gap = first.source, abs(first.rank - second.rank)
+    if not (isinstance(sample.family, f.Normal) and sample.is_iid and sample.size == 3 and gap in (1, 2)):
+        return None
+    uses = [variance(sample.order(rank), context) for rank in (2, 1)[: int(gap)]]
+    forms = []
+    for middle, *least in ([step.subject for step in uses], [step.value for step in uses]):
+        adjacent = (sample.family.var - middle) / 2
+        forms.append(sample.family.var - least[0] - adjacent if least else adjacent)
+    reason = say(
+        "By Basu's theorem each order statistic has covariance {} with the sum of all three. With symmetry,",
+        sample.family.var,
+    )
+    return Step(Covariance(first, second), context.tidy(forms[1]), reason, (forms[0],), tuple(uses))
 
 
 def _standard_moment(order: int, leaf: OrderStatistic, z: Symbol, context: Context) -> Step:

@@ -45,7 +45,7 @@ def collected(expr: Basic, context: Context) -> Basic:
 
 
 def factored(expr: Basic, laws: Mapping[Expr, Family], context: Context) -> Basic:
-    """``expr`` with its sums factored, its logarithms split, and positive factors taken out of roots and comparisons."""
+    """``expr`` with sums factored, logarithms split, and positive factors taken out of roots and comparisons."""
     return with_signs(expr, laws, context, _factored)
 
 

@@ -14,7 +14,7 @@ from sympy.core.relational import Relational
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.model import families as f
-from symrisk.model.atoms import has_data, substitute
+from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import Sample
 from symrisk.model.families import Family
 from symrisk.probability.context import Context
@@ -40,7 +40,7 @@ def merge_once(expr: Basic, laws: Laws, context: Context) -> Rewriting | None:
     if any(isinstance(law, f.AnyDistribution) for law in laws.values()):
         return None
     laws = {leaf: named(law, context) for leaf, law in laws.items()}
-    for theorem in (_extremes, _sums, _products, _student, _gamma_ratios, _normal_ratio):
+    for theorem in (_extremes, _sums, _beta_product, _products, _student, _gamma_ratios, _normal_ratio):
         for rewriting in theorem(expr, laws, context):
             return rewriting
     return None
@@ -58,6 +58,8 @@ def _extremes(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
         draws = [arg for arg in part.args if has_data(arg)]
         if not set(draws) <= set(laws) or len({laws[draw] for draw in draws}) > 1:
             continue
+        if [source.size for source in sources_of(*draws)] == [len(draws)]:
+            continue  # they are a whole sample, which was written out because its order statistics led nowhere
         sample = Sample(auxiliary_name("Y W V", Tuple(*draws), expr, context), laws[draws[0]], len(draws))
         changed = substitute(
             expr,
@@ -159,6 +161,17 @@ def _merged_group(
     gone = [leaf for term in group for leaf in leaves(term)]
     if (plain := _without(gone, with_leaves(expr, change), laws, context)) is not None:
         yield Rewriting(plain, (step,), requires=context.tidy_condition(And(*law.constraints)))
+
+
+def _beta_product(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
+    betas = {leaf: law for leaf, law in laws.items() if isinstance(law, f.Beta)}
+    for (first, inner), (second, outer) in permutations(betas.items(), 2):
+        if context.tidy(inner.a + inner.b - outer.a) == 0:
+            law = f.Beta(inner.a, context.tidy(inner.b + outer.b))
+            reason = say("A beta share of an independent beta share, whose shapes fit, is a beta share:")
+            share, step = auxiliary("W B", first * second, law, reason, expr, context)
+            if (plain := _without([second], with_leaves(expr, {first: share / second}), laws, context)) is not None:
+                yield Rewriting(plain, (step,))
 
 
 def _student(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:

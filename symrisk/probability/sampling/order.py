@@ -18,6 +18,7 @@ from symrisk.model.sets import between
 from symrisk.probability.chances import at_least, mass_up_to
 from symrisk.probability.context import Context
 from symrisk.probability.facts.extremes import law_of_maximum, law_of_minimum
+from symrisk.probability.moments.totals import sum_over
 from symrisk.probability.sampling.cancelling import simplified
 from symrisk.probability.sampling.images import named, table, with_density, with_masses
 from symrisk.probability.sampling.monotone import LEVEL, monotone_branches
@@ -60,6 +61,8 @@ def by_rank(statistics: list[OrderStatistic], context: Context) -> list[OrderSta
 def separate_order_statistics(expr: Basic, sample: Sample, context: Context) -> Rewriting | None:
     """``expr``, whose only leaves from ``sample`` are order statistics, in independent variables."""
     ordered = by_rank(leaves_from(sample, expr), context)
+    if ordered == [sample.min()] and (least := _least_of_unequal(sample, context)):
+        return Rewriting(expr, (least,), {sample.min(): least.value})
     if ordered is None or not sample.is_iid or isinstance(sample.family, f.AnyDistribution):
         return None
     single = ordered[0] if len(ordered) == 1 else None
@@ -89,6 +92,16 @@ def _named_extreme(statistic: OrderStatistic, context: Context) -> Step | None:
     else:
         return None
     return context.once(("extreme", statistic), lambda: Step(statistic, law, reason, relation="~"))
+
+
+def _least_of_unequal(sample: Sample, context: Context) -> Step | None:
+    """Exponential draws with different rates all exceed t with probability exp(−t·Σ rates)."""
+    law, index = sample.family, sample.index
+    if sample.is_iid or not isinstance(law, f.Exponential) or law.loc.has(index):
+        return None
+    least = f.Exponential(rate=context.tidy(sum_over(law.rate, index, S.One, sample.size, context)), loc=law.loc)
+    reason = say("The least draw exceeds a value only if all do, so the rates add:")
+    return context.once(("extreme", sample), lambda: Step(sample.min(), least, reason, relation="~"))
 
 
 def _density(statistic: OrderStatistic, context: Context) -> Step | None:

@@ -10,7 +10,7 @@ from sympy import And, Basic, Expr, Indexed, S, Sum, Tuple, sqrt
 from symrisk.algebra.cases import cancelled
 from symrisk.model import families as f
 from symrisk.model.atoms import substitute
-from symrisk.model.data import OrderStatistic, Sample, SampleMean
+from symrisk.model.data import OrderStatistic, Sample, SampleMean, SampleVariance
 from symrisk.probability.context import Context
 from symrisk.probability.facts.closure import additive, affine_image, gamma_law
 from symrisk.probability.moments.totals import sum_over
@@ -37,12 +37,7 @@ def separate_sums(expr: Basic, sample: Sample, context: Context) -> Rewriting | 
             reading = Reading(expr, sample, context, expanded=expanded)
         except NotSums:
             continue
-        for theorem in (
-            _by_closure,
-            _normal_mean_and_variance,
-            _beside_an_exponential_extreme,
-            _given_uniform_extremes,
-        ):
+        for theorem in _THEOREMS:
             if rewriting := theorem(reading, context):
                 return rewriting
     return None
@@ -160,19 +155,37 @@ def _normal_mean_and_variance(reading: Reading, context: Context) -> Rewriting |
     mean, of_mean = sample.mean(), law_of_mean(sample, context)
     assert of_mean is not None
     reason = say("For a normal sample the mean and the variance are independent, and")
-    scaled = (n - 1) * sample.var() / law.var
+    own = [leaf for leaf in leaves_from(sample, reading.statistic) if isinstance(leaf, SampleVariance)]
+    deviations = (n - own[0].ddof) * own[0] if own else sample.sum(lambda draw: (draw - mean) ** 2)
+    scaled = deviations / law.var
     squares, step = auxiliary("V W U", scaled, f.ChiSquared(n - 1), reason, reading.expr, context)
     sums = {x: n * mean, x**2: law.var * squares + n * mean**2}
     values, steps = {name: sums[basis.term] for basis, name in reading.bases.items()}, [step]
     for draw in draws:
         reason = say("By Basu's theorem the standardised draw is independent of both, and")
-        definition = (1 + sqrt(n) * (draw - mean) / ((n - 1) * sample.std())) / 2
+        definition = (1 + sqrt(n) * (draw - mean) / (sqrt(n - 1) * sqrt(deviations))) / 2
         share, step = auxiliary("B U", definition, f.Beta(n / 2 - 1, n / 2 - 1), reason, reading.expr, context)
         values[draw] = mean + law.sd * sqrt((n - 1) / n) * sqrt(squares) * (2 * share - 1)
         steps.append(step)
     expr = _with_sums(reading.expr, values)
     steps = [of_mean, *steps] if expr.has(mean) else [steps[0].but(reason=say("For a normal sample,")), *steps[1:]]
     return Rewriting(expr, tuple(steps), {mean: of_mean.value}, context.tidy_condition(n >= 2 + len(draws)))
+
+
+def _inverse_gaussian_mean_and_spread(reading: Reading, context: Context) -> Rewriting | None:
+    sample, x, n = reading.sample, reading.x, reading.sample.size
+    law, terms = named(reading.law, context), {basis.term for basis in reading.bases}
+    if not (isinstance(law, f.InverseGaussian) and _whole_sample(reading) and terms <= {x, 1 / x}):
+        return None
+    if leaves_from(sample, reading.expr) or (of_mean := law_of_mean(sample, context)) is None:
+        return None
+    mean, reason = sample.mean(), say("For an inverse Gaussian sample the mean is independent of")
+    definition = law.shape * sample.sum(lambda draw: 1 / draw - 1 / mean)
+    spread, step = auxiliary("V W U", definition, f.ChiSquared(n - 1), reason, reading.expr, context)
+    sums = {x: n * mean, 1 / x: spread / law.shape + n / mean}
+    expr = _with_sums(reading.expr, {name: sums[basis.term] for basis, name in reading.bases.items()})
+    steps = (of_mean, step) if expr.has(mean) else (step,)
+    return Rewriting(expr, steps, {mean: of_mean.value}, context.tidy_condition(n >= 2))
 
 
 def _with_sums(expr: Basic, values: dict[Expr, Expr]) -> Basic:
@@ -239,3 +252,12 @@ def _given_uniform_extremes(reading: Reading, context: Context) -> Rewriting | N
     )
     step = context.once(("given", *extremes), lambda: Step(None, S.true, reason))
     return Rewriting(reading.expr.xreplace(values), (step,), requires=context.tidy_condition(count >= 0))
+
+
+_THEOREMS = (
+    _by_closure,
+    _normal_mean_and_variance,
+    _inverse_gaussian_mean_and_spread,
+    _beside_an_exponential_extreme,
+    _given_uniform_extremes,
+)

@@ -31,10 +31,10 @@ class Basis(NamedTuple):
 
 
 class Reading:
-    """``expr`` is the statistic with a symbol for each of the ``bases``. With ``expanded``, terms are multiplied out."""
+    """``expr`` is the statistic with a symbol for each of the ``bases``; if ``expanded``, of multiplied-out terms."""
 
     def __init__(self, statistic: Basic, sample: Sample, context: Context, *, expanded: bool) -> None:
-        self.sample, self._context, self._expanded = sample, context, expanded
+        self.statistic, self.sample, self._context, self._expanded = statistic, sample, context, expanded
         self.index = index_for(*context.problem.symbols, sample.size)
         self.law = sample.family_of(self.index)
         self.x = context.fresh("x y u", statistic, self.law)
