@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import mpmath
@@ -14,7 +15,7 @@ from symrisk.model import families as f
 from symrisk.model.families import Family, Piece
 from symrisk.model.families.base import VARIABLE, ContinuousFamily
 
-_GUARD_DIGITS = 15
+_GUARD_DIGITS = 10
 
 
 class Quantile(Function):
@@ -45,7 +46,9 @@ class Quantile(Function):
 
     def _eval_evalf(self, prec: int) -> Expr | None:
         level, family = self.args
-        return _solved(level, family, mpmath.libmp.prec_to_dps(prec) + _GUARD_DIGITS) if self.is_number else None
+        # sympy asks again and again at slightly different precisions, which can then share one solution.
+        digits = 10 * (mpmath.libmp.prec_to_dps(prec) // 10 + 1) + _GUARD_DIGITS
+        return _solved(level, family, digits) if self.is_number else None
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         level, family = self.args
@@ -93,6 +96,7 @@ def _bracket(reaches: Callable[[Expr], bool], lower: Expr, upper: Expr) -> tuple
     return lower, upper
 
 
+@lru_cache(maxsize=256)
 def _solved(level: Expr, family: Family, digits: int) -> Expr:
     """Regula falsi in its Illinois form, with a bisection whenever that has not halved the bracket."""
 
@@ -128,28 +132,40 @@ def _cdf(family: Family, digits: int) -> Callable[[Expr], Expr]:
     point = Dummy(real=True)
     if not (formula := family.cdf(point)).has(Integral, Sum):
         return lambda x: formula.subs(point, x)
-    pieces = family.pieces(VARIABLE)
-    return lambda x: Add(*(_mass_below(piece, x, digits) for piece in pieces if x >= piece.lower))
+    masses = [_MassBelow(piece, digits) for piece in family.pieces(VARIABLE)]
+    return lambda x: Add(*(mass(x) for mass in masses))
 
 
-def _mass_below(piece: Piece, x: Expr, digits: int) -> Expr:
-    end = min(x, piece.upper)
-    if piece.kind == "point":
-        return piece.weight
-    if piece.kind == "integers":
-        return sum(piece.weight.xreplace({VARIABLE: S(k)}) for k in range(piece.lower, floor(end) + 1))
-    mp = mpmath.mp.clone()
-    mp.dps = digits
+class _MassBelow:
+    """The mass of one piece up to a point. Each integral starts from the nearest point already reached."""
 
-    def number(value: Expr) -> Any:
-        return (
-            mp.inf * (1 if value > 0 else -1)
-            if value.is_infinite
-            else mp.make_mpf(Float(value.evalf(digits), digits)._mpf_)
-        )
+    def __init__(self, piece: Piece, digits: int) -> None:
+        self._piece, self._digits = piece._replace(weight=piece.weight.evalf(digits)), digits
+        self._mp = mpmath.mp.clone()
+        self._mp.dps = digits
+        self._ends = self._number(piece.lower), self._number(piece.upper)
+        self._reached = {self._ends[0]: self._mp.zero}
 
-    def density(point: Any) -> Any:
-        value = piece.weight.xreplace({VARIABLE: Float(point._mpf_, precision=mp.prec)})
-        return number(value) if value.is_finite else mp.zero
+    def __call__(self, x: Expr) -> Expr:
+        kind, lower, upper, weight = self._piece
+        if x < lower or kind == "point":
+            return S.Zero if x < lower else weight
+        if kind == "integers":
+            return Add(*(weight.xreplace({VARIABLE: S(k)}) for k in range(lower, floor(min(x, upper)) + 1)))
+        end = self._number(min(x, upper))
+        start = min(self._reached, key=lambda known: abs(known - end))
+        # Far from the ends, where the density may be singular, Gauss's rule needs far fewer points.
+        is_short = 4 * abs(end - start) < min(abs(end - edge) for edge in self._ends)
+        gained = self._mp.quad(self._density, [start, end], method="gauss-legendre" if is_short else "tanh-sinh")
+        self._reached[end] = self._mp.mpf(self._reached[start] + gained)
+        return Float(self._reached[end]._mpf_, precision=self._mp.prec)
 
-    return Float(mp.mpf(mp.quad(density, [number(piece.lower), number(end)]))._mpf_, precision=mp.prec)
+    def _number(self, value: Expr) -> Any:
+        if value.is_infinite:
+            return self._mp.inf if value > 0 else -self._mp.inf
+        return self._mp.make_mpf(Float(value.evalf(self._digits), self._digits)._mpf_)
+
+    def _density(self, point: Any) -> Any:
+        check_deadline()
+        value = self._piece.weight.xreplace({VARIABLE: Float(point._mpf_, precision=self._mp.prec)}).evalf(self._digits)
+        return self._number(value) if value.is_Float else self._mp.zero

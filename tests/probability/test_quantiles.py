@@ -2,10 +2,11 @@ import pickle
 
 import pytest
 from scipy import stats
-from sympy import Interval, N, Rational, Symbol, erfinv, exp, latex, oo, sqrt
+from sympy import Interval, N, Rational, Symbol, besselk, erfinv, exp, latex, oo, sqrt
 
 import symrisk as sr
 from symrisk.algebra.domain import Domain
+from symrisk.model.families.base import VARIABLE
 from symrisk.model.problem import Problem
 from symrisk.probability.context import Context
 from symrisk.probability.quantiles import quantile
@@ -70,3 +71,9 @@ def test_the_quantile_function_is_an_ordinary_expression():
 def test_a_level_outside_the_unit_interval_is_refused():
     with pytest.raises(sr.ModelError, match="between 0 and 1"):
         sr.Quantile(2, sr.Normal(0, 1))
+
+
+def test_a_density_with_no_closed_distribution_function():
+    family = sr.Continuous._from_args(exp(-VARIABLE - 1 / VARIABLE) / (2 * besselk(1, 2)), Interval(0, oo))
+
+    assert float(sr.Quantile(Rational(9, 10), family)) == pytest.approx(stats.geninvgauss.ppf(0.9, 1, 2))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from sympy import Expr, S
+from sympy import And, Expr, S
 from sympy.logic.boolalg import Boolean
 
-from symrisk.errors import ModelError
+from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes import intervals, modes, moments, prediction, risks, rules
 from symrisk.inference.bayes.jeffreys import jeffreys_prior
 from symrisk.inference.bayes.losses import LossShape
@@ -61,7 +61,18 @@ def map_estimator(context: Context) -> Step:
 
 def bayes_estimator(context: Context) -> Step:
     """Its extra ``unique`` is true where the minimiser is shown to be the only one."""
-    return answer(context, rules.best_action)
+    try:
+        return answer(context, rules.best_action)
+    except NoClosedForm:
+        # A constant of the loss whose sign nobody stated is most likely a cost.
+        constants = (context.problem.loss or SquaredLoss()).free_symbols - set(context.problem.parameters)
+        costs = And(
+            *(one > 0 for one in constants - set(context.problem.prior) if context.domain.signs(one) >= {-1, 1})
+        )
+        if costs is S.true:
+            raise
+    step = answer(context.given(costs), rules.best_action)
+    return step.but(requires=step.requires & costs)
 
 
 def posterior_risk(action: Expr, context: Context) -> Step:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sympy import Eq, Expr, Ne, Piecewise, S, Symbol, default_sort_key, oo
+from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
@@ -102,23 +103,26 @@ class LossShape:
 
     @cached_property
     def listed_actions(self) -> list[Expr] | None:
-        """The actions of a testing problem: 0 and 1 if the loss is linear in the action, or those that it names."""
-        a, keys = self.action, self.context.problem.prior
+        """The actions of a testing problem: those that the loss names, or 0 and 1 if it is linear in the action."""
+        a = self.action
         tests = [test for test in self.formula.atoms(Eq, Ne) if a in test.free_symbols]
-        lines = [linear_parts(test.lhs - test.rhs, a) for test in tests]
-        if not all(line and line[0].is_number and line[1].free_symbols.isdisjoint(keys) for line in lines):
-            return None
-        named = {-line[1] / line[0] for line in lines if line}
-        rest = substitute(self.formula, dict.fromkeys(tests, Symbol("holds")))
-        if named and a not in rest.free_symbols:
-            return (
-                sorted(named | {S.Zero, S.One} if named <= {0, 1} else named, key=default_sort_key)
-                if len(named) > 1 or named <= {0, 1}
-                else None
-            )
-        cases = list(branches(self.formula, a))
-        is_linear = all(a not in case.free_symbols and linear_parts(formula, a) for formula, case in cases)
+        if tests and a not in substitute(self.formula, dict.fromkeys(tests, Symbol("holds"))).free_symbols:
+            return self._named_in(tests)
+        is_linear = all(
+            a not in case.free_symbols and linear_parts(form, a) for form, case in branches(self.formula, a)
+        )
         return [S.Zero, S.One] if is_linear and a in self.formula.free_symbols else None
+
+    def _named_in(self, tests: list[Boolean]) -> list[Expr] | None:
+        named = set()
+        for test in tests:
+            line = linear_parts(test.lhs - test.rhs, self.action)
+            if line is None or not line[0].is_number or not line[1].free_symbols.isdisjoint(self.context.problem.prior):
+                return None
+            named.add(-line[1] / line[0])
+        if named <= {S.Zero, S.One}:
+            return [S.Zero, S.One]
+        return sorted(named, key=default_sort_key) if len(named) > 1 else None
 
     def _at(self, truth: Expr, action: Expr) -> Expr:
         loss = self.context.once("loss formula", lambda: loss_formula(self.context))

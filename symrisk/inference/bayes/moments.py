@@ -91,7 +91,8 @@ def with_weighted_average(step: Step, posterior: Posterior) -> Step:
     remark = say("which is the weighted average {} of {} and the prior mean, with {}", average, estimate, Eq(w, weight))
     exists = context.tidy_condition(prior_mean.conditions)
     remark += say(".") if exists is S.true else say(", if {}.", exists)
-    extras = {"weight": weight, "weighted_average": weight * estimate + (1 - weight) * prior_mean.value}
+    written_out = Terms(Factors(weight, estimate), Factors(context.tidy(1 - weight), prior_mean.value))
+    extras = {"weight": weight, "weighted_average": written_out}
     return step.but(remark=remark, extras={**step.extras, **extras})
 
 

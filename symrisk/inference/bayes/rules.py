@@ -15,7 +15,7 @@ from symrisk.inference.bayes.intervals import explained, quantile_of, quantiles
 from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.modes import mode
 from symrisk.inference.bayes.moments import mean
-from symrisk.inference.bayes.notation import bayes_rule, density_of, kernel_in, posterior_loss
+from symrisk.inference.bayes.notation import bayes_rule, density_of, kernel_in, listed, posterior_loss
 from symrisk.inference.bayes.separable import by_moments, no_finite_risk
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.model import families as f
@@ -123,7 +123,7 @@ def _among(actions: Sequence[Expr], shape: LossShape, posterior: Posterior, subj
             steps.append(risk.but(subject=posterior_loss(action, posterior.data), reason=reason, brief=False))
         context = posterior.context.given(*(step.conditions for step in steps))
     scores = {action: -step.value for action, step in zip(actions, steps, strict=True)}
-    reason = say("The Bayes rule takes the action of least posterior risk:")
+    reason = say("Of the actions ") + listed(actions) + say(", the Bayes rule takes the one of least posterior risk:")
     outline = Step(subject, None, reason, uses=tuple(steps), extras={"actions": FiniteSet(*actions)})
     return best_of(scores, context, posterior, outline)
 

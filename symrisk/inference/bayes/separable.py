@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from sympy import Add, And, Expr, Mul, S, Symbol, log
+from typing import Any
+
+from sympy import Add, And, Expr, Interval, Mul, S, Symbol, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -10,7 +12,7 @@ from symrisk.algebra.monotony import is_smooth, proved_signs
 from symrisk.algebra.solving import zeros
 from symrisk.errors import UndefinedError
 from symrisk.inference.bayes.losses import LossShape
-from symrisk.inference.bayes.notation import posterior_loss
+from symrisk.inference.bayes.notation import on_range, posterior_loss
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.model.losses import KLLoss
 from symrisk.model.sets import between
@@ -57,11 +59,12 @@ def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step |
     derivative = Step(
         Label(r"\frac{\partial}{\partial #1} #2", a, posterior_loss(a, posterior.data)),
         risk.diff(a).xreplace(shown),
-        say("The posterior risk of an action {} has the derivative", a),
+        say("The posterior risk of an action {} has the derivative", on_range(a, *shape.span, counted=False) or a),
         uses=(*steps, divergence(loss, shape.context)) if isinstance(loss, KLLoss) else tuple(steps),
     )
     through = (best.xreplace(shown),) if shown else ()
-    return Step(subject, value, why, through, (derivative,), remark, requires=requires, extras={"unique": True})
+    extras: dict[str, Any] = {"unique": True} | ({"actions": Interval(*shape.span)} if shape.span[0].is_finite else {})
+    return Step(subject, value, why, through, (derivative,), remark, requires=requires, extras=extras)
 
 
 def _in_means(shape: LossShape, posterior: Posterior) -> tuple[Expr, dict[Symbol, Step]]:

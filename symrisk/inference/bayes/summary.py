@@ -6,10 +6,29 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from sympy import And, Basic, Dummy, Eq, Expr, Indexed, Piecewise, Product, S, Sum, Symbol, default_sort_key
+from sympy import (
+    And,
+    Basic,
+    Dummy,
+    Eq,
+    Expr,
+    Heaviside,
+    Indexed,
+    KroneckerDelta,
+    Mul,
+    Ne,
+    Or,
+    Piecewise,
+    Product,
+    S,
+    Sum,
+    Symbol,
+    default_sort_key,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
+from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import Datum, has_data, substitute
 from symrisk.model.data import Observation, OrderStatistic, Sample, SampleMean, index_for
 from symrisk.model.families.base import VARIABLE
@@ -58,7 +77,7 @@ class Summary:
         return self._hide(substitute(expr, self._rewritten))
 
     def reveal(self, expr: Any) -> Any:
-        return map_leaves(expr, lambda part: part.xreplace(self._meanings))
+        return map_leaves(expr, partial(_put_back, meanings=self._meanings))
 
     def definitions(self, *shown: Basic) -> list[Basic]:
         """The equations that define the abbreviations in ``shown``."""
@@ -71,7 +90,7 @@ class Summary:
             formula.lhs for one in step.walk() for formula in one.reason.formulas if isinstance(formula, Eq)
         } & set(self._abbreviations)
         shown = {symbol: statistic for symbol, statistic in self._meanings.items() if symbol not in defined}
-        show = partial(map_leaves, change=lambda part: part.xreplace(shown))
+        show = partial(map_leaves, change=partial(_put_back, meanings=shown))
         copies: dict[Step, Step] = {}
         for one in step.walk():
             copies[one] = (
@@ -118,6 +137,42 @@ class Summary:
         else:
             symbol = Symbol(f"({statistic})", **facts)
         self._symbols[statistic] = symbol
+
+
+def _put_back(expr: Basic, meanings: dict[Symbol, Expr]) -> Basic:
+    """sympy folds a ``Piecewise`` out of a sum that stands in another's condition, and the index escapes."""
+    counts = {symbol for symbol, total in meanings.items() if isinstance(total, Sum | Product) and total.has(Piecewise)}
+
+    def with_safe_conditions(cases: Piecewise) -> Expr:
+        safe = {
+            symbol: _without_cases(meanings[symbol]) for _, test in cases.args for symbol in test.free_symbols & counts
+        }
+        return Piecewise(*((value, test.xreplace(safe)) for value, test in cases.args)) if safe else cases
+
+    if counts:
+        expr = expr.replace(lambda part: isinstance(part, Piecewise), with_safe_conditions)
+    return expr.xreplace(meanings)
+
+
+def _without_cases(total: Expr) -> Expr:
+    def as_sum(cases: Piecewise) -> Expr:
+        found = S.Zero
+        for value, test in reversed(cases.args):
+            if not value.is_polynomial(*value.atoms(Indexed)):
+                raise NoClosedForm(f"A rule that branches on {total} cannot be written down. Use .numeric({{...}}).")
+            found = _as_number(test) * value + (1 - _as_number(test)) * found
+        return found
+
+    return total.replace(lambda part: isinstance(part, Piecewise), as_sum)
+
+
+def _as_number(test: Boolean) -> Expr:
+    if isinstance(test, And | Or):
+        parts = [_as_number(part) for part in test.args]
+        return Mul(*parts) if isinstance(test, And) else 1 - Mul(*(1 - part for part in parts))
+    if isinstance(test, Eq | Ne):
+        return KroneckerDelta(*test.args) if isinstance(test, Eq) else 1 - KroneckerDelta(*test.args)
+    return S.One if test is S.true else Heaviside(test.gts - test.lts, int(test.rel_op in ("<=", ">=")))
 
 
 def _in_fewer_statistics(found: list[Expr]) -> dict[Expr, Expr]:

@@ -39,7 +39,7 @@ def test_the_normal_mean_is_shown_as_a_weighted_average():
 
     assert "weighted average" in result.markdown()
     assert simplify(result.weight - tau**2 / (tau**2 + sigma**2 / n)) == 0
-    assert simplify(result.weighted_average - result.value) == 0
+    assert simplify(result.weighted_average.doit() - result.value) == 0
 
 
 def test_a_mean_that_is_no_weighted_average_is_not_called_one():

@@ -135,3 +135,16 @@ def test_a_posterior_with_no_mean_has_infinite_squared_error():
     X = Observation("X", sr.Cauchy(theta, 1))
 
     assert sr.posterior_risk(d, X, {theta: sr.Improper(1, theta, Interval(-oo, oo))}).value == oo
+
+
+def test_a_rule_may_branch_on_counts():
+    X = Sample("X", sr.Discrete({-1: theta / 2, 0: 1 - theta, 1: theta / 2}), n)
+    rule = sr.map_estimator(X, {theta: sr.Discrete({Rational(1, 4): HALF, Rational(3, 4): HALF})})
+
+    assert [rule.evaluate({X: data}) for data in ([0, 0, 1], [-1, 0, 1])] == [Rational(1, 4), Rational(3, 4)]
+
+
+def test_a_cost_of_unstated_sign_becomes_a_condition():
+    rule = sr.bayes_estimator(NORMAL, {theta: sr.Normal(0, 1)}, loss=Lambda((t, d), c * (t - d) ** 2))
+
+    assert (rule.value, rule.conditions) == (NORMAL / 2, c > 0)
