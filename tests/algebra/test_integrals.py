@@ -53,7 +53,6 @@ CLOSED = {
     "rate that may be 0": (x * exp(t * x), 0, s),
     "uniform, distance to a free point": (Abs(x - c), 0, 1),
     "two roots that may meet": (Abs(x - c) ** b * x ** (n - 1), 0, s),
-    "rational tails that cancel": (1 - x / (1 + x) - 1 / (x + s), 0, oo),
     "log against a power": (log(x / s) * x ** (n - 1), 0, s),
     "log over x": (log(x) / x, 1, 1 + s),
     "normal moment": (x**4 * normal, -oo, oo),
@@ -104,6 +103,14 @@ CLOSED = {
     "beta on an interval": (x * (x - mu) ** a * (mu + s - x) ** b, mu, mu + s),
     "harmonic number": ((1 - (1 - x) ** n) / x, 0, 1),
     "dilogarithm at 1": (log(x) / (1 - x), 0, 1),
+    "dilogarithm": (log(x) / (x + s), 0, 1),
+    "dilogarithm beyond its pole": (log(1 + x) / x, 0, s),
+    "dilogarithm before its pole": (x * log(x) ** 2 / (x - 1 - s), 0, 1),
+    "dilogarithm from the right": (log(1 - x) / (x + s), 0, 1),
+    "logistic on a half-line": (x**2 * logistic.subs(mu, 0), 0, oo),
+    "Gumbel from a uniform": (log(-log(x)), 0, 1),
+    "arctangent squared": (atan(x) ** 2 / (1 + x**2), -oo, oo),
+    "high powers": ((x - c) ** 2 * (1 - x) ** 500 * 10**4, 0, 1),
     "Kumaraswamy": (x**a * (1 - x**a) ** (b - 1), 0, 1),
     "beta prime": (x**a * (1 + s * x) ** (-a - b - 2), 0, oo),
     "Pareto order statistic": (x * (1 - (s / x) ** (a + 2)) ** (n - 1) * x ** (-a - 3), s, oo),
@@ -202,6 +209,10 @@ def test_divergence_is_not_claimed_where_its_coefficient_vanishes():
     assert outcome.requires.subs(c, 0) is S.false
 
 
+def test_rational_tails_may_cancel():
+    assert solve(1 - x / (1 + x) - 1 / (x + s), 0, oo).value == log(s)
+
+
 def test_cauchy_characteristic_function():
     assert solve(cos(t * x) / (pi * (1 + x**2)), -oo, oo).value == exp(-Abs(t))
 
@@ -210,6 +221,11 @@ def test_a_rounded_variable_is_summed_over_its_steps():
     value = solve(sp.floor(x) * lam * exp(-lam * x), 0, oo).value
 
     assert number(value.subs(lam, 2)) == pytest.approx(number(1 / (exp(2) - 1)))  # a geometric mean
+
+
+def test_the_sign_of_a_power_is_not_guessed_from_an_exponent_of_unknown_parity():
+    with pytest.raises(NoClosedForm):
+        solve(Max(x**n, 0), -1, 1)
 
 
 def test_no_closed_form_carries_the_integral():

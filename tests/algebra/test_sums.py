@@ -53,6 +53,7 @@ def added_up(term, first, last, point):
 CLOSED = {
     "Faulhaber": ((k - c) ** 3, 1, n),
     "maximum of a discrete uniform sample": (k * ((k / n) ** m - ((k - 1) / n) ** m), 1, n),
+    "its distance from a point": (Abs(k - c) * ((k / n) ** m - ((k - 1) / n) ** m), 1, n),
     "harmonic": (1 / (k + m), 1, n),
     "Hurwitz": (k * k ** (-a - 3), m, oo),
     "telescoping": (1 / (k * (k + 1) * (k + a)), 1, oo),
@@ -76,6 +77,8 @@ CLOSED = {
     "binomial sine": (sin(k) * bi, 0, n, *OPEN_UNIT),
     "alternating": ((-1) ** k * k * binomial(n, k), 0, n),
     "Poisson": (k**3 * po, 0, oo),
+    "factorial moment": (sp.ff(k, m) * po, m, oo),
+    "Poisson linex": ((exp(t * (k - lam)) - t * (k - lam) - 1) * po, 0, oo),
     "Poisson pgf": ((1 - 1 / n) ** (2 * k) * po, 0, oo),
     "Poisson reciprocal": (po / (k + 2), 0, oo),
     "Poisson over k + a": (po / (k + a), 0, oo),
@@ -139,6 +142,10 @@ def test_power_tail_has_its_condition():
 )
 def test_an_infinite_term_with_positive_mass_makes_the_sum_infinite(term, last, value):
     assert solve(term, 0, last, *OPEN_UNIT).value == value
+
+
+def test_an_endless_sum_stops_with_its_binomial_coefficient():
+    assert sp.expand(solve(k * bi, 0, oo, *OPEN_UNIT).value) == n * p
 
 
 def test_zero_log_zero_is_zero():

@@ -40,6 +40,7 @@ def mean(family, **options):
         (Improper(x**-a, x, HALF_LINE), S.true),
         (Mixture({0: a, sr.Poisson(b): 1 - a}), (a >= 0) & (a <= 1) & (b > 0)),
         (Truncated(sr.Exponential(1), Interval(0, a)), a > 0),
+        (Truncated(sr.Binomial(3, a), Interval(1, oo)), (a > 0) & (a <= 1)),
     ],
     ids=str,
 )

@@ -162,7 +162,7 @@ def in_cases(solve: Callable[[Problem, Domain], Result], problem: Problem, domai
         live = [attempt(problem, narrowed) for _, narrowed in sides if not narrowed.is_empty]
         if not live:
             return Result(requires=S.false)
-        return live[0] if len(live) == 1 else _joined(tidy_condition(condition, domain), *live, domain)
+        return live[0] if len(live) == 1 else _joined(tidy_condition(condition, domain), live[0], live[1], domain)
 
     def at_equality(equality: Eq, problem: Problem, domain: Domain) -> Result:
         usual = attempt(problem, domain.given(Not(equality)))
@@ -194,7 +194,7 @@ def _solved(equality: Eq, domain: Domain) -> tuple[Symbol, Expr] | None:
             if value.is_integer or not symbol.is_integer:
                 return symbol, value
     for symbol in by_name(gap.free_symbols) if len(gap.free_symbols) == 1 else ():
-        if not symbol.is_integer and len(roots := real_roots(gap, symbol, Domain()) or ()) == 1:
+        if not symbol.is_integer and len(roots := real_roots(gap, symbol, Domain()) or []) == 1:
             return symbol, roots[0]
     return None
 

@@ -9,7 +9,7 @@ from sympy import And, Eq, Expr, Mul, Or, S, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.integrals.growth import PHASE, Asymptotics, Growth, T, approaching
+from symrisk.algebra.integrals.growth import LOG_LOG, PHASE, Asymptotics, Growth, T, approaching
 from symrisk.algebra.integrals.parts import flat, is_count, is_endless, simple, split_constant
 from symrisk.algebra.integrals.span import Span, Stuck
 
@@ -49,6 +49,8 @@ def divergences_at(function: Expr, span: Span, side: int) -> list[Divergence]:
     for term in asymptotics.leading(varying.xreplace({span.x: approaching(end, side)})):
         term = term.times(jacobian)
         harmless = _integrable(term, asymptotics)
+        if harmless.has(LOG_LOG):
+            raise Stuck
         if not domain.proves(harmless):
             found.append(toward(term.coefficient, domain, harmless))
     if any(one.harmless is S.false for one in found) and len({one[1:] for one in found}) > 1:
@@ -69,7 +71,8 @@ def toward(size: Expr, domain: Domain, harmless: Boolean = S.false) -> Divergenc
         if domain.is_negative(factor):
             direction = -direction
         elif not domain.is_positive(factor):
-            doubtful.append(factor)
+            base, exponent = factor.as_base_exp()
+            doubtful.append(base if domain.is_nonnegative(base) and domain.is_positive(exponent) else factor)
     size = direction * Mul(*doubtful)
     return Divergence(harmless, _settled(size > 0, domain), _settled(size < 0, domain))
 

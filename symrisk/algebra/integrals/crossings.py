@@ -63,6 +63,8 @@ def _of_irreducible(expr: Expr, span: Span) -> Crossings:
         return _of_polynomial(polynomial, expr, span)
     if expr.is_Pow and not expr.exp.has(span.x):
         inner = crossings(expr.base, span)
+        if expr.exp.is_integer and expr.exp.is_odd is None and not span.signs(expr.base) <= {0, 1}:
+            raise Stuck  # the sign depends on the parity of the exponent
         return Crossings(1).times(inner, 1 if expr.exp.is_odd else 2)
     if isinstance(expr, sp.sin | sp.cos):
         return _of_wave(expr, span)

@@ -9,7 +9,16 @@ from sympy import Add, Expr, S, exp, factorial, gamma, lowergamma, uppergamma
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.integrals.parts import coefficients, flat, is_count, is_endless, power, same, simple
+from symrisk.algebra.integrals.parts import (
+    coefficients,
+    distance_to_the,
+    flat,
+    is_count,
+    is_endless,
+    power,
+    same,
+    simple,
+)
 from symrisk.algebra.integrals.span import Found, Inner, Stuck, is_zero, sign_of
 from symrisk.algebra.integrals.special import bessel_k, beta, beta_share, hypergeometric
 from symrisk.algebra.integrals.terms import Term
@@ -60,10 +69,8 @@ def _about(centre: Expr, term: Term) -> Found | None:
     if len(rates) == 1:
         ((k, rate),) = rates.items()
         direction = sign_of(k, domain)
-        ends = [S.Infinity if y is S.Infinity else power(y, k, domain) if y else y for y in (near, far)]
-        if direction == -1:
-            ends = [S.Zero if far is S.Infinity else ends[1], S.Infinity if near == 0 else ends[0]]
-        parts = (c * _gamma(flat(s / k), rate, *ends, domain) for s, c in orders.items())
+        low, high = (distance_to_the(y, k, direction, domain) for y in (near, far)[::direction])
+        parts = (c * _gamma(flat(s / k), rate, low, high, domain) for s, c in orders.items())
         return Found(scale * direction / k * Add(*parts), _GAMMA)
     if len(rates) != 2:
         return None
@@ -73,8 +80,8 @@ def _about(centre: Expr, term: Term) -> Found | None:
         a, b = (rates[first], rates[second]) if k == first else (rates[second], rates[first])
         if sign_of(a, domain) != 1 or sign_of(b, domain) != 1:
             return None
-        ends = [y if y in (0, S.Infinity) else power(y, k, domain) for y in (near, far)]
-        parts = (c * _bessel(flat(s / k), a, b, *ends, domain) for s, c in orders.items())
+        low, high = (distance_to_the(y, k, 1, domain) for y in (near, far))
+        parts = (c * _bessel(flat(s / k), a, b, low, high, domain) for s, c in orders.items())
         return Found(scale / k * Add(*parts), ("the integral of the Bessel function K",))
     if set(rates) == {1, 2} and (near, far) == (0, S.Infinity) and sign_of(rates[S(2)], domain) == 1:
         parts = (c * _parabolic_cylinder(s, rates[S(2)], -rates[S.One], domain) for s, c in orders.items())

@@ -16,11 +16,13 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals.parts import flat, is_count, is_endless, is_singular, merged, spread, vanishes
-from symrisk.algebra.integrals.span import Inner, Stuck, is_zero, sign_of
+from symrisk.algebra.integrals.span import Inner, Slack, Stuck, is_zero, sign_of
 
 T = Inner("t", positive=True)
 #: The argument of a factor that oscillates for ever.
 PHASE = Inner("phase", real=True)
+#: log log T counts as this power of log T, of which nothing is known but that it is positive.
+LOG_LOG = Slack("loglog", positive=True)
 
 #: Functions of their last argument that are smooth wherever they are finite.
 SMOOTH = (
@@ -103,7 +105,7 @@ class Asymptotics:
         if not lasting:
             return S.Zero
         top = lasting[0] if len(lasting) == 1 else self.dominant(expr)
-        if top.coefficient.has(PHASE):
+        if top.coefficient.has(PHASE, LOG_LOG):
             raise Stuck
         if self.compare(top, _ONE, insist=True) == 0:
             return top.coefficient
@@ -148,6 +150,8 @@ class Asymptotics:
         if lost is None:
             return groups
         if any(len(found) > 1 for _, found, _ in terms):
+            raise Stuck
+        if lost.logs.has(LOG_LOG):
             raise Stuck
         whole = Add(*(term for term, _, _ in terms))
         if (levelled := self._levelled(whole)) != whole:
@@ -229,8 +233,8 @@ class Asymptotics:
             return rates
         if not is_zero(flat(top.power), self.domain):
             return [Growth(top.power, logs=S.One)]
-        if top.logs != 0:
-            raise Stuck
+        if not is_zero(flat(top.logs), self.domain):
+            return [Growth(top.logs, logs=LOG_LOG)]
         return self.leading(argument - 1) if vanishes(top.coefficient - 1) else [Growth(log(top.coefficient))]
 
     def _of_function(self, expr: Expr) -> list[Growth]:

@@ -26,7 +26,7 @@ from symrisk.algebra.integrals.parts import (
     split_constant,
     spread,
 )
-from symrisk.algebra.integrals.power_kernels import product_of_powers
+from symrisk.algebra.integrals.power_kernels import logarithm_over_line, product_of_powers
 from symrisk.algebra.integrals.span import Cut, Found, Inner, NotReal, Slack, Span, Stuck, total
 from symrisk.algebra.integrals.special import derivative_at_zero
 from symrisk.algebra.integrals.substitutions import substitutions
@@ -102,7 +102,9 @@ class _Search:
     def _by_kernel(self, product: Expr, span: Span) -> Found | None:
         """A logarithm is the derivative of a power in its exponent."""
         term = factored(product, span)
-        orders = []
+        if found := logarithm_over_line(term):
+            return found.times(term.constant)
+        orders: list[tuple[Slack, int]] = []
         for base, times in list(term.rest.items()):
             if isinstance(base, log) and is_count(times):
                 del term.rest[base]
@@ -126,7 +128,7 @@ class _Search:
     def _by_fractions(self, product: Expr, span: Span) -> Found | None:
         rational = Mul(*(factor for factor in Mul.make_args(product) if is_rational(factor, span.x)))
         poles = [f for f in Mul.make_args(simple(rational)) if f.has(span.x) and f.as_base_exp()[1].is_negative]
-        if len(poles) < 2 or rational == product:
+        if len(poles) < (1 if product.has(log) else 2) or rational == product:
             return None
         pieces = [fraction * (product / rational) for fraction in partial_fractions(rational, span.x)]
         if len(pieces) < 2:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cmp_to_key
 
 import sympy as sp
@@ -17,7 +17,7 @@ from symrisk.algebra.integrals.growth import SMOOTH
 from symrisk.algebra.integrals.parts import is_count, same
 from symrisk.algebra.integrals.span import Cut, NotReal, Span, Stuck, holds, sign_of
 
-_REWRITTEN = {
+_REWRITTEN: dict[type, Callable[..., Expr]] = {
     sp.sinh: lambda u: (exp(u) - exp(-u)) / 2,
     sp.cosh: lambda u: (exp(u) + exp(-u)) / 2,
     sp.tanh: lambda u: (1 - exp(-2 * u)) / (1 + exp(-2 * u)),
@@ -160,7 +160,11 @@ def _is_nonnegative(expr: Expr, span: Span) -> bool:
         return sign_on(expr, span) >= 0
     sign, roots = crossings(expr, span)
     points = [(root, order < 0) for root, order in roots for _ in range(2 - order % 2)]
-    points.sort(key=cmp_to_key(lambda one, other: sign_of(other[0] - one[0], span.domain)))
+
+    def from_the_right(one: tuple[Expr, bool], other: tuple[Expr, bool]) -> int:
+        return sign_of(other[0] - one[0], span.domain)
+
+    points.sort(key=cmp_to_key(from_the_right))
     # From the right, pass each point that the span lies before. A zero belongs to the side that is positive.
     for root, is_pole in points if sign else ():
         closed = not same(root, span.upper) if is_pole else sign == 1

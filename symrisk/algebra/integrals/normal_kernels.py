@@ -10,7 +10,7 @@ from sympy import Add, Expr, Mul, S, asin, atan, erf, erfc, exp, pi, sqrt
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.integrals.parts import coefficients, is_count, is_endless, power, same, simple, spread
+from symrisk.algebra.integrals.parts import coefficients, is_count, is_endless, line_of, power, same, simple, spread
 from symrisk.algebra.integrals.span import REAL, Found, Stuck, sign_of
 from symrisk.algebra.integrals.terms import Term, vertex_form
 
@@ -35,7 +35,7 @@ def normal_integral(term: Term) -> Found | None:
         powers = [factor.as_base_exp() for factor in Mul.make_args(product) if factor != 1]
         if not all(isinstance(base, erf) for base, _ in powers):
             return None
-        lines = tuple(linear_parts(base.args[0], x) or () for base, times in powers for _ in range(times))
+        lines = tuple(line_of(base.args[0], x) for base, times in powers for _ in range(times))
         found.append(c * _integral(term.polynomial.xreplace({x: REAL}), form, lines, term.span.ends, domain))
     return Found(Add(*found), ("the normal integral",))
 

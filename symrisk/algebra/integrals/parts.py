@@ -9,6 +9,7 @@ from math import comb
 
 from sympy import Add, Basic, Expr, Indexed, Mul, Product, S, Sum, Symbol, exp, expand, expand_mul, log
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of, generators
@@ -96,6 +97,13 @@ def power(base: Expr, exponent: Expr, domain: Domain) -> Expr:
     if exponent.is_Integer or base.is_Atom:
         return base**exponent
     return Mul(*(part ** (inner * exponent) for part, inner in positive_factors(base, domain.interior)))
+
+
+def distance_to_the(distance: Expr, exponent: Expr, direction: int, domain: Domain) -> Expr:
+    """A power of a distance that may be zero or infinite. ``direction`` is the sign of the exponent."""
+    if distance in (0, S.Infinity):
+        return S.Zero if (distance == 0) == (direction == 1) else S.Infinity
+    return power(distance, exponent, domain)
 
 
 def merged(product: Expr) -> Expr:
@@ -198,6 +206,13 @@ def _by_rest(expr: Expr, x: Symbol) -> dict[Expr, Expr]:
     for factor in factors:
         total = _times(total, _by_rest(factor, x))
     return total if factors else {expr: S.One}
+
+
+def line_of(expr: Expr, x: Symbol) -> tuple[Expr, Expr]:
+    """The slope and the intercept of what is known to be a line."""
+    line = linear_parts(expr, x)
+    assert line is not None
+    return line
 
 
 def split_constant(product: Expr, x: Symbol) -> tuple[Expr, Expr]:

@@ -8,11 +8,12 @@ from __future__ import annotations
 import sympy as sp
 from sympy import Add, Expr, Mul, S, log
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals.parts import coefficients, flat, is_count, is_endless, power, same, simple
 from symrisk.algebra.integrals.span import POSITIVE, Found, Span, Stuck, is_zero, sign_of, total
 from symrisk.algebra.integrals.special import beta, beta_share, hypergeometric
-from symrisk.algebra.integrals.terms import Term, factored, partial_fractions, vertex_form
+from symrisk.algebra.integrals.terms import HIGHEST_EXPANDED, Term, factored, partial_fractions, vertex_form
 
 _BETA = ("the beta integral",)
 _POWER_RULE = ("the power rule",)
@@ -26,7 +27,7 @@ def product_of_powers(term: Term) -> Found | None:
     bases = {term.distance(root): power for root, power in term.lines.items()} | term.rest
     if any(vertex_form(base, term.span.x) is None for base in term.rest):
         return None
-    if len(bases) > 1 and all(power.is_Integer for power in bases.values()):
+    if len(bases) > 1 and all(power.is_Integer for power in bases.values()) and min(bases.values()) < 0:
         return _rational(Mul(term.polynomial, *(base**power for base, power in bases.items())), term.span)
     if term.rest:
         return _quadratic(term) if len(bases) == 1 else None
@@ -83,7 +84,7 @@ def _incomplete_beta(a: Expr, b: Expr, low: Expr, high: Expr, domain: Domain) ->
     high = S.One if same(high, S.One) else high
     if (low, high) == (0, 1):
         return beta(a, b)
-    if (2 * a).is_Integer and (2 * b).is_Integer:
+    if (2 * a).is_Integer and (2 * b).is_Integer and max(abs(a), abs(b)) <= HIGHEST_EXPANDED:
         return _half_integer_beta(a, b, low, high, domain)
     if domain.is_positive(a) and domain.is_positive(b):
         return beta(a, b) * (beta_share(a, b, high) - beta_share(a, b, low))
@@ -101,11 +102,12 @@ def _half_integer_beta(a: Expr, b: Expr, low: Expr, high: Expr, domain: Domain) 
     if a.is_Integer and not b.is_Integer:
         a, b, low, high = b, a, simple(1 - high), simple(1 - low)
     if b.is_Integer:
-        rational, ends = 2 * w ** (2 * a - 1) * (1 - w**2) ** (b - 1), [power(u, S.Half, domain) for u in (low, high)]
+        rational = 2 * w ** (2 * a - 1) * (1 - w**2) ** (b - 1)
+        start, end = (power(u, S.Half, domain) for u in (low, high))
     else:
         rational = 2 * w ** (2 * a - 1) * (1 + w**2) ** (-a - b)
-        ends = [S.Infinity if u == 1 else power(simple(u / (1 - u)), S.Half, domain) for u in (low, high)]
-    return _rational(rational, Span(w, *ends, domain, {S.Zero: 1, S.NegativeOne: 1, S.One: -1})).value
+        start, end = (S.Infinity if u == 1 else power(simple(u / (1 - u)), S.Half, domain) for u in (low, high))
+    return _rational(rational, Span(w, start, end, domain, {S.Zero: 1, S.NegativeOne: 1, S.One: -1})).value
 
 
 def _three_lines(term: Term) -> Found | None:
@@ -134,6 +136,36 @@ def _three_lines(term: Term) -> Found | None:
     return Found(Add(*found), ("Euler's hypergeometric integral",))
 
 
+def logarithm_over_line(term: Term) -> Found | None:
+    """A power of log y over y + d, by the geometric series of the fraction: polylogarithms."""
+    if len(term.rest) != 1 or list(term.lines.values()) != [-1] or term.polynomial != 1 or term.exponent != 0:
+        return None
+    ((logarithm, m),), (pole,), span = term.rest.items(), term.lines, term.span
+    line = linear_parts(logarithm.args[0], span.x) if isinstance(logarithm, log) and is_count(m) else None
+    if line is None or same(root := simple(-line[1] / line[0]), pole):
+        return None
+    side = span.side(root)
+    d = simple(side * (root - pole))
+    near, far = term.reach(root)
+    is_beyond = side == span.side(pole) and sign_of(d, span.domain) == -1
+
+    def primitive(y: Expr) -> Expr:
+        if y == 0:
+            return S.Zero
+        z, level = simple(-d / y if is_beyond else -y / d), log(y)
+        orders = range(m + 1) if level != 0 else [m]
+        terms = (sp.ff(m, j) * level ** (m - j) * _polylog(j + 1, z) * (1 if is_beyond else (-1) ** j) for j in orders)
+        return (level ** (m + 1) / (m + 1) if is_beyond else 0) - Add(*terms)
+
+    if far is S.Infinity or is_zero(d, span.domain):
+        return None
+    return Found(side * span.side(pole) * (primitive(far) - primitive(near)), ("the series of the polylogarithm",))
+
+
+def _polylog(order: int, z: Expr) -> Expr:
+    return -log(simple(1 - z)) if order == 1 else sp.expand_func(sp.polylog(order, z))
+
+
 def _rational(function: Expr, span: Span) -> Found:
     found = []
     for fraction in partial_fractions(function, span.x):
@@ -149,7 +181,9 @@ def _quadratic(term: Term) -> Found | None:
     """A polynomial times a power of Q = y² + d², where y is the distance from the vertex, in powers of Q."""
     x, domain = term.span.x, term.span.domain
     ((base, exponent),) = term.rest.items()
-    _, vertex, height = vertex_form(base, x) or ()
+    if (form := vertex_form(base, x)) is None:
+        return None
+    _, vertex, height = form
     polynomial = coefficients(term.polynomial.xreplace({x: x + vertex}), x)
     if polynomial is None:
         return None

@@ -15,7 +15,8 @@ from symrisk.algebra.integrals.special import bessel_i, beta_share, hypergeometr
 #: Up to this many terms at one end of a series are written out.
 _FEW = 30
 
-_NAMES = {
+#: By the number of gamma functions of each of the four kinds in a ``Series``.
+_NAMES: dict[tuple[int, ...], str] = {
     (0, 0, 1, 0): "the exponential series",
     (0, 0, 1, 1): "the binomial theorem",
     (1, 0, 1, 0): "the negative binomial series",
@@ -72,15 +73,17 @@ class Series:
         series, telescopes = self, not left
         while left:  # a falling factorial about the start of the series moves that start
             start = next((1 - c for c in series.c if c.is_integer), None)
-            if start is None and max(left) > 0:
-                raise Stuck
-            shifted = left if max(left) == 0 else coefficients(_polynomial(left, k + start), k) or {}
+            shifted = left if start is None else coefficients(_polynomial(left, k + start), k) or {}
             if 0 in shifted:
-                terms += [simple(shifted[0]) * term for term in Add.make_args(series.mass())]
-            left = coefficients(Add(*(c * (k - start) ** (j - 1) for j, c in shifted.items() if j)), k) or {}
-            if left:
-                place = series.c.index(1 - start)
-                series = replace(series, c=[c - int(at == place) for at, c in enumerate(series.c)])
+                multiple = simple(shifted.pop(0))
+                terms += [multiple * term for term in Add.make_args(series.mass())]
+            if not shifted:
+                break
+            if start is None:
+                raise Stuck
+            left = coefficients(_polynomial({j - 1: c for j, c in shifted.items()}, k - start), k) or {}
+            place = series.c.index(1 - start)
+            series = replace(series, c=[c - int(at == place) for at, c in enumerate(series.c)])
         plain = "the geometric series" if self.ratio != 1 else "the sums of powers"
         name = plain if not any(self.shape) else "telescoping" if telescopes else _NAMES.get(self.shape)
         return Found(Add(*terms), (name or "the hypergeometric series",))

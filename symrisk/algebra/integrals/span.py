@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sympy import Add, Eq, Expr, S, Symbol, ceiling, floor
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.integrals.parts import is_endless, same
@@ -168,6 +169,12 @@ class Span:
         lower, upper = self.ends
         if self.is_whole_line:
             return self.domain.signs(expr)
+        if self.is_discrete and (line := linear_parts(expr, self.x)):
+            for direction, end in ((1, lower), (-1, upper)):  # a line is least at the end that it rises from
+                if not is_endless(end) and self.domain.is_positive(direction * line[0]):
+                    least = self.domain.signs(expr.xreplace({self.x: end}))
+                    if least <= {0, 1}:
+                        return least | {1}
         if is_endless(lower) or is_endless(upper):
             point = upper - _CHART if is_endless(lower) else lower + _CHART
         else:

@@ -12,13 +12,15 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.integrals.crossings import sign_on
 from symrisk.algebra.integrals.growth import SMOOTH, limit_at
 from symrisk.algebra.integrals.parts import (
+    distance_to_the,
     flat,
     is_count,
     is_endless,
     is_rational,
+    is_singular,
+    line_of,
     merged,
     monomials,
-    power,
     same,
     simple,
     split_constant,
@@ -38,6 +40,12 @@ def substitutions(function: Expr, span: Span) -> Iterator[tuple[Expr, Span]]:
     nested = list(dict.fromkeys(_nested(function, span.x)))
     for change in (_exponential, _logarithmic, _by_a_power, _by_its_derivative):
         yield from change(function, nested, span)
+
+
+def _ordered(variable: Inner, ends: list[Expr], direction: int, old: Span) -> Span:
+    """The new span, given the images of the old ends and whether the change increases."""
+    lower, upper = ends[::direction]
+    return Span(variable, lower, upper, old.domain)
 
 
 def _has_fraction_inside(part: Expr, x: Expr) -> bool:
@@ -83,19 +91,19 @@ def _exponential(function: Expr, nested: list[Expr], span: Span) -> Iterator[tup
         return point if expr == x else expr.func(*map(in_u, expr.args)) if expr.has(x) else expr
 
     ends = [exp(direction * end) if is_endless(end) else exp(simple(slope * end + shift)) for end in span.ends]
-    yield in_u(function) * direction / (slope * u), Span(u, *ends[::direction], span.domain)
+    yield in_u(function) * direction / (slope * u), _ordered(u, ends, direction, span)
 
 
 def _logarithmic(function: Expr, nested: list[Expr], span: Span) -> Iterator[tuple[Expr, Span]]:
     x = span.x
     for logarithm in _sorted_atoms(nested, log, x)[:1]:
-        slope, shift = linear_parts(logarithm.args[0], x) or ()
+        slope, shift = line_of(logarithm.args[0], x)
         direction = sign_of(slope, span.domain)
         sizes = [S.Infinity if is_endless(end) else simple(slope * end + shift) for end in span.ends]
         ends = [S.NegativeInfinity if size == 0 else log(size) for size in sizes]
         changed = function.xreplace({logarithm: _NEW}).xreplace({x: (exp(_NEW) - shift) / slope})
         integrand = changed * exp(_NEW) * direction / slope
-        yield integrand.xreplace({_NEW: REAL}), Span(REAL, *ends[::direction], span.domain)
+        yield integrand.xreplace({_NEW: REAL}), _ordered(REAL, ends, direction, span)
 
 
 def _by_a_power(function: Expr, nested: list[Expr], span: Span) -> Iterator[tuple[Expr, Span]]:
@@ -112,23 +120,15 @@ def _by_a_power(function: Expr, nested: list[Expr], span: Span) -> Iterator[tupl
             continue
         side, direction = span.side(centre), sign_of(k, span.domain)
         changed = _with_plain_powers(function.xreplace({x: centre + side * y ** (1 / k)}), y)
-        distances = [
-            S.Infinity if is_endless(end) else S.Zero if same(end, centre) else side * (end - centre)
-            for end in span.ends
-        ]
-        ends = [
-            (S.Zero if (d == 0) == (direction == 1) else S.Infinity)
-            if d in (0, S.Infinity)
-            else power(simple(d), k, span.domain)
-            for d in distances
-        ]
-        yield changed * y ** flat(1 / k - 1) * direction / k, Span(y, *ends[:: side * direction], span.domain)
+        distances = (S.Zero if same(end, centre) else simple(side * (end - centre)) for end in span.ends)
+        ends = [distance_to_the(S.Infinity if is_singular(d) else d, k, direction, span.domain) for d in distances]
+        yield changed * y ** flat(1 / k - 1) * direction / k, _ordered(y, ends, side * direction, span)
 
 
 def _centres(nested: list[Expr], x: Expr) -> list[Expr]:
     found = [form[1] for inner in nested if (form := vertex_form(inner, x))]
     for one in _sorted_atoms(nested, sp.Pow, x):
-        slope, shift = linear_parts(one.base, x) or ()
+        slope, shift = line_of(one.base, x)
         if slope != 0:
             found.append(simple(-shift / slope))
     return list(dict.fromkeys(found))
@@ -153,12 +153,12 @@ def _common_unit(ratios: list[Rational]) -> Rational:
 def _by_its_derivative(function: Expr, nested: list[Expr], span: Span) -> Iterator[tuple[Expr, Span]]:
     """g(u(x))·u′(x), where u is a nested part such as a distribution function."""
     x = span.x
-    named = [one for inner in nested for one in sorted(inner.atoms(*SMOOTH), key=sp.default_sort_key) if one.has(x)]
+    named = [one for one in sorted(function.atoms(*SMOOTH), key=sp.default_sort_key) if one.has(x)]
     for inner in dict.fromkeys((*named, *(one for one in nested if one.is_Add))):
         slope = inner.diff(x)
         if slope == 0:
             continue
-        change = {inner: _NEW}
+        change: dict[Expr, Expr] = {inner: _NEW}
         if isinstance(inner, sp.erf | sp.erfc):
             change[(sp.erfc if isinstance(inner, sp.erf) else sp.erf)(*inner.args)] = 1 - _NEW
         elif inner.is_Add:
@@ -167,7 +167,7 @@ def _by_its_derivative(function: Expr, nested: list[Expr], span: Span) -> Iterat
         ratio = _cancelled(left / slope, span)
         if outer.has(_NEW) and not ratio.has(x) and (direction := sign_on(slope, span)):
             ends = [limit_at(inner, x, end, side, span.domain) for side, end in zip((1, -1), span.ends, strict=True)]
-            yield (direction * outer * ratio).xreplace({_NEW: REAL}), Span(REAL, *ends[::direction], span.domain)
+            yield (direction * outer * ratio).xreplace({_NEW: REAL}), _ordered(REAL, ends, direction, span)
 
 
 def _cancelled(ratio: Expr, span: Span) -> Expr:

@@ -39,7 +39,7 @@ _LONGEST_SHIFT = 30
 def sum_of(function: Expr, span: Span) -> Found:
     """Raises ``Stuck`` if no method applies. The span has a first term."""
     products = distributed(function, span.x)
-    if len(products) > 1 and not all(converges(product, span) for product in products):
+    if len(products) > 1 and not all(converges(in_gammas(product, span.x), span) for product in products):
         return _by_partial_sums(function, span)
     found = total(_of_product(product, span) for product in products)
     if is_singular(found.value):
@@ -49,6 +49,7 @@ def sum_of(function: Expr, span: Span) -> Found:
 
 def in_gammas(function: Expr, k: Symbol) -> Expr:
     kinds = (sp.binomial, sp.factorial, sp.beta, sp.rf)
+    function = function.replace(sp.ff, lambda top, count: sp.rf(top - count + 1, count))
     return function.xreplace({one: as_gammas(one) for one in function.atoms(*kinds) if one.has(k)})
 
 

@@ -24,6 +24,11 @@ from symrisk.algebra.integrals.parts import (
 )
 from symrisk.algebra.integrals.span import POSITIVE, Span, Stuck, sign_of
 
+#: A higher whole power of a distance stays a power, and is not multiplied out.
+HIGHEST_EXPANDED = 24
+#: The same for a distance from a point that is no end of the span, which may have to be cut there.
+_HIGHEST_IN_POLYNOMIAL = 100
+
 
 @dataclass
 class Term:
@@ -58,7 +63,7 @@ class Term:
         return found
 
     def with_whole_powers_expanded(self) -> Term:
-        whole = {root: power for root, power in self.lines.items() if is_count(power)}
+        whole = {root: power for root, power in self.lines.items() if is_count(power) and power <= HIGHEST_EXPANDED}
         polynomial = Mul(self.polynomial, *(self.distance(root) ** power for root, power in whole.items()))
         return replace(self, polynomial=polynomial, lines={r: e for r, e in self.lines.items() if r not in whole})
 
@@ -89,7 +94,7 @@ def _absorb(term: Term, expr: Expr, times: Expr, signed: bool) -> None:
         _absorb_exponential(term, expr.args[0], times)
     elif expr.is_Pow and not expr.exp.has(x):
         _absorb(term, expr.base, times * expr.exp, signed and bool(expr.exp.is_integer))
-    elif signed and is_count(times) and is_rational(expr, x, polynomial=True):
+    elif signed and is_count(times) and _stays_polynomial(expr, times, x):
         term.polynomial *= expr**times
     elif line := linear_parts(expr, x):
         if not (direction := sign_of(line[0], span.domain)):
@@ -103,6 +108,10 @@ def _absorb(term: Term, expr: Expr, times: Expr, signed: bool) -> None:
     else:
         expr = expr if signed else sign_on(expr, span) * expr
         term.rest[expr] = term.rest.get(expr, S.Zero) + times
+
+
+def _stays_polynomial(base: Expr, times: Expr, x: Expr) -> bool:
+    return is_rational(base, x, polynomial=True) and (times <= _HIGHEST_IN_POLYNOMIAL or not linear_parts(base, x))
 
 
 def _absorb_exponential(term: Term, argument: Expr, times: Expr) -> None:

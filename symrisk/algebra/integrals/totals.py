@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from sympy import Add, Dummy, Eq, Expr, Integral, Mod, Ne, Piecewise, S, Sum, Symbol, ceiling, floor
+from sympy import Add, Dummy, Eq, Expr, Integral, Mod, Mul, Ne, Piecewise, S, Sum, Symbol, binomial, ceiling, floor
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -140,12 +140,13 @@ def _values(
 def _sum(problem: Problem, domain: Domain, last_resort: bool) -> Result:
     function, first, last = problem
     function = _without_parity(function)
-    span = Span(WHOLE, first, last, domain)
+    span = Span(WHOLE, first, _last_with_mass(function, first, domain) if last is S.Infinity else last, domain)
     if _has_at_most(span, _FEW_TERMS):
         return _sum_of_parts(problem, [], _each_term(function, span, span), domain, last_resort)
     try:
         function, corrections = _without_single_points(function, span)
-        parts, terms = [], list[Expr | Divergence](corrections)
+        parts: list[_Part] = []
+        terms: list[Expr | Divergence] = [*corrections]
         for formula, part in smooth_parts(function, span):
             for piece in _regular_parts(formula, part, span):
                 (terms if isinstance(piece, Expr | Divergence) else parts).append(piece)
@@ -186,6 +187,15 @@ def _term(function: Expr, point: Expr, span: Span) -> Expr | Divergence:
             return infinite[0]
     term = term_at(function, WHOLE, point, sides, span.domain)
     return term if isinstance(term, Divergence) else span.domain.refine(term)
+
+
+def _last_with_mass(function: Expr, first: Expr, domain: Domain) -> Expr:
+    """An endless sum stops where a binomial coefficient in it turns to zero."""
+    for factor in Mul.make_args(function):
+        top = factor.args[0] if isinstance(factor, binomial) and factor.args[1] == WHOLE else WHOLE
+        if not top.has(WHOLE) and top.is_integer and domain.proves((top >= 0) & (top + 1 >= first)):
+            return top
+    return S.Infinity
 
 
 def _without_parity(function: Expr) -> Expr:

@@ -9,11 +9,15 @@ from sympy.simplify.fu import TR8
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import length
 from symrisk.algebra.integrals.parts import is_count, is_endless, is_singular, power, simple, spread
 from symrisk.algebra.integrals.span import Found, Slack, Span, Stuck, total
 from symrisk.algebra.integrals.terms import vertex_form
 
 _DAMPING = Slack("w", positive=True)
+#: A higher power of a complex number is taken in polar form.
+_MOST_FACTORS = 4
+_LONGEST_TO_EXPAND = 150
 
 
 def with_waves(product: Expr, span: Span, evaluate: Callable[[Expr], Found]) -> Found | None:
@@ -35,6 +39,9 @@ def with_waves(product: Expr, span: Span, evaluate: Callable[[Expr], Found]) -> 
             damped = evaluate(rest * exp(direction * _DAMPING * x)).value
             real, imaginary = _Continued(direction * frequency, span.domain).parts(damped)
             value = real * cos(phase) - imaginary * sin(phase)
+            if span.is_discrete and value.count_ops() < _LONGEST_TO_EXPAND:
+                top, bottom = value.as_numer_denom()
+                value = min(value, _without_squared_sines(top.expand()) / bottom, key=length)
         if is_singular(value):
             raise Stuck
         found.append(Found(c * value, ("the characteristic function",)))
@@ -80,7 +87,7 @@ class _Continued:
         if isinstance(expr, exp):
             return exp(a) * cos(b), exp(a) * sin(b)
         size = _without_squared_sines((a**2 + b**2).expand())
-        if expr.is_Pow and expr.exp.is_Integer:
+        if expr.is_Pow and expr.exp.is_Integer and abs(expr.exp) <= _MOST_FACTORS:
             return _product([(a, b) if expr.exp > 0 else (a / size, -b / size)] * abs(int(expr.exp)))
         if self.domain.interior.is_positive(a):
             angle = atan(simple(b / a))
