@@ -50,7 +50,7 @@ def affine_rank(functions: Sequence[Expr], parameters: Sequence[Symbol], domain:
 
 
 def is_somewhere_nonzero(expr: Expr, domain: Domain) -> bool:
-    return _rank([[[expr]]] * 4, by_name(expr.free_symbols), domain) == 1
+    return _rank([[[expr]]] * 16, by_name(expr.free_symbols), domain) == 1
 
 
 def _rank(blocks: list[list[list[Expr]]], parameters: Sequence[Symbol], domain: Domain) -> int:

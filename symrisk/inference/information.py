@@ -93,6 +93,7 @@ def inverse_information(target: Any, information: Step, subject: Expr, lead: str
     adjugate = matrix.adjugate() if len(unknown) > 1 else ImmutableMatrix([[1]])
     value = inside.given(information.conditions).tidy(gradient.T * adjugate * gradient / determinant)
     reason = say(lead, listed(targets))
+    through: tuple[Expr, ...]
     if len(unknown) > 1:
         inverse = Label("#1^{-1}", information.subject)
         through = (inverse if gradient.is_square and gradient.is_Identity else Factors(gradient.T, inverse, gradient),)
@@ -267,6 +268,7 @@ def _from_density(draw: Draw, logarithm: Expr, shown: Step, first: Symbol, secon
     if not integrand.has(x):
         return Step(_entry(first, second), context.tidy(integrand), reason, (definition,), (shown,))
     mean = expect_under(draw.family, integrand, x, context, draw.shown)
+    through: tuple[Expr, ...]
     if mean.brief:
         cited = _means_cited(draw, integrand, x, context)
         through = (definition, mean.subject)

@@ -261,7 +261,7 @@ class _Factors:
         _add(self._terms, statistic, weight)
 
 
-def _among(extreme: type, end: Expr) -> tuple[Expr, ...]:
+def _among(extreme: Any, end: Expr) -> tuple[Expr, ...]:
     return end.args if isinstance(end, extreme) else (end,)
 
 

@@ -64,6 +64,7 @@ def score(theta: Expr | Sequence[Expr], context: Context) -> Step:
         raise ModelError(f"The model does not depend on {listed(quantities)}.")
     gradient = jacobian.inv().T * ImmutableMatrix(slopes)
     support = joint_density(context.problem.sources, context).support
+    through: tuple[Expr, ...]
     if isinstance(theta, tuple | list):
         subject, value, through = Label(r"\nabla #1", logarithm.subject), context.tidy(gradient), ()
     else:

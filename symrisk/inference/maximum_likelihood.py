@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from sympy import (
     Abs,
     Add,
     And,
     Basic,
-    Dummy,
     Eq,
     Expr,
+    Heaviside,
     Max,
     Min,
     Piecewise,
     S,
     Symbol,
     Tuple,
+    ceiling,
     expand_func,
     expand_mul,
+    floor,
     log,
     polygamma,
+    sign,
 )
 from sympy.logic.boolalg import Boolean
 
@@ -39,11 +42,12 @@ from symrisk.inference.information import unknowns_of
 from symrisk.inference.joint import Draw, joint_density
 from symrisk.inference.likelihood import likelihood, log_likelihood_inside
 from symrisk.inference.peaks import Peak, clamped, integer_peak, peak
-from symrisk.inference.ranges import Range, range_of
+from symrisk.inference.ranges import Range, data_domain, range_of
 from symrisk.inference.separation import depends, separated
 from symrisk.inference.summaries import Summaries, as_summand, outside_the_sum, with_means
 from symrisk.inference.symbols import CONSTANT, function_of, hat, listed, partial
 from symrisk.model.atoms import DataSymbol, substitute
+from symrisk.model.data import OrderStatistic, SampleMean
 from symrisk.probability.context import Context
 from symrisk.steps import Label, Ratio, Step, Terms, Text, say
 
@@ -116,12 +120,7 @@ class _Search:
         terms = [
             (draw, case, draw.log_density(formula, case)) for draw in self._draws for case, formula in draw.branches
         ]
-        walls = any(
-            bound.has(draw.x) and depends(bound, self._unknown) for draw in self._draws for bound in draw.bounds()
-        )
-        if walls or any(
-            depends(part, self._unknown) for _, case, term in terms for part in (case, *term.atoms(Piecewise))
-        ):
+        if any(_changes_formula(draw, self._unknown) for draw in self._draws):
             raise NoClosedForm(
                 "The likelihood changes formula at points that depend on both the parameter and the draw, and its "
                 "maximum has no closed form here. Use .numeric({...}) with the data.",
@@ -170,78 +169,42 @@ class _Search:
             yield from self._profiles(following)
 
     def _what_data_satisfy(self) -> Domain:
-        """The facts about the data, in which the true parameters have names of their own."""
-        statistics = [draw.source for draw in self._draws if not draw.is_sample]
-        statistics += [one for draw in self._draws if draw.is_sample for one in (draw.source.min(), draw.source.max())]
-        domain = (
-            self._context.knowing_data(*statistics).domain
-            if self._support is not S.true or not all(draw.is_sample for draw in self._draws)
-            else self._context.domain
-        )
-        true = {parameter: Dummy("true", **parameter.assumptions0) for parameter in self._unknown}
-        return Domain(
-            substitute(fact, true) for fact in domain.given(self._support, *self._whole_bounds()).interior.facts
-        )
-
-    def _whole_bounds(self) -> list[Boolean]:
-        """The bounds on a single count, one by one. They may be attained."""
-        counts = [draw for draw in self._draws if not draw.is_sample and draw.family.is_discrete]
-        return [bound for draw in counts for bound in draw.bounds()]
+        singles = [draw for draw in self._draws if not draw.is_sample]
+        extremes = sorted(self._support.atoms(OrderStatistic), key=str)
+        bounds = And(self._support, *(bound for draw in singles for bound in draw.bounds()))
+        return data_domain([*(draw.source for draw in singles), *extremes], bounds, self._unknown, self._context)
 
     def _maximised(self, profile: _Profile, parameter: Symbol) -> _Profile:
         others = tuple(one for one in profile.remaining if one != parameter)
-        whole = self._known.given(*profile.facts)
-        inside = self._known.given(*Domain(profile.facts).interior.facts)
-        outside = self._known.given(*(fact for fact in inside.facts if not fact.has_free(parameter)))
-        allowed = range_of(parameter, profile.facts, without(parameter, whole).given(*outside.facts))
-        if allowed is None:
-            raise NoClosedForm(f"The values that {parameter} may take were not shown to form one interval.")
-        room = [
-            high > low
-            for low in allowed.lowers
-            for high in allowed.uppers
-            if depends(Tuple(low, high), others) and not (high - low).is_infinite
-        ]
-        inside, outside = inside.given(*room), outside.given(*room)
-        earlier = self._shown(profile)
-        found, step = self._median(profile, parameter, allowed, outside) or self._turning(
+        allowed, inside = self._range(profile, parameter)
+        outside = without(parameter, inside)
+        found, working = self._median(profile, parameter, allowed, outside) or self._turning(
             profile, parameter, allowed, inside
         )
-        if found.shape == "flat" and found.value.has(S.NaN, S.Infinity, -S.Infinity):
-            raise UndefinedError(
-                f"The likelihood is the same for all {parameter}, once the other unknowns are fitted: the data do not "
-                "identify it. Write the model in fewer parameters, or list fewer in unknown=."
-            )
-        if found.value.is_infinite:
-            raise UndefinedError(
-                f"The likelihood keeps rising as {parameter} tends to {found.value}, so it has no maximum. "
-                f"Bound {parameter} with assume=, or take it as known."
-            )
-        if any(depends(part, set(others) - set(self._kept)) for part in found.value.atoms(Max, Min, Piecewise)):
-            raise NoClosedForm(f"The best {parameter} changes formula with {listed(others)}. Use .numeric({{...}}).")
+        _require_maximum(found, parameter, [one for one in others if one not in self._kept])
         put = {parameter: found.value}
-        named = {
-            parameter: expand_mul(found.value)
-            if depends(found.value, others)
-            else self.sums.alias(found.value, hat(parameter))
-        }
+        stand_in = (
+            expand_mul(found.value) if depends(found.value, others) else self.sums.alias(found.value, hat(parameter))
+        )
         lower, upper = allowed.ends(outside) if found.shape == "flat" else (found.value, found.value)
-        return replace(
-            profile,
-            terms=tuple(
-                (draw, case, self._put(term, named, outside.given(*self.sums.facts)))
-                for draw, case, term in profile.terms
-            ),
+        domain = outside.given(*self.sums.facts)
+        return _Profile(
+            terms=tuple((draw, case, _put(term, parameter, stand_in, domain)) for draw, case, term in profile.terms),
             facts=tuple(_closed(fact, put) for fact in profile.facts if depends(fact, others)),
             remaining=others,
-            step=self._conclusion(found, parameter, (lower, upper), step.but(uses=(earlier,))),
+            step=self._conclusion(found, parameter, (lower, upper), working.but(uses=(self._shown(profile),))),
             estimates={one: substitute(value, put) for one, value in profile.estimates.items()} | put,
             slack=tuple(substitute(width, put) for width in (*profile.slack, upper - lower)),
         )
 
-    def _put(self, term: Expr, put: dict[Symbol, Expr], domain: Domain) -> Expr:
-        logs = {part: split_logs(substitute(part, put), domain) for part in term.atoms(log) if part.has(*put)}
-        return substitute(term, logs | put)
+    def _range(self, profile: _Profile, parameter: Symbol) -> tuple[Range, Domain]:
+        """The values that ``parameter`` may take, and the facts that hold strictly inside them."""
+        inside = self._known.given(*Domain(profile.facts).interior.facts)
+        if (allowed := range_of(parameter, profile.facts, inside)) is None:
+            raise NoClosedForm(f"The values that {parameter} may take were not shown to form one interval.")
+        widths = (high - low for low in allowed.lowers for high in allowed.uppers)
+        room = (width > 0 for width in widths if not width.is_infinite and depends(width, profile.remaining))
+        return allowed, inside.given(*room)
 
     def _shown(self, profile: _Profile) -> Step:
         if not profile.estimates:
@@ -289,7 +252,9 @@ class _Search:
         if parameter.is_integer and (found is None or found.shape not in ("rising", "falling")):
             return self._by_ratio(profile, parameter, allowed, domain)
         if slope is None or found is None:
-            shown = self.sums.restored(self.written(profile).diff(parameter) if slope is None else slope)
+            shown = with_means(self.sums.restored(self.written(profile).diff(parameter) if slope is None else slope))
+            shown = split_logs(shown, self._context.knowing_data(*shown.atoms(SampleMean)).domain)
+            shown = Add(*(expand_mul(term, deep=False) for term in Add.make_args(shown)))
             raise NoClosedForm(
                 f"The likelihood equation for {parameter}, {shown} = 0, has no root in closed form that could be "
                 "shown to be the maximum. Use .numeric({...}) to solve it for given data.",
@@ -310,7 +275,7 @@ class _Search:
         """The derivative in named sums, or ``None`` if a parameter is left inside a sum."""
         parts = []
         for draw, case, term in profile.terms:
-            if any(part.has(parameter) for part in term.atoms(Abs, Max, Min)):
+            if any(part.has(parameter) for part in term.atoms(Abs, Max, Min, sign, Heaviside, floor, ceiling)):
                 return None
             for function, weight in separated(term, {parameter}, draw.varying, draw.domain).items():
                 if function != 1:
@@ -359,6 +324,34 @@ class _Search:
         if working.subject is None:
             return say("So")
         return say("This is positive below its only zero and negative above it, so that zero is the maximum:")
+
+
+def _require_maximum(found: Peak, parameter: Symbol, others: list[Symbol]) -> None:
+    if found.shape == "flat" and found.value.has(S.NaN, S.Infinity, S.NegativeInfinity):
+        raise UndefinedError(
+            f"The likelihood is the same for all {parameter}, once the other unknowns are fitted: the data do not "
+            "identify it. Write the model in fewer parameters, or list fewer in unknown=."
+        )
+    if found.value.is_infinite:
+        raise UndefinedError(
+            f"The likelihood keeps rising as {parameter} tends to {found.value}, so it has no maximum. "
+            f"Bound {parameter} with assume=, or take it as known."
+        )
+    if any(depends(part, others) for part in found.value.atoms(Max, Min, Piecewise)):
+        raise NoClosedForm(f"The best {parameter} changes formula with {listed(others)}. Use .numeric({{...}}).")
+
+
+def _put(term: Expr, parameter: Symbol, value: Expr, domain: Domain) -> Expr:
+    put = {parameter: value}
+    logs = {part: split_logs(substitute(part, put), domain) for part in term.atoms(log) if part.has(parameter)}
+    return substitute(term, logs | put)
+
+
+def _changes_formula(draw: Draw, parameters: tuple[Symbol, ...]) -> bool:
+    """Whether the density switches at points that the smallest and largest draw do not settle."""
+    walls = (bound for bound in draw.bounds() if bound.has(draw.x))
+    cases = (case for part in draw.formula.atoms(Piecewise) for _, case in part.args)
+    return any(depends(part, parameters) for part in (*walls, *cases))
 
 
 def _has_digamma(slope: Expr, parameter: Symbol) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sympy import And, Expr, Max, Min, Ne, S, Symbol, ceiling, floor
+from sympy import And, Dummy, Expr, Max, Min, Ne, S, Symbol, ceiling, floor
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Margin, linear_parts, margins
@@ -13,7 +14,8 @@ from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.monotony import is_smooth, without
 from symrisk.algebra.solving import zeros
-from symrisk.model.atoms import Datum
+from symrisk.model.atoms import Datum, substitute
+from symrisk.probability.context import Context
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Range:
         return _binding(Max, 1, self.lowers, domain), _binding(Min, -1, self.uppers, domain)
 
 
-def _binding(extreme: type, side: int, ends: tuple[Expr, ...], domain: Domain) -> Expr:
+def _binding(extreme: Any, side: int, ends: tuple[Expr, ...], domain: Domain) -> Expr:
     """The tightest of ``ends``, less those that the others make idle: max(0, −X₍₁₎, X₍ₙ₎) needs no 0."""
     tightest = domain.refine(extreme(*ends))
     for end in tightest.args if isinstance(tightest, extreme) else ():
@@ -35,6 +37,13 @@ def _binding(extreme: type, side: int, ends: tuple[Expr, ...], domain: Domain) -
         if end.is_number and len(others) > 1 and domain.given(*(side * (end - other) > 0 for other in others)).is_empty:
             return extreme(*others)
     return tightest
+
+
+def data_domain(statistics: Sequence[Expr], bounds: Boolean, parameters: Sequence[Symbol], context: Context) -> Domain:
+    """What the data satisfy. The true parameters get names of their own, which frees ``parameters`` to vary."""
+    true = {parameter: Dummy("true", **parameter.assumptions0) for parameter in parameters}
+    facts = context.knowing_data(*statistics).domain.given(bounds).interior.facts
+    return Domain(substitute(fact, true) for fact in facts)
 
 
 def range_of(parameter: Symbol, facts: Iterable[Boolean], domain: Domain) -> Range | None:

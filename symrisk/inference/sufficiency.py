@@ -6,18 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Add, And, Dummy, Eq, Expr, Max, Min, S, Symbol, Tuple, exp, log
+from sympy import Add, And, Eq, Expr, Max, Min, S, Symbol, Tuple, exp, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import cancelled
-from symrisk.algebra.domain import Domain
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.independence import affine_rank, combination, rank
 from symrisk.inference.joint import Draw, JointDensity, indicator, joint_density
-from symrisk.inference.ranges import range_of
+from symrisk.inference.ranges import data_domain, range_of
 from symrisk.inference.separation import depends
 from symrisk.inference.symbols import function_of, listed
-from symrisk.model.atoms import has_data, substitute
+from symrisk.model.atoms import has_data
 from symrisk.probability.context import Context
 from symrisk.steps import Factors, Held, Label, Step, Text, say
 
@@ -191,9 +190,8 @@ def _edges(support: Boolean, parameters: tuple[Symbol, ...], context: Context) -
         if rank([edge.end for edge in edges], parameters, context.domain) < len(edges):
             raise NoClosedForm(f"The data enter the support {support} in a way that was not reduced further.")
         return tuple(sorted(edges, key=lambda edge: edge.side))
-    true = {parameter: Dummy("true", **parameter.assumptions0) for parameter in parameters}
     extremes = sorted({side for bound in bounds for side in bound.args if has_data(side)}, key=str)
-    known = Domain(substitute(fact, true) for fact in context.knowing_data(*extremes).domain.given(support).facts)
+    known = data_domain(extremes, support, parameters, context)
     edges = []
     for parameter in (one for one in parameters if support.has(one)):
         own = [fact for fact in (*context.domain.facts, *bounds) if fact.free_symbols & set(parameters) == {parameter}]

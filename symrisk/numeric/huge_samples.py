@@ -20,7 +20,7 @@ from symrisk.numeric.values import Point, in_doubles
 from symrisk.numeric.variables import placeholder, variable_of
 
 #: An order statistic this near to an end of the sample is an extreme.
-_NEAR_AN_END = 1000
+_NEAR_AN_END = 50
 
 
 class HugeSample:
@@ -106,7 +106,7 @@ class _Source:
             is_below, reach = self.x <= values[one], 5e-4
             slope = (self._at(level + reach) - self._at(level - reach)) / (2 * reach)
             values[one] = values[one] - slope * (shares[is_below].sum(axis=0) - self.weights[is_below].sum())
-        return values | dict.fromkeys(self._singles, np.float64(np.nan))
+        return values | dict.fromkeys(self._singles, self._at(0.5))
 
     def drawn(self, count: int, generator: Any) -> dict[Any, Any]:
         order = np.argsort(self.weights)  # the rare nodes first, so that rounding falls on the commonest

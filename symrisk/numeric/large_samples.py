@@ -25,20 +25,22 @@ from symrisk.numeric.values import Point, holds_at, in_doubles, number_at, user_
 from symrisk.numeric.variables import variable_of
 from symrisk.numeric.verdict import compare, report
 
-_SIZES = (1e4, 1e8, 1e12)
+#: Past these, rounding spoils a formula such as (1 − 1/n)ⁿ.
+_SIZES = (1e3, 1e6, 1e9)
 _SAMPLES_FOR_A_LAW = 8000
 _DIGITS = 700
 
 
 @quietly
 def _variance(problem: Problem, point: Point, effort: Effort) -> list[Estimate]:
-    fine, coarse = (HugeSample(problem.subjects, point, 1e12, one) for one in (effort, effort.coarser()))
+    fine, coarse = (HugeSample(problem.subjects, point, *one) for one in ((2e6, effort), (2e5, effort.coarser())))
     targets = [number_at(target, point) for target in problem.options.get("targets", [problem.target])]
     if not np.allclose(fine.at_the_law(), targets, rtol=1e-3, atol=1e-4):
         raise CannotTell("the estimator does not settle at the target")
-    values, others = fine.scaled_covariance(1e-7).ravel(), coarse.scaled_covariance(1e-6).ravel()
+    values, others = fine.scaled_covariance(1e-6).ravel(), coarse.scaled_covariance(1e-5).ravel()
     scale = float(np.abs(values).max()) or 1.0
     errors = 3 * np.abs(values - others) + 2e-3 * np.abs(values) + 1e-5 * scale
+    errors = np.where(errors > 0.03 * scale, np.inf, errors)  # in a heavy tail the two runs are short alike
     return [
         Estimate.of(*pair, scale, "the numeric influence of each value") for pair in zip(values, errors, strict=True)
     ]
@@ -74,7 +76,7 @@ def _check_consistent(problem: Problem, claim: Claim) -> CheckReport:
 
 def _convergence(problem: Problem, claim: Claim, point: Point) -> Row:
     (estimator,), order, claimed = problem.subjects, problem.options["order"], holds_at(claim.value, point)
-    target, method = number_at(problem.target, point), "simulation at n = 10⁴, 10⁸ and 10¹²"
+    target, method = number_at(problem.target, point), "simulation at n = 10³, 10⁶ and 10⁹"
     if order is not None and claimed is False:
         moment = mean_at(Abs(estimator - problem.target) ** order, point)
         if moment.value == math.inf and moment.error == 0:

@@ -52,7 +52,13 @@ def test_consistency_by_a_vanishing_variance():
     assert sr.is_consistent(((n - 1) * NORMAL.var() + (m - 1) * other.var()) / (n + m - 2), sigma**2)
 
 
+def test_an_extreme_that_runs_off_is_judged_by_its_speed():
+    assert sr.is_consistent(WAITS.max() / log(n), theta)
+    assert not sr.is_consistent(WAITS.max() / n, theta)
+
+
 def test_consistency_can_hinge_on_a_constant():
+    assert sr.is_consistent(COUNTS.sum() / n**c, lam).value == Eq(c, 1)
     assert sr.is_consistent(c * UNIFORM.mean(), theta).value == Eq(c, 2)
 
 

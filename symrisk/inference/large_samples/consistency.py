@@ -11,7 +11,7 @@ from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.limits import limit
 from symrisk.errors import ModelError, NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
-from symrisk.inference.large_samples.expansion import Expansion
+from symrisk.inference.large_samples.expansion import Expansion, Outcome
 from symrisk.inference.large_samples.locally import continuous_if, settled_formula, where_defined
 from symrisk.inference.large_samples.parts import Parts, size_symbols
 from symrisk.inference.separation import depends, separated
@@ -61,8 +61,8 @@ def _by_continuity(estimator: Expr, target: Expr, context: Context) -> Step | No
     settled = settled_formula(formula, sizes, limits, context.domain)
     if settled is None or settled.has(S.Infinity, S.NegativeInfinity, S.NaN):
         return None
-    infinite = [name for name, value in limits.items() if value.is_infinite and settled.has(name)]
-    if infinite and (len(infinite) > 1 or formula.has(*sizes)):
+    infinite = [name for name, value in limits.items() if value.is_infinite and formula.has(name)]
+    if infinite and (len(infinite) > 1 or formula.has(*sizes)):  # then it matters how fast each grows
         return None
     finite = {name: value for name, value in limits.items() if name not in infinite}
     if (continuous := context.tidy_condition(continuous_if(settled, finite, context.domain))) is S.false:
@@ -103,38 +103,36 @@ def _by_mean_square(estimator: Expr, target: Expr, context: Context) -> Step | N
 
 
 def _by_expansion(estimator: Expr, target: Expr, context: Context) -> Step | None:
+    """For a statistic that jumps, or that magnifies a fluctuation."""
     expansion = Expansion(estimator, context)
     cases = expansion.cases(context.domain)
-    reason = say("Putting this in and letting the sample grow,")
     wrong = [case for case in cases if context.tidy(case.result - substitute(target, case.pinned)) != 0]
-    if not wrong:
-        return _verdict(
-            target, target, (Step(estimator, target, reason, uses=expansion.working, relation="->p"),), context
-        )
-    case = wrong[0]
-    drawn = substitute(expansion.as_statistic(case.result), case.pinned)
-    if has_data(drawn) and not _is_random(drawn, context):
+    case = (wrong or cases)[0]
+    value = expansion.lettered(context.tidy(case.result)) if wrong else target
+    reason = say("Putting this in and letting the sample grow,")
+    if wrong and case.condition is not S.true:
+        reason = say("Where {}, putting this in and letting the sample grow,", case.condition)
+    tends = Step(estimator, value, reason, uses=expansion.working, relation="->d" if wrong else "->p")
+    if not wrong or (len(cases) == 1 and not depends(case.result, expansion.variables)):
+        return _verdict(value, target, (tends,), context)
+    if not all(_misses(one, expansion, target, context) for one in wrong):
         return None
-    reason = (
-        reason
-        if case.condition is S.true
-        else say("Where {}, putting this in and letting the sample grow,", case.condition)
+    parameters = context.problem.parameters
+    constants = (
+        And(*(part for part in And.make_args(one.condition) if not depends(part, parameters))) for one in wrong
     )
-    tends = Step(
-        estimator, expansion.lettered(context.tidy(case.result)), reason, uses=expansion.working, relation="->d"
-    )
-    if len(cases) == 1 and not has_data(drawn):
-        return _verdict(drawn, target, (tends,), context)
-    if (
-        not has_data(drawn)
-        and not drawn.is_infinite
-        and not is_somewhere_nonzero(
-            drawn - substitute(target, case.pinned),
-            context.domain.given(case.condition) if not case.pinned else context.domain,
-        )
-    ):
-        return None
-    return _refuted(say("The limit is not the constant {}, so the estimator is not consistent.", target), (tends,))
+    condition = ~Or(*constants)
+    same = (one.condition for one in cases if set(margins(one.condition)) == set(margins(condition)) != set())
+    return _consistent_if(next(same, condition), target, (tends,), context)
+
+
+def _misses(case: Outcome, expansion: Expansion, target: Expr, context: Context) -> bool:
+    """Whether the limit in this case is shown not to be the target."""
+    value = substitute(expansion.as_statistic(case.result), case.pinned)
+    if has_data(value):
+        return value.has(S.Infinity, S.NegativeInfinity) or _is_random(value, context)
+    domain = context.domain.given(*(part for part in And.make_args(case.condition) if not isinstance(part, Eq)))
+    return value.is_infinite or is_somewhere_nonzero(value - substitute(target, case.pinned), domain)
 
 
 def _by_exact_law(estimator: Expr, target: Expr, context: Context) -> Step | None:
@@ -224,22 +222,17 @@ def _verdict(value: Expr, target: Expr, working: tuple[Step, ...], context: Cont
         )
     if not (gap.is_infinite or is_somewhere_nonzero(gap, context.domain)):
         raise NoClosedForm(f"Its limit {value} was neither shown to be {target} nor to differ from it.")
-    tuning = (
-        [
-            factor
-            for factor, power in factors_of(gap)[1].items()
-            if power > 0
-            and factor.free_symbols
-            and not depends(factor, context.problem.unknown or context.problem.parameters)
-            and not factor.free_symbols <= set(context.problem.parameters)
-        ]
-        if not gap.is_infinite
-        else []
-    )
-    condition = context.tidy_condition(Or(*(Eq(factor, 0) for factor in tuning)))
-    if condition is not S.false:
-        return Step(None, condition, say("The limit is the target exactly when {}.", condition), uses=working)
-    return _refuted(say("The limit is not {}, so the estimator is not consistent.", target), working)
+    factors = [] if gap.is_infinite else [factor for factor, power in factors_of(gap)[1].items() if power > 0]
+    unknown, known = context.problem.unknown or context.problem.parameters, set(context.problem.parameters)
+    tunable = [factor for factor in factors if not depends(factor, unknown) and factor.free_symbols - known]
+    return _consistent_if(Or(*(Eq(factor, 0) for factor in tunable)), target, working, context)
+
+
+def _consistent_if(condition: Boolean, target: Expr, working: tuple[Step, ...], context: Context) -> Step:
+    """``condition`` is about the estimator's own constants."""
+    if (condition := context.tidy_condition(condition)) is S.false:
+        return _refuted(say("The limit is not the constant {}, so the estimator is not consistent.", target), working)
+    return Step(None, condition, say("The limit is the target exactly when {}.", condition), uses=working)
 
 
 def _refuted(reason: Text, working: tuple[Step, ...]) -> Step:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sympy import Dummy, Expr, ImmutableMatrix, Max, Min, S, Symbol, exp, log
+from sympy import Dummy, Expr, ImmutableMatrix, Max, Min, Mul, S, Symbol, exp, log
 
 from symrisk.algebra.limits import limit
 from symrisk.algebra.powers import merge_powers
@@ -38,7 +38,7 @@ def covariance_matrix(
 
 
 def _covariance(first: Part, second: Part, parts: Parts, context: Context) -> Step:
-    if first.level is not None and second.level is not None:
+    if first.density is not None and second.density is not None:
         low, high = (context.domain.refine(pick(first.level, second.level)) for pick in (Min, Max))
         value = context.tidy(low * (1 - high) / (first.density * second.density))
         if first is not second:
@@ -51,9 +51,9 @@ def _covariance(first: Part, second: Part, parts: Parts, context: Context) -> St
         return parts.spread(first.influence, draw)
     one, other = (parts.expect(part.influence, draw) for part in (first, second))
     both = parts.expect(first.influence * second.influence, draw)
-    subject = Covariance(one.subject.args[0], other.subject.args[0])
+    subject = Covariance(*(substitute(part.influence, {parts.x: draw.shown}) for part in (first, second)))
     value = both.value if both.value.is_infinite else context.tidy(both.value - one.value * other.value)
-    through = (both.subject - one.subject * other.subject,)
+    through = (both.subject - Mul(one.subject, other.subject),)
     return Step(subject, value, say("Also"), through, (one, other, both))
 
 

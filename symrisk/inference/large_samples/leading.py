@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sympy import And, Expr, Ne, S, Symbol, exp, log
+from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import Stuck
 from symrisk.algebra.domain import Domain
@@ -20,7 +21,7 @@ def leading_term(quantity: Expr, n: Symbol, context: Context) -> Step:
     constant, varying = quantity.as_independent(n, as_Add=False)
     if quantity.is_infinite or not quantity.has(n):
         return Step(None, quantity, say("The quantity {} does not change with {}.", quantity, n))
-    domain, needs = context.domain.interior, []
+    domain, needs = context.domain.interior, list[Boolean]()
     for _ in range(_MOST_CONDITIONS):
         try:
             value = context.tidy(constant * _leading(varying, n, domain.given(*needs)))

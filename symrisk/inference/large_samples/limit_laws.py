@@ -1,44 +1,31 @@
-"""Limits in distribution: the delta method, and beyond it the limit of a statistic's expansion."""
+"""Asymptotic variances and limits in distribution: by the delta method, or else from an expansion."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from sympy import And, Expr, ImmutableMatrix, Not, Or, Piecewise, S, Symbol, Tuple, diag, sqrt
+from sympy import Expr, Not, Or, Piecewise, S, Tuple, sqrt
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.cases import cancelled
-from symrisk.algebra.limits import limit
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
 from symrisk.inference.information import information_of_one, inverse_information, require_smooth, unknowns_of
 from symrisk.inference.joint import Draw
+from symrisk.inference.large_samples.delta import common_size, delta_method, variance_label
 from symrisk.inference.large_samples.expansion import Expansion
-from symrisk.inference.large_samples.fluctuations import covariance_matrix, tail_of
-from symrisk.inference.large_samples.locally import continuous_if, settled_formula, where_defined
-from symrisk.inference.large_samples.parts import Parts, size_symbol
+from symrisk.inference.large_samples.locally import where_defined
 from symrisk.inference.symbols import function_of, listed
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.families import Discrete, Normal
 from symrisk.probability.context import Context
 from symrisk.probability.laws import law_of
-from symrisk.steps import Factors, Held, Label, Ratio, Step, say
-
-
-@dataclass(frozen=True)
-class _Linear:
-    """√n (T − centre) tends to a normal vector with mean ``drift`` and covariance ``step.value``."""
-
-    centre: tuple[Expr, ...]
-    drift: tuple[Expr, ...]
-    step: Step
+from symrisk.steps import Held, Label, Ratio, Step, say
 
 
 def asymptotic_variance(estimators: Sequence[Expr], targets: Sequence[Expr], context: Context) -> Step:
     """v in √n (T − target) → N(0, v). For several estimators it is their limiting covariance matrix."""
     context = Context(context.problem, where_defined(Tuple(*targets), context.domain))
-    size = _size(estimators)
+    size = common_size(estimators)
     linear = delta_method(estimators, context)
     if linear is None and len(estimators) == 1:
         return _variance_from_expansion(sqrt(size) * (estimators[0] - targets[0]), context)
@@ -79,7 +66,7 @@ def mle_asymptotic_variance(target: Expr | tuple[Expr, ...], context: Context) -
             function_of("I_1", unknown), total, say("One draw from each sample carries"), uses=tuple(each)
         )
     lead = "In a regular model the maximum likelihood estimator of {} is asymptotically normal, with variance"
-    return inverse_information(target, information, _variance_label(context), lead, context)
+    return inverse_information(target, information, variance_label(context), lead, context)
 
 
 def asymptotic_efficiency(estimator: Expr, context: Context) -> Step:
@@ -100,117 +87,12 @@ def asymptotic_efficiency(estimator: Expr, context: Context) -> Step:
 def limit_distribution(statistic: Expr, context: Context) -> Step:
     """The law that ``statistic`` tends to as the sample grows."""
     context = Context(context.problem, where_defined(statistic, context.domain))
-    linear = delta_method([statistic / sqrt(_size([statistic]))], context)
+    linear = delta_method([statistic / sqrt(common_size([statistic]))], context)
     if linear is not None and context.tidy(linear.centre[0]) == 0 and not linear.step.value.is_infinite:
         (mean,), spread = linear.drift, linear.step.value
         if spread != 0:
             return Step(statistic, Normal(mean, var=spread), say("So"), uses=(linear.step,), relation="->d")
     return _law_from_expansion(statistic, context)
-
-
-def delta_method(statistics: Sequence[Expr], context: Context) -> _Linear | None:
-    """Linearise smooth functions of means, variances and quantiles. ``None`` for any other statistic."""
-    parts, n, size = Parts(context), size_symbol(*statistics), _size(statistics)
-    formulas = [parts.formula(statistic) for statistic in statistics]
-    limits = parts.limits
-    cited = tuple(part.limit for part in parts.found.values())
-    context = context.given(*(step.conditions for step in cited))
-    inside = context.domain.interior
-    if any(map(has_data, formulas)) or any(value.is_infinite for value in limits.values()) or not limits:
-        return None
-    if any(
-        part.side and not inside.is_positive(tail_of(part, context).speed - S.Half) for part in parts.found.values()
-    ):
-        return None
-    settled = [settled_formula(formula, [n], limits, inside) for formula in formulas]
-    if any(one is None or one.has(S.Infinity, S.NegativeInfinity, S.NaN) for one in settled):
-        return None
-    needs = context.tidy_condition(And(*(continuous_if(one, limits, inside, smooth=True) for one in settled)))
-    if needs is S.false:
-        return None
-    context = Context(context.problem, inside.given(needs))
-    centres = [context.tidy(substitute(one, limits)) for one in settled]
-    gaps = [cancelled(substitute(formula - one, limits)) for formula, one in zip(formulas, settled, strict=True)]
-    drifts = [limit(sqrt(size) * gap, n, S.Infinity, context.domain) for gap in gaps]
-    if any(drift is None or drift.is_infinite for drift in drifts):
-        return None
-    names = [name for name, part in parts.found.items() if not part.side and any(one.has(name) for one in settled)]
-    gradient = ImmutableMatrix(
-        len(names), len(settled), lambda j, k: context.tidy(substitute(settled[k].diff(names[j]), limits))
-    )
-    step = _propagated(gradient, names, parts, size, context)
-    if any(one not in limits for one in settled) and len(settled) == 1 and names:
-        letters = _letters(names, context)
-        function = function_of(context.fresh("g h").name, list(letters.values()))
-        shown = listed([parts.found[name].shown for name in names])
-        reason = say(
-            "For large {} the statistic behaves as a smooth function of {}:"
-            if formulas[0].has(n)
-            else "The statistic is a smooth function of {}:",
-            *([n] * formulas[0].has(n)),
-            shown,
-        )
-        cited = (*cited, Step(function, substitute(settled[0], limits | letters), reason))
-    return _Linear(
-        tuple(centres), tuple(map(context.tidy, drifts)), step.but(uses=(*cited, *step.uses), requires=needs)
-    )
-
-
-def _letters(names: list[Symbol], context: Context) -> dict[Symbol, Symbol]:
-    letters: dict[Symbol, Symbol] = {}
-    for name in names:
-        letters[name] = context.fresh("u w z y", *letters.values())
-    return letters
-
-
-def _variance_label(context: Context) -> Label:
-    return Label(context.fresh("v V").name if context.fresh("v V").name in "vV" else r"\mathrm{avar}")
-
-
-def _propagated(gradient: ImmutableMatrix, names: list[Symbol], parts: Parts, size: Expr, context: Context) -> Step:
-    subject = _variance_label(context)
-    if not names:
-        value = S.Zero if gradient.cols == 1 else ImmutableMatrix.zeros(gradient.cols)
-        return Step(subject, value, say("Its error shrinks faster than {}, so", 1 / sqrt(size)))
-    covariance, cited = covariance_matrix(names, parts, context)
-    if covariance.has(S.Infinity, S.NegativeInfinity):
-        if len(names) > 1 or gradient.cols > 1 or gradient[0] == 0:
-            raise NoClosedForm("A moment that the central limit theorem needs is infinite.")
-        return Step(subject, S.Infinity, say("The variance of a draw is infinite, and so is"), uses=cited)
-    context = context.given(*(step.conditions for step in cited))
-    shares = [
-        limit(size / parts.found[name].draw.source.size, size_symbol(*parts.shown.values()), S.Infinity, context.domain)
-        for name in names
-    ]
-    if any(share is None or share.is_infinite for share in shares):
-        raise NoClosedForm("The samples must grow in proportion to each other.")
-    covariance = ImmutableMatrix(diag(*shares) * covariance)
-    value = context.tidy(gradient.T * covariance * gradient)
-    if gradient.shape == (1, 1) and gradient[0] == 1:
-        is_quantile = parts.found[names[0]].level is not None
-        return Step(
-            subject,
-            value[0],
-            say("So" if is_quantile else "By the central limit theorem,"),
-            uses=cited,
-            otherwise=S.Infinity,
-        )
-    if gradient.shape == (1, 1):
-        reason = say(
-            "Its derivative at the limit is {}, so by the central limit theorem and the delta method,", gradient[0]
-        )
-        through = Factors(Held(gradient[0]) ** 2, covariance[0])
-    else:
-        reason = say("By the central limit theorem and the delta method, with the gradient at the limit,")
-        through = Factors(gradient.T, covariance, gradient)
-    return Step(subject, value[0] if gradient.cols == 1 else value, reason, (through,), cited, otherwise=S.Infinity)
-
-
-def _size(statistics: Sequence[Expr]) -> Expr:
-    """The n of √n: the size that the samples share, or else the symbol that they grow with."""
-    n = size_symbol(*statistics)
-    sizes = {source.size for source in sources_of(*statistics) if source.size.has(n)}
-    return sizes.pop() if len(sizes) == 1 else n
 
 
 def _refuse(gap: Expr, message: str, context: Context) -> None:
@@ -237,7 +119,7 @@ def _variance_from_expansion(scaled: Expr, context: Context) -> Step:
     abnormal = [case.condition for case in cases if case.condition not in [condition for _, condition in normal]]
     reason = say("Putting this in and letting the sample grow leaves a normal law with variance")
     return Step(
-        _variance_label(context),
+        variance_label(context),
         Piecewise(*first, (last, True)),
         reason,
         uses=expansion.working,

@@ -114,7 +114,7 @@ def for_binomial(wanted: Expr, p: Symbol, trials: Expr, t: Expr, domain: Domain)
 
 
 def for_negative_binomial(wanted: Expr, p: Symbol, r: Expr, t: Expr, domain: Domain) -> Unbiased:
-    """The function of the failures t before the r-th success with mean ``wanted``, by power series in 1 − p."""
+    """The function of t ~ NegativeBinomial(r, p) with mean ``wanted``, by power series in 1 − p."""
 
     def of_term(term: Expr) -> Unbiased:
         if term == log(p):
