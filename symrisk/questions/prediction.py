@@ -55,7 +55,7 @@ def empirical_risk_minimizer(
 ) -> Derivation:
     """The predictor of this form with the least squared error on the ``training`` data; see ``.coefficients`` too.
 
-    ``training`` maps the inputs and ``y`` to lists of values, or to ``IndexedBase`` sequences or samples of length ``n``.
+    ``training`` maps the inputs and ``y`` to lists, or to ``IndexedBase`` sequences or samples of length ``n``.
     """
     y = _response(y, training)
     columns = {as_symbol(key, "a key of the training data"): _column(values, key) for key, values in training.items()}
@@ -91,9 +91,9 @@ def learning_error(
 ) -> Derivation:
     """The squared error of the least squares predictor of this form, averaged over its training data too.
 
-    ``training`` is the number of pairs drawn from ``law``, or a dict of fixed values for each input. The new response is
-    at a random input, ``at`` given ones, or ``in_sample`` at the training inputs. The three parts of the answer are
-    ``.noise``, ``.squared_bias`` and ``.variance``.
+    ``training`` is the number of pairs drawn from ``law``, or a dict of fixed values for each input. The new
+    response is at a random input, ``at`` given ones, or ``in_sample`` at the training inputs. The three parts of the
+    answer are ``.noise``, ``.squared_bias`` and ``.variance``.
     """
     y = _response(y, law)
     inputs = [key for key in law if key != y]

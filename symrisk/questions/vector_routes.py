@@ -14,7 +14,7 @@ from symrisk.decision.vectors import stacks as stacked_risks
 from symrisk.decision.vectors.bayes_risk import bayes_risk
 from symrisk.decision.vectors.risk import bias, loss_incurred, risk
 from symrisk.errors import ModelError, NoClosedForm
-from symrisk.inference.vectors import bayes
+from symrisk.inference.vectors import bayes, likelihood
 from symrisk.inference.vectors.gauss_markov import best_linear_unbiased
 from symrisk.model.atoms import data_in
 from symrisk.model.problem import Problem
@@ -65,6 +65,9 @@ _OF_VECTOR_DATA: dict[str, Rule] = {
     "bayes_estimator": bayes.bayes_estimator,
     "map_estimator": bayes.map_estimator,
     "prediction_error": prediction_error,
+    "mle": likelihood.mle,
+    "fisher_information": likelihood.fisher_information,
+    "cramer_rao": likelihood.cramer_rao,
     "blue": best_linear_unbiased,
 }
 #: Each is called with the problem's subjects and then a context.

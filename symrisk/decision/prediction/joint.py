@@ -99,7 +99,8 @@ def settled(step: Step, variables: list[Symbol], context: Context) -> Step:
     requires, finite_if = (context.tidy_condition(one) for one in (step.all_requires, step.all_finite_if))
     if And(requires, finite_if).has(*variables):
         raise NoClosedForm(
-            f"{step.subject} was found only where {And(requires, finite_if)}, so it cannot be averaged. Use .numeric({{...}}).",
+            f"{step.subject} was found only where {And(requires, finite_if)}, so it cannot be averaged. "
+            "Use .numeric({...}).",
             step.subject,
         )
     return step.without_conditions().but(requires=requires, finite_if=finite_if)

@@ -37,8 +37,8 @@ def learning_error(form: Expr, context: Context) -> Step:
     )
     if not is_right or options.get("at") or (step := rule(linear, mean, variance, context)) is None:
         raise NoClosedForm(
-            "With random training inputs there is a closed form if the class holds the true mean, the noise is constant, "
-            "and the error is in-sample or the inputs are normal. Give the inputs as a list, or use .numeric({...}).",
+            "With random training inputs there is a closed form if the class holds the true mean, the noise is "
+            "constant, and the error is in-sample or the inputs are normal. List the inputs, or use .numeric({...}).",
             _subject(context),
         )
     return step
@@ -130,9 +130,7 @@ def _of_the_mean(form: LinearForm, mean: Step, variance: Step, context: Context)
         return Step(_subject(context), S.Infinity, say("As the response has infinite variance,"), uses=uses)
     if options["in_sample"]:
         values = [noise.value, spread.value * (n - 1) / n, noise.value / n]
-        words = (
-            "Given the training inputs, it has the mean of their conditional means, and the noise alone makes it vary."
-        )
+        words = "Given the training inputs, its mean averages the conditional means, and only the noise makes it vary."
     else:
         at = options.get("at")
         own = (
@@ -194,8 +192,8 @@ def _for_normal_inputs(form: LinearForm, mean: Step, variance: Step, context: Co
     reason = say(
         "The class holds the true mean, so the fit is unbiased. The "
         + ("centred " if has_intercept else "")
-        + r"features have a Wishart matrix of products, in {} dimensions with {} degrees of freedom, whose inverse has the "
-        r"mean $\Sigma^{-1}$ divided by {}. So",
+        + r"features have a Wishart matrix of products, in {} dimensions with {} degrees of freedom, whose inverse "
+        r"has the mean $\Sigma^{-1}$ divided by {}. So",
         p,
         n - has_intercept,
         spare,

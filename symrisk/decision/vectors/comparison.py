@@ -76,7 +76,8 @@ def dominates(first: Expr, second: Expr, space: Workspace) -> Step:
     if needs is S.true or rules is None or rules[1].h != 0 or len(kernels_of(rules[0].h, space) or ()) != 1:
         return _requiring(step, needs)
     reason = say(
-        "All this is for {}. In fewer dimensions {} has infinite risk, unless it is {} itself. So it dominates exactly when",
+        "All this is for {}. In fewer dimensions {} has infinite risk, unless it is {} itself. "
+        "So it dominates exactly when",
         needs,
         first,
         second,
@@ -110,11 +111,11 @@ def positive_part_lemma(kept: Shrinkage, full: Shrinkage) -> Step | None:
         return None
     factor = full.shown(context.tidy(1 - full.h))
     reason = say(
-        r"The two rules differ only where the factor $c = {}$ is negative, which has positive probability. Write $w$ "
-        r"for the vector that it multiplies and $m$ for the mean of $w$. There the loss of the second exceeds that of the "
-        r"first by $c^{2} \lVert w \rVert^{2} - 2 c \, m^{\top} w$. Given $\lVert w \rVert$, the value $w$ is at least as likely as "
-        r"$-w$ whenever $m^{\top} w > 0$, so $m^{\top} w$ has a mean that is not negative. The excess therefore has a "
-        r"positive mean, whatever the parameter.".replace("$c = {}$", "{}"),
+        r"The two rules differ only where the factor {} is negative, which has positive probability. Write $w$ for "
+        r"the vector that it multiplies and $m$ for the mean of $w$. There the rule that keeps the factor loses "
+        r"$c^{2} \lVert w \rVert^{2} - 2 c \, m^{\top} w$ more than the other. Given $\lVert w \rVert$, the value $w$ "
+        r"is at least as likely as $-w$ whenever $m^{\top} w > 0$, so the mean of $m^{\top} w$ is not negative. The "
+        r"extra loss therefore has a positive mean, whatever the parameter.",
         Label("c = #1", factor),
     )
     return Step(None, S.true, reason, requires=conditions[1])

@@ -151,9 +151,9 @@ def _admissibility_of_a_linear_rule(factor: Expr, vector: Any, space: Workspace)
     verdict = Or(And(factor >= 0, factor < 1), And(Eq(factor, 1), vector.rows <= 2))
     reason = say(
         r"The rule is $a Z + b$ with {} and {}. For $0 < a < 1$ it is the unique Bayes rule of a normal prior, and for "
-        r"$a = 0$ the only rule with no risk at $b$, so it is admissible. For $a > 1$ its variance alone exceeds the risk "
-        r"of $Z$, and for $a < 0$ the constant $b/(1 - a)$ is better. For $a = 1$ it is $Z$, which is admissible in at "
-        r"most two dimensions (Stein, 1956).",
+        r"$a = 0$ the only rule with no risk at $b$, so it is admissible. For $a > 1$ its variance alone exceeds the "
+        r"risk of $Z$, and for $a < 0$ the constant $b/(1 - a)$ is better. For $a = 1$ it is $Z$, which is admissible "
+        r"in at most two dimensions (Stein, 1956).",
         Label("Z = #1", vector),
         Label("a = #1", factor),
     )

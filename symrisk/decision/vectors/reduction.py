@@ -1,4 +1,4 @@
-"""Writes vector risks as functions of scalars, so that the rules for scalar parameters can compare and optimise them."""
+"""Writes vector risks as functions of scalars, which the rules for scalar parameters can compare and optimise."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from sympy import (
     And,
     Basic,
     Expr,
+    ImmutableMatrix,
     MatrixExpr,
     MatrixSymbol,
     S,
@@ -18,6 +19,7 @@ from sympy import (
     default_sort_key,
     hyper,
     preorder_traversal,
+    sqrt,
 )
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -27,7 +29,7 @@ from symrisk.algebra.matrices.nodes import Scalar, SquaredNorm
 from symrisk.decision.vectors.risk import risk_in_closed_words
 from symrisk.model.atoms import substitute
 from symrisk.model.problem import map_leaves
-from symrisk.model.vectors.families import Multinomial, MultivariateNormal, Regression
+from symrisk.model.vectors.families import Multinomial, Regression
 from symrisk.probability.context import Context
 from symrisk.probability.vectors.workspace import Workspace
 from symrisk.steps import Label, Step, Text, say
@@ -78,48 +80,43 @@ def reduced(estimators: Sequence[Expr], criterion: Criterion, space: Workspace) 
     return _by_norm(estimators, steps, criterion, unknown, space) or _by_masks(steps, criterion, unknown, space)
 
 
-def free_parameter(space: Workspace) -> MatrixExpr | None:
-    """The model's vector parameter, if it is the unknown and no assumption restricts it."""
-    problem = space.context.problem
+def free_parameter(space: Workspace, *, unrestricted: bool = True) -> MatrixExpr | None:
+    """The model's vector parameter, if it is the unknown and, where ``unrestricted``, no assumption binds it."""
+    problem, domain = space.context.problem, space.context.domain
     vectors = {_vector_parameter(source.family) for source in problem.sources if source.family.is_vector}
     unknown = set().union(*(one.free_symbols for one in problem.unknown))
     if len(vectors) != 1 or (vector := vectors.pop()) is None or vector.free_symbols != unknown:
         return None
-    if any(fact.free_symbols & unknown for fact in problem.assumed) or any(
-        one.is_Symbol and one.is_integer for one in unknown
-    ):
+    if unrestricted and any(fact.free_symbols & unknown for fact in problem.assumed):
         return None
     if isinstance(vector, MatrixSymbol):
         return vector
-    symbols = {entry for entry in vector if entry.is_Symbol}
+    symbols = {entry for entry in vector if entry.is_Symbol and not entry.is_integer}
     if _on_simplex(space):
-        return (
-            vector
-            if symbols == unknown
-            and len(symbols) >= len(vector) - 1
-            and not any(entry.is_number for entry in vector)
-            and len(set(vector)) == len(vector)
-            else None
-        )
-    is_unsigned = all(
-        space.context.domain.signs(symbol) == {-1, 0, 1}
-        and not any(fact.has(symbol) for fact in space.context.domain.facts)
-        for symbol in symbols
-    )
-    return vector if len(symbols) == len(vector) and is_unsigned else None
+        is_distinct = len(set(vector)) == len(vector) and not any(entry.is_number for entry in vector)
+        return vector if is_distinct and symbols == unknown and len(symbols) >= len(vector) - 1 else None
+    is_signed = any(symbol.is_nonnegative or symbol.is_nonpositive or symbol.is_zero is False for symbol in symbols)
+    is_bound = any(fact.has(*symbols) for fact in domain.facts if fact not in problem.assumed)
+    return vector if len(symbols) == len(vector) and not is_signed and not is_bound else None
 
 
 def _vector_parameter(family: Any) -> MatrixExpr | None:
     if isinstance(family, Regression):
         return family.coefficients
-    vector = (
-        family.mean
-        if isinstance(family, MultivariateNormal)
-        else family.probs
-        if isinstance(family, Multinomial)
-        else None
-    )
-    return vector if vector is None or isinstance(vector, MatrixSymbol) or hasattr(vector, "tolist") else None
+    vector = family.probs if isinstance(family, Multinomial) else getattr(family, "mean", None)
+    return vector if isinstance(vector, MatrixSymbol | ImmutableMatrix) else None
+
+
+def _in_length(fact: Boolean, vector: MatrixExpr, t: Symbol, space: Workspace) -> Boolean | None:
+    """An assumption as one about t = ‖vector‖², if it is one."""
+    if not fact.is_Relational or _on_simplex(space):
+        return None
+    gap, norm = fact.lhs - fact.rhs, space.form(vector).squared_norm()
+    if isinstance(vector, MatrixSymbol):
+        found = (space.read_scalar(gap) or gap).xreplace({norm: t})
+        return None if found.has(vector, *space.alphabet.closed) else fact.func(found, 0)
+    found = gap.xreplace(dict.fromkeys(vector, S.Zero) | {vector[0]: sqrt(t)})
+    return fact.func(found, 0) if (found.xreplace({t: SquaredNorm(vector)}) - gap).expand() == 0 else None
 
 
 def _on_simplex(space: Workspace) -> bool:
@@ -130,7 +127,9 @@ def _by_norm(
     estimators: Sequence[Expr], steps: Sequence[Step], criterion: Criterion, unknown: set[Basic], space: Workspace
 ) -> Reduction | None:
     """Mean squared errors that depend on the parameter only through its length."""
-    if (vector := free_parameter(space)) is None or not any(step.value.free_symbols & unknown for step in steps):
+    if (vector := free_parameter(space, unrestricted=False)) is None or not any(
+        step.value.free_symbols & unknown for step in steps
+    ):
         return None
     norm, t = space.form(vector).squared_norm(), space.context.fresh("t u v", nonnegative=True)
 
@@ -141,12 +140,18 @@ def _by_norm(
 
     if space.context.problem.prior or any(in_norm(estimator) is None for estimator in estimators):
         return None
+    bounds = [
+        _in_length(fact, vector, t, space) for fact in space.context.problem.assumed if fact.free_symbols & unknown
+    ]
+    if None in bounds:
+        return None
     shown = Label("#1 = #2", t, space.writer.shown_scalar(norm))
     if _on_simplex(space):
         facts = [t >= 1 / S(vector.shape[0]), t <= 1]
         words = say("Write {}, which runs from {} at equal probabilities to $1$ at a vertex. Then", shown, facts[0].rhs)
     else:
-        facts, words = [], say(r"Write {}, which takes every value from $0$ upward. Then", shown)
+        facts = bounds
+        words = say("Write {}. Then" if bounds else "Write {}, which takes every value from $0$ upward. Then", shown)
     meanings = {t: space.writer.scalar_value(norm)}
     context = _posed_in([t], facts, unknown, space.context)
     return Reduction(context, meanings, True, words, lambda estimator, step: in_norm(estimator), criterion, space)

@@ -178,8 +178,8 @@ def unbiased_risk_estimate(estimator: Expr, space: Workspace, subject: Basic) ->
     rule = as_shrinkage(estimator, target, space)
     if rule is None or (conditions := rule.conditions()) is None:
         raise NoClosedForm(
-            "Stein's unbiased risk estimate is derived for a rule (1 - g(‖X‖²))X with a continuous g, where X is normal "
-            "with the target as its mean."
+            "Stein's unbiased risk estimate is derived for a rule (1 - g(‖X‖²))X with a continuous g, where X is "
+            "normal with the target as its mean."
         )
     identity = rule.identity(subject)
     distance = SquaredNorm(space.writer.value(rule.radial.offset(space)))

@@ -7,6 +7,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.matrices.nodes import SquaredNorm, explicit
 from symrisk.errors import ModelError, NoClosedForm
+from symrisk.inference.vectors import one_parameter
 from symrisk.inference.vectors.posterior import Posterior, conjugate_posterior, observed_as_linear
 from symrisk.model.families import Normal
 from symrisk.model.losses import SquaredLoss
@@ -17,6 +18,8 @@ from symrisk.steps import Expectation, Label, Step, Variance, say
 
 
 def posterior(space: Workspace) -> Step:
+    if one_parameter.applies(space):
+        return one_parameter.posterior(space)
     found, problem = conjugate_posterior(space), space.context.problem
     if problem.target is None:
         return _each_parameter(found, list(problem.prior))
@@ -28,10 +31,14 @@ def posterior(space: Workspace) -> Step:
 
 
 def posterior_mean(space: Workspace) -> Step:
+    if one_parameter.applies(space):
+        return one_parameter.posterior_mean(space)
     return _mean(conjugate_posterior(space), space.context.problem.target)
 
 
 def posterior_variance(space: Workspace) -> Step:
+    if one_parameter.applies(space):
+        return one_parameter.posterior_variance(space)
     found, target = conjugate_posterior(space), space.context.problem.target
     subject = Variance(target, *found.space.given)
     if target == found.parameter.key and found.cov is not None:

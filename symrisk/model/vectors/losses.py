@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Expr
+from sympy import Expr, MatrixSymbol, Symbol
 
 from symrisk.algebra.matrices.nodes import Scalar
 from symrisk.errors import ModelError
@@ -18,6 +18,8 @@ class MatrixLoss(Loss):
 
     def __call__(self, theta: Expr, action: Expr) -> Expr:
         variables, formula = self.args[0].args
+        if isinstance(action, Symbol):  # a letter for the action, as when the loss itself is written down
+            action = MatrixSymbol(action.name, *variables[1].shape)
         if any(
             getattr(value, "shape", None) != one.shape for one, value in zip(variables, (theta, action), strict=True)
         ):

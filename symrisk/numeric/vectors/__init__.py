@@ -1,13 +1,16 @@
 """Checks of vector problems. Everything is written out in entries at a small size, and averaged over the density."""
 
 from symrisk.numeric.report import CheckReport, Claim, Oracle
-from symrisk.numeric.vectors import bayes, choices, moments
+from symrisk.numeric.vectors import bayes, choices, likelihood, moments
 
 _ORACLES = {
     **dict.fromkeys(moments.QUANTITIES, Oracle(moments.check_quantity, moments.numeric_value)),
     **dict.fromkeys(bayes.QUANTITIES, Oracle(bayes.check_quantity)),
     "distribution": Oracle(moments.check_distribution),
     "unbiased_risk_estimate": Oracle(moments.check_risk_estimate),
+    "mle": Oracle(likelihood.check_mle),
+    "fisher_information": Oracle(likelihood.check_information),
+    "cramer_rao": Oracle(likelihood.check_information),
     "blue": Oracle(choices.check_best_linear),
     "compare": Oracle(choices.check_comparison),
     "dominates": Oracle(choices.check_dominance),

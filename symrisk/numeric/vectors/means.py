@@ -7,9 +7,9 @@ from functools import partial, reduce
 from itertools import product
 from typing import Any
 
-from sympy import Add, Basic, Expr, Float, ImmutableMatrix, Mul, preorder_traversal
+from sympy import Add, Basic, Dummy, Expr, Float, ImmutableMatrix, Mul, preorder_traversal
 
-from symrisk.model.atoms import has_data
+from symrisk.model.atoms import data_in, has_data, substitute
 from symrisk.model.data import Observation
 from symrisk.model.families import Normal
 from symrisk.model.vectors.families import AnyRegression, Dirichlet, Multinomial, MultivariateNormal
@@ -24,6 +24,7 @@ from symrisk.numeric.vectors.points import Written, doubles, entries_of
 _MOST_OUTCOMES = 400
 #: Two numbers that differ by less than this share differ only by rounding.
 _AGREEMENT = 1e-9
+_HIGHEST_POWER = 5
 
 
 @quietly
@@ -114,8 +115,10 @@ def _from_standard(law: Any, symbols: Sequence[Basic], name: str) -> dict[Basic,
 
 
 def _in_polar_coordinates(exprs: Sequence[Expr], written: Written, effort: Effort) -> list[Estimate] | None:
-    if len(written.sources) != 1 or written.parameters or any(map(has_data, exprs)):
+    if len(written.sources) != 1 or written.parameters:
         return None
+    if any(map(has_data, exprs)):
+        return _with_scalar_data(exprs, written, effort)
     ((source, law),) = written.families.items()
     rows, size = written.draws[source], int(law.dimension)
     if all(expr.is_polynomial(*(symbol for row in rows for symbol in row)) for expr in exprs):
@@ -142,6 +145,25 @@ def _in_polar_coordinates(exprs: Sequence[Expr], written: Written, effort: Effor
             return nodes.estimates(
                 exprs, rule(panels, seed=3), rule(panels * 10 // 7, seed=4), "quadrature in polar coordinates"
             )
+    return None
+
+
+def _with_scalar_data(exprs: Sequence[Expr], written: Written, effort: Effort) -> list[Estimate] | None:
+    """A polynomial in one independent scalar, such as an estimated variance: each coefficient by itself."""
+    (expr, *others), data = exprs, data_in(exprs[0])
+    if others or len(data) != 1 or not expr.is_polynomial(datum := data.pop()):
+        return None
+    value, error, scale, term = 0.0, 0.0, 0.0, substitute(expr, {datum: (u := Dummy("u"))})
+    for power in range(_HIGHEST_POWER):
+        coefficient = _in_polar_coordinates([term.xreplace({u: 0})], written, effort)
+        (one,), (moment,) = (
+            coefficient or over_prior(_standardised([term.xreplace({u: 0})], written), written, effort),
+            means_at([datum**power], {}, effort=effort),
+        )
+        value, scale = value + one.value * moment.value, scale + one.scale * moment.scale
+        error += one.error * moment.scale + one.scale * moment.error
+        if (term := term.diff(u) / (power + 1)) == 0:
+            return [Estimate.of(value, error, scale, "quadrature in polar coordinates")]
     return None
 
 

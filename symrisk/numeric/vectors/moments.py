@@ -15,7 +15,7 @@ from symrisk.model.families import Family
 from symrisk.model.problem import Problem
 from symrisk.model.vectors.evaluation import VectorValues
 from symrisk.numeric.arrays import CannotTell
-from symrisk.numeric.effort import CAREFUL, Effort
+from symrisk.numeric.effort import CAREFUL, QUICK, Effort
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Row
 from symrisk.numeric.values import Point, user_point
 from symrisk.numeric.vectors.means import means
@@ -33,6 +33,8 @@ QUANTITIES = (
     "bayes_risk",
     "prediction_error",
 )
+#: A numeric value is computed again, with more nodes, if its error is above this share.
+_ENOUGH = 1e-3
 Average = Callable[[Sequence[Expr]], list[Estimate]]
 
 
@@ -81,7 +83,9 @@ def numeric_value(problem: Problem, values: Mapping[Any, Any]) -> Estimate | Imm
     }
     point = user_point(problem.but(**plain), given.scalars, random) | given.matrices
     try:
-        found = quantity(problem, point, CAREFUL)
+        found = quantity(problem, point, QUICK)
+        if not all(one.error <= _ENOUGH * one.scale for one in found):
+            found = quantity(problem, point, CAREFUL)
     except CannotTell as reason:
         raise NoClosedForm(f"No numeric value was found: {reason}. Try a smaller size.") from None
     rows = len(Written(problem, point).entries(problem.subjects[0])) if len(found) > 1 else 1

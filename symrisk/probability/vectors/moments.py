@@ -12,6 +12,7 @@ from symrisk.algebra.matrices.nodes import Scalar, explicit, worked_out
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import data_in, substitute
 from symrisk.model.vectors.data import Total, VectorDraw, VectorMean
+from symrisk.model.vectors.families import AnyRegression
 from symrisk.probability import expectation as scalars
 from symrisk.probability.vectors.entries import in_one_variable, linear_law, mean_by_entries
 from symrisk.probability.vectors.families import mean_of
@@ -30,6 +31,12 @@ def expectation(statistic: Expr, space: Workspace, *candidates: Expr) -> Step:
     step = _of_distance(statistic, subject, space) or _of_totals(statistic, subject, space)
     if step := step or _by_entries(statistic, subject, space, candidates):
         return step
+    if any(isinstance(one.source.family, AnyRegression) for one in data_in(statistic)):
+        raise NoClosedForm(
+            "This needs more than the errors' mean and covariance, which is all that the linear model states. "
+            "Give it normal=True.",
+            subject,
+        )
     raise NoClosedForm(f"No closed form was found for the mean of {statistic}. Use .numeric({{...}}).", subject)
 
 
@@ -173,7 +180,8 @@ def _of_distance(statistic: Expr, subject: Basic, space: Workspace) -> Step | No
     fixed = sum((matrix @ mean_of(vector, space) for vector, matrix in linear.slopes.items()), linear.offset)
     moved = radial.matrix @ (centre - radial.centre)
     reason = say(
-        "For a spherical normal vector $w$, {}, where {} has the law of its squared length with two more degrees of freedom.",
+        "For a spherical normal vector $w$, {}, where {} has the law of its squared length with two more "
+        "degrees of freedom.",
         Label(r"E[h(\lVert w \rVert^{2}) \, w] = E[h(#1)] \, E[w]", wider.shown),
         wider.shown,
     )

@@ -10,6 +10,7 @@ from sympy import And, Basic, Expr, ImmutableMatrix, MatrixSymbol, Ne, S, Symbol
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.forms import length
 from symrisk.algebra.matrices.nodes import Named
 from symrisk.algebra.matrices.reading import Reader, Unreadable
@@ -149,7 +150,7 @@ class Workspace:
         if is_gram and () in form.terms:
             return self.writer.scalar_value(form.scalar) >= 0
         if self.writer.in_entries:
-            return Ne(1 / self.writer.inverse_scale(Letter(number)), 0)
+            return nonzero(1 / self.writer.inverse_scale(Letter(number)))
         if len(squares) > 1 or () in form.terms:
             return S.true
         inner = {self.alphabet.shape(letter)[1] for word in squares for letter in word[:-1]}
@@ -181,6 +182,11 @@ class Workspace:
             self.alphabet.declare_total(self.form(summary_of(source)), source.family.m)
         elif isinstance(source.family, Dirichlet):
             self.alphabet.declare_total(self.form(summary_of(source)), S.One)
+
+
+def nonzero(expr: Expr) -> Boolean:
+    """That no factor of its numerator vanishes."""
+    return And(*(Ne(factor, 0) for factor, power in factors_of(expr)[1].items() if power > 0))
 
 
 def _is_vector_datum(expr: Basic) -> bool:
