@@ -209,7 +209,9 @@ def _term_rank(term: Expr) -> tuple[Any, ...]:
     powers = [factor.as_base_exp() for factor in Mul.make_args(rest)]
     degree = sum(power for base, power in powers if power.is_Rational and base.free_symbols)
     is_total = any(isinstance(base, _OPEN_ENDED) for base, _ in powers)
-    group = 3 if term.is_number else 2 if is_total else 0 if has_data(term) or term.has(Notation) else 1
+    # Nothing that is added should follow a sum, where it would seem to be part of it.
+    last = 4 if term.could_extract_minus_sign() else 2
+    group = last if term.is_number else 3 if is_total else 0 if has_data(term) or term.has(Notation) else 1
     return group, term.is_Rational, -degree, term.could_extract_minus_sign(), str(rest)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Add, Basic, Dummy, Expr, Function, Mul, default_sort_key, erf, erfc, erfcinv, erfinv, exp, pi, sqrt
+from sympy import Add, Basic, Dummy, Expr, Function, Mul, S, default_sort_key, erf, erfc, erfcinv, erfinv, exp, pi, sqrt
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import generators
@@ -68,7 +68,7 @@ def _shortest(expr: Expr, points: list[Expr], domain: Domain) -> Expr:
         line = best.xreplace({below: name})
         if not (slope := line.diff(name)).has(name, NormalCdf):
             rest = line.subs(name, 0)
-            constant = rest.xreplace(dict.fromkeys(rest.atoms(_Standard), 0))
+            constant = rest.xreplace(dict.fromkeys(rest.atoms(_Standard), S.Zero))
             if constant.is_finite is not False:
                 split = Mul(tidy(constant + slope, domain), below), Mul(tidy(constant, domain), above)
                 forms.append(Add(*split, tidy(rest - constant, domain)))

@@ -154,7 +154,11 @@ class Printer(MatrixPrinter):
         return "R" + self.bracketed(f"{state}{';' if len(self._unknown) == 2 else ','} {self.named(estimator)}")
 
     def _print_Label(self, expr: Label) -> str:
-        return re.sub(r"#(\d)", lambda place: self._label_argument(expr, place), expr.template)
+        template = expr.template
+        for place, argument in enumerate(expr.args):
+            if is_written_out(argument):
+                template = template.replace(rf"\sim #{place}", rf"\text{{ has }} #{place}")
+        return re.sub(r"#(\d)", lambda place: self._label_argument(expr, place), template)
 
     def _label_argument(self, label: Label, place: re.Match[str]) -> str:
         written = self.named(label.args[int(place[1])])
@@ -333,6 +337,8 @@ class Printer(MatrixPrinter):
             if isinstance(family, f.ChiSquared | f.StudentT | f.FisherF):
                 letter = {f.ChiSquared: r"\chi^{2}", f.StudentT: "t", f.FisherF: "F"}[type(family)]
                 return f"{letter}_{{{', '.join(map(self._print, family.args))}}}"
+            if isinstance(family, f.AnyDistribution):
+                return r"\text{given}"
             if is_written_out(family):
                 return self.law_in_words(family, VARIABLE)
             if type(family)._latex is not f.Family._latex:

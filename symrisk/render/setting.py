@@ -31,7 +31,9 @@ def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Pr
         blocks += [lead, *_source(source, printer, "," if place < len(sources) - 1 or _unknown(problems) else ".")]
     blocks.append(_parameters(problems, printer, bool(sources)))
     blocks += prior_in_words(shared_prior(problems), problems[0].question, printer)
-    blocks.append(assumptions(shared_assumptions(problems), printer))
+    ranged = {str(one) for one in (*_unknown(problems), *problems[0].parameters)} if _unknown(problems) else set()
+    facts = [part for fact in shared_assumptions(problems) for part in And.make_args(fact)]
+    blocks.append(assumptions((fact for fact in facts if not _is_range_of(fact, ranged)), printer))
     target = next((problem.target for problem in problems if problem.target is not None and problem.subjects), None)
     lead = "Consider" if target is None else f"To estimate ${printer.formula(target, inline=True)}$, consider"
     lead = lead if target is not None and (not target.is_Symbol or len(_unknown(problems)) > 1) else "Consider"
@@ -96,6 +98,13 @@ def variance_notation(data: Iterable[Any], printer: Printer) -> list[str]:
 
 def joined(phrases: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def _is_range_of(fact: Basic, names: set[str]) -> bool:
+    """Whether the fact is a bound that the parameter was introduced with."""
+    return hasattr(fact, "gts") and any(
+        str(one) in names and other.is_number for one, other in (fact.args, fact.args[::-1])
+    )
 
 
 def _variance(variance: SampleVariance, printer: Printer) -> str:
@@ -187,4 +196,10 @@ def _with_range(symbol: Basic, problem: Problem, printer: Printer) -> str:
     bounds, plain = Domain(problem.space).numeric_bounds(symbol), Symbol(symbol.name)
     facts = [plain > bounds.lower if bounds.lower_open else plain >= bounds.lower] if bounds.lower.is_finite else []
     facts += [plain < bounds.upper if bounds.upper_open else plain <= bounds.upper] if bounds.upper.is_finite else []
-    return f"${printer.formula(And(*facts) if facts else symbol, inline=True)}$"
+    is_free = not symbol.is_integer and not any(symbol in fact.free_symbols for fact in problem.space)
+    line = (
+        r" \in \mathbb{R}"
+        if is_free and symbol.is_real and len(problem.unknown) > 1 and symbol in problem.unknown
+        else ""
+    )
+    return f"${printer.formula(And(*facts) if facts else symbol, inline=True)}{line}$"

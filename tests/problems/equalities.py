@@ -11,13 +11,14 @@ from symrisk.numeric.effort import QUICK
 from symrisk.numeric.expectations import covariance_of, loss_of
 from symrisk.numeric.means import mean_at
 from symrisk.numeric.report import Claim
-from symrisk.numeric.values import number_at, values_at
+from symrisk.numeric.values import number_at
 from symrisk.steps import (
     Bias,
     Covariance,
     Expectation,
     Factors,
     Held,
+    Label,
     Notation,
     Probability,
     Ratio,
@@ -39,10 +40,16 @@ class Audit:
         self.held, self.failed, self.untested = [], [], []
         self._defined, self._computed = {}, {}
         self._steps = list(answer.walk())
-        points = (
-            [] if self.problem.is_vector else points_with_data(self.problem, Claim(answer.value, conditions), count=3)
-        )
-        self._points = points[:3]
+        points = [] if self.problem.is_vector else points_with_data(self.problem, Claim(S.One, conditions), count=6)
+        self._points = points[:6]
+        hatted = (step for step in self._steps if isinstance(step.subject, Label) and "hat" in step.subject.template)
+        self._estimates = {
+            step.subject.args[1]: step.value
+            for step in hatted
+            if step.subject.args[1:] and step.subject.args[1] in self.problem.unknown
+        }
+        if self.problem.target in self.problem.unknown and not self.problem.subjects and _is_scalar(answer.value):
+            self._estimates[self.problem.target] = answer.value
         for step in self._steps:
             self._read(step)
 
@@ -64,6 +71,18 @@ class Audit:
             self._defined[step.subject] = links.pop(0)[1]  # a definition, or a quantity known only by this chain
         for left, right in links:
             verdict = self._agree(left, right)
+            if verdict is False and has_data(left) != has_data(right) and self._estimates:
+                verdict = self._agree(
+                    *(substitute(side, self._estimates) for side in (left, right))
+                )  # an equation, at its root
+            if (
+                verdict is False
+                and has_data(left)
+                and not left.has(Notation)
+                and right.free_symbols - left.free_symbols - set(self.problem.symbols) - set(self._defined)
+                and not has_data(right)
+            ):
+                continue  # it introduces a random variable
             (self.untested if verdict is None else self.held if verdict else self.failed).append((left, right))
 
     def _is_computable(self, part):
@@ -129,8 +148,7 @@ class Audit:
         if plain.has(S.NaN) or any(source not in point for source in sources_of(plain)):
             return math.nan, math.inf
         is_open = plain.has(Integral) or any(not has_data(total) for total in plain.atoms(Sum, Product))
-        point = point if has_data(plain) else {key: value for key, value in point.items() if not sources_of(key)}
-        value = float(values_at(plain, point)) if is_open else number_at(plain, point)
+        value = number_at(plain, point)
         return value, (10 * sum(errors) + 1e-5 * is_open) * max(abs(value), 1e-3 if not errors else 0.1)
 
     def _estimate(self, part, point):
