@@ -201,9 +201,11 @@ def _sorted_zeros(factor: Expr, y: Symbol, known: Domain, domain: Domain) -> lis
     if (found := zeros(factor, y, known)) is None:
         raise Stuck
     roots = [zero.value for zero in found if holds(zero.exists, domain)]
-    return sorted(
-        roots, key=cmp_to_key(lambda a, b: 1 if domain.is_nonnegative(a - b) or not at_most(a, b, domain) else -1)
-    )
+
+    def compare(a: Expr, b: Expr) -> int:
+        return 1 if domain.is_nonnegative(a - b) or not at_most(a, b, domain) else -1
+
+    return sorted(roots, key=cmp_to_key(compare))
 
 
 def _polynomial_signs(

@@ -21,7 +21,8 @@ _BRANCHED = (Abs, Heaviside, Max, Min, Piecewise, ceiling, floor, sign)
 
 
 def bias(estimator: Expr, context: Context) -> Step:
-    target, mean = context.problem.target, expectation(estimator, context)
+    target: Expr = context.problem.target
+    mean = expectation(estimator, context)
     subject = Bias(estimator, target)
 
     def derive() -> Step:
@@ -114,7 +115,7 @@ def _mean_squared_error(estimator: Expr, subject: Expr, context: Context) -> Ste
         subject,
         combined(spread.value + offset.value**2, context.given(spread.conditions)),
         say("By the bias–variance decomposition,"),
-        through=(Terms(spread.subject, offset.subject**2), forms["variance_plus_bias"]),
+        through=(Terms(spread.subject, Pow(offset.subject, 2)), forms["variance_plus_bias"]),
         uses=(offset, spread),
         otherwise=S.Infinity,
         extras=forms,

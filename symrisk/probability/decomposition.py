@@ -42,7 +42,9 @@ _INFINITIES = (S.Infinity, S.NegativeInfinity)
 
 def by_linearity(statistic: Expr, terms: list[Expr], mean: Derive, context: Context) -> Step | None:
     """E[statistic] from the means of ``terms`` that add up to it. Terms that diverge might cancel, or might not."""
-    parts, written, values, undefined = [], [], [], []
+    written: list[Expr] = []
+    values: list[Expr] = []
+    parts, undefined = [], []
     for term in sorted(terms, key=lambda term: not has_data(term)):
         factor, random = constant_and_random(term, Mul)
         if random == 1:

@@ -114,7 +114,7 @@ def _by_independence(event: Boolean, context: Context) -> Step | None:
     if isinstance(unfolded, And):
         through, value = Factors(*(part.subject for part in parts)), Mul(*(part.value for part in parts))
     else:
-        through = Terms(1, -Factors(*(1 - part.subject for part in parts)))
+        through = Terms(1, -Factors(*(1 - Probability(unfolded.func(*group)) for group in groups)))
         value = 1 - Mul(*(1 - part.value for part in parts))
     step = Step(Probability(event), combined(value, context), say("By independence,"), (through,), tuple(parts))
     return step.but(requires=rewriting.requires if apart else S.true)

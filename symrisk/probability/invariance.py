@@ -134,12 +134,12 @@ def _shift_of(expr: Expr) -> Expr | None:
         return S.Zero
     if isinstance(expr, Statistic | Indexed):
         return S.One
-    shifts = [
-        _shift_of(arg) if isinstance(arg, Expr) else None
-        for arg in (expr.args[:1] if isinstance(expr, Sum) else expr.args)
-    ]
-    if None in shifts or not any(shifts):
-        return None if None in shifts else S.Zero
+    args = expr.args[:1] if isinstance(expr, Sum) else expr.args
+    shifts = [shift for arg in args if isinstance(arg, Expr) and (shift := _shift_of(arg)) is not None]
+    if len(shifts) < len(args):
+        return None
+    if not any(shifts):
+        return S.Zero
     if expr.is_Add:
         return expand(Add(*shifts))
     if expr.is_Mul and sum(map(has_data, expr.args)) == 1:

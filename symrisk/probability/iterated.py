@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import islice, permutations, product
+from itertools import product
 from typing import NamedTuple
 
 from sympy import (
@@ -49,7 +49,7 @@ from symrisk.probability.working import restated
 from symrisk.steps import Expectation, Label, Step, Text, say
 
 #: More variables than this are not integrated one by one.
-MOST_VARIABLES = 4
+_MOST_VARIABLES = 4
 #: A law with a moment of this order counts as having all that a textbook statistic needs.
 _HIGH_ORDER = 12
 _SPECIAL = (betainc_regularized, erf, erfc, lowergamma, uppergamma)
@@ -69,18 +69,12 @@ def iterated_mean(statistic: Expr, laws: dict[Expr, Family], context: Context) -
         x = context.fresh("k j l" if law.is_discrete else "x y z w", statistic, *(one.x for one in variables), **kind)
         variables.append(_Variable(leaf, x, law))
     g = with_leaves(statistic, {one.shown: one.x for one in variables})
-    is_hopeless = (
-        len(variables) > 2
-        and has_kinks(g, variables[0].x)
-        and not all(_is_elementary(one.law, context) for one in variables)
-    )
+    _require_defined(statistic, g, variables)
+    is_hard = has_kinks(g, variables[0].x) and not all(_is_elementary(one.law, context) for one in variables)
     # A finite sum always has a closed form, so it goes last.
     variables.sort(key=lambda one: one.law.is_discrete and not any(end.is_infinite for end in one.law.ends))
-    for order in (
-        islice(permutations(variables), 0, None, max(len(variables) - 1, 1))
-        if len(variables) <= MOST_VARIABLES and not is_hopeless
-        else ()
-    ):
+    rotations = [variables[first:] + variables[:first] for first in range(len(variables))]
+    for order in rotations if len(variables) <= (2 if is_hard else _MOST_VARIABLES) else ():
         try:
             step = _in_order(g, order, context)
         except NoClosedForm:
@@ -88,6 +82,16 @@ def iterated_mean(statistic: Expr, laws: dict[Expr, Family], context: Context) -
         is_safe = _may_change_order(g, variables, context)
         return restated(step, Expectation(statistic)).but(trusted=step.trusted and is_safe)
     raise NoClosedForm(f"No closed form was found for E[{statistic}]. Use .numeric({{...}}).", _written(g, variables))
+
+
+def _require_defined(statistic: Expr, g: Expr, variables: list[_Variable]) -> None:
+    """One sum at a time would take 0/(0 + y) for 0, also where y is 0."""
+    least = {one.x: one.law.ends[0] for one in variables if one.law.is_discrete and not one.law.ends[0].is_infinite}
+    if g.xreplace(least).has(S.NaN) and not g.has(log):
+        raise UndefinedError(
+            f"{statistic} is 0/0 for some data that have positive probability. "
+            "Say with Piecewise what it is for those data."
+        )
 
 
 def _in_order(g: Expr, order: Sequence[_Variable], context: Context) -> Step:
@@ -146,7 +150,8 @@ def _has_all_moments(law: Family) -> bool:
 def _written(g: Expr, variables: list[_Variable]) -> Basic:
     total = S.Zero
     for pieces in product(*(one.law.pieces(one.x) for one in variables)):
-        term, limits = g * Mul(*(piece.weight for piece in pieces)), {"interval": [], "integers": [], "point": []}
+        term = g * Mul(*(piece.weight for piece in pieces))
+        limits: dict[str, list[tuple[Expr, ...]]] = {"interval": [], "integers": [], "point": []}
         for one, piece in zip(variables, pieces, strict=True):
             limits[piece.kind].append((one.x, piece.lower, piece.upper))
         term = term.xreplace({x: point for x, point, _ in limits["point"]})

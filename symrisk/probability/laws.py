@@ -164,9 +164,8 @@ def _parts(step: Step, t: Expr, lower: Expr, context: Context, *, whole: bool = 
 
 def _meet(left: Segment, right: Segment, t: Expr, context: Context) -> bool:
     """A jump of the distribution function is a mass, which a density would miss."""
-    below, above = (
-        limit(part.value, t, left.upper, context.domain, side) for part, side in ((left, "-"), (right, "+"))
-    )
+    below = limit(left.value, t, left.upper, context.domain, "-")
+    above = limit(right.value, t, left.upper, context.domain, "+")
     return below is not None and above is not None and context.tidy(below - above) == 0
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Expr, Piecewise, S, Symbol
+from sympy import Basic, Expr, Piecewise, Pow, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.model.atoms import substitute
@@ -66,7 +66,7 @@ def variance_from_moments(subject: Basic, mean: Step, square: Step, context: Con
     if square.value.is_infinite:
         return Step(subject, S.Infinity, say("As the second moment is infinite,"), uses=(square,))
     value = combined(square.value - mean.value**2, context.given(mean.conditions, square.conditions))
-    through = [Terms(square.subject, -(mean.subject**2))]
+    through = [Terms(square.subject, -Pow(mean.subject, 2))]
     if mean.value != 0:
         through.append(Terms(square.value, -(Held(mean.value) ** 2)))
     return Step(subject, value, say("Hence"), tuple(through), (mean, square), otherwise=variance_otherwise(mean))

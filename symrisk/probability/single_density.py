@@ -15,7 +15,7 @@ from symrisk.algebra.cases import Stuck, cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals import integrate, summate
 from symrisk.algebra.integrals.special import aligned
-from symrisk.algebra.limits import limit
+from symrisk.algebra.limits import Side, limit
 from symrisk.algebra.outcome import Outcome
 from symrisk.algebra.segments import Segment, has_kinks, in_cases, joined, segments
 from symrisk.errors import NoClosedForm, UndefinedError
@@ -29,6 +29,7 @@ from symrisk.steps import Expectation, Factors, Step, Terms, Text, say
 
 #: A law on at most this many integers is summed term by term.
 _MOST_TERMS = 60
+_SIDES: tuple[tuple[Side, int], ...] = (("+", 1), ("-", -1))
 _UNDEFINED = (S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity)
 
 
@@ -242,15 +243,11 @@ class _Totals:
             return _Part(term, Outcome(term))
         # At a pole the statistic is infinite, with the sign that it has on the side where the other values are.
         inside = self.context.domain.interior
-        sides = [
-            side for side, sign in (("+", 1), ("-", -1)) if any(sign in inside.signs(end - point) for end in self._ends)
-        ]
-        value, *others = (
-            {value}
-            if value.is_extended_real and value.is_infinite
-            else {limit(g, self.x, point, inside, side) for side in sides or "+"}
-        )
-        if others or value is None or value.has(S.ImaginaryUnit) or not (value.is_infinite or g.has(log)):
+        sides = [side for side, sign in _SIDES if any(sign in inside.signs(end - point) for end in self._ends)]
+        if not (value.is_extended_real and value.is_infinite):
+            limits = {limit(g, self.x, point, inside, side) for side in sides or [_SIDES[0][0]]}
+            value = limits.pop() if len(limits) == 1 else None
+        if value is None or value.has(S.ImaginaryUnit) or not (value.is_infinite or g.has(log)):
             raise _not_defined(self.subject)
         if not value.is_infinite:
             return _Part(value * mass, Outcome(value * mass))  # 0·log 0 is 0

@@ -33,7 +33,7 @@ def from_known_moments(family: Family, g: Expr, x: Symbol, subject: Basic, conte
         return None
     coefficients = {power: coefficient for (power, _, _), coefficient in expansion.items()}
     degree = max(coefficients, default=0)
-    moments = {order: known_moment(family, order) for order in range(1, degree + 1)}
+    moments = {order: moment for order in range(1, degree + 1) if (moment := known_moment(family, order))}
     while degree and moments[degree].finite_if != S.true and context.tidy(coefficients.get(degree, S.Zero)) == 0:
         coefficients.pop(degree, None)
         degree -= 1
@@ -63,23 +63,24 @@ def from_generating_function(family: Family, g: Expr, x: Symbol, subject: Basic,
     """E[Xᵏ·exp(tX)] is the k-th derivative of the generating function. Sines and cosines take an imaginary t."""
     t = context.fresh("s t u" if family.is_discrete else "t s u", g, x, family)
     generating = probability_generating if family.is_discrete else moment_generating
-    if (known := generating(family, t)) is None:
+    free = Dummy()
+    if (known := generating(family, free)) is None:
         return None
     waves = {part: part.rewrite(exp) for part in g.atoms(sin, cos, sinh, cosh) if part.has_free(x)}
     if (expansion := _expanded(g.xreplace(waves), x, S.Zero)) is None:
         return None
-    free, terms, limited = Dummy(), [], {}
+    terms, limited = [], {}
     for (power, base, rate), coefficient in sorted(expansion.items(), key=lambda item: item[0][0]):
         if not family.is_discrete and base != 1:
             if not context.domain.is_positive(base):
                 return None
             base, rate = S.One, rate + log(base)
         point = base * exp(rate) if family.is_discrete else rate
-        formula = generating(family, free).value
+        formula = known.value
         for _ in range(power):
             formula = formula.diff(free) * (free if family.is_discrete else 1)
         terms.append(coefficient * formula.xreplace({free: point}))
-        if (condition := context.tidy_condition(generating(family, point).finite_if)) is not S.true:
+        if (condition := context.tidy_condition(known.finite_if.xreplace({free: point}))) is not S.true:
             limited[point] = condition, coefficient
     total = Add(*terms)
     if total.has(I):
@@ -87,7 +88,11 @@ def from_generating_function(family: Family, g: Expr, x: Symbol, subject: Basic,
     if len(limited) > 1 or total.has(S.NaN, S.ComplexInfinity):
         return None
     name = "probability" if family.is_discrete else "moment"
-    reason = say(f"The {{}} law has the {name} generating function {{}}, so", family, context.tidy(known.value))
+    reason = say(
+        f"The {{}} law has the {name} generating function {{}}, so",
+        family,
+        context.tidy(known.value.xreplace({free: t})),
+    )
     if not limited:
         return Step(subject, context.tidy(total), reason)
     ((point, (finite_if, leading)),) = limited.items()
@@ -116,8 +121,8 @@ def _expanded(g: Expr, x: Symbol, about: Expr) -> _Expansion | None:
     is_power = g.is_Pow and exponent.is_Integer and 0 < exponent <= _HIGHEST_DEGREE
     if not (g.is_Add or g.is_Mul or is_power):
         return None
-    parts = [_expanded(arg, x, about) for arg in ([base] if is_power else g.args)]
-    if None in parts:
+    found = [_expanded(arg, x, about) for arg in ([base] if is_power else g.args)]
+    if len(parts := [part for part in found if part is not None]) < len(found):
         return None
     if g.is_Add:
         return _collected([item for part in parts for item in part.items()])

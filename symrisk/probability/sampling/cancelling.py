@@ -53,7 +53,8 @@ def with_signs(
     expr: Basic, laws: Mapping[Expr, Family], context: Context, change: Callable[[Basic, Domain], Basic]
 ) -> Basic:
     """Apply ``change`` to ``expr`` in plain symbols that are known to lie in the supports of its leaves."""
-    names, facts = {}, []
+    names: dict[Expr, Expr] = {}
+    facts: list[Basic] = []
     for leaf in leaves(expr):
         law = law_of_draw(leaf) if is_draw(leaf) else laws.get(leaf)
         is_positive = law is not None and law.is_continuous and context.domain.is_nonnegative(law.ends[0])

@@ -18,7 +18,7 @@ from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import Sample
 from symrisk.model.families import Family
 from symrisk.probability.context import Context
-from symrisk.probability.facts.closure import additive, gamma_law, gamma_parameters
+from symrisk.probability.facts.closure import Additive, additive, gamma_law, gamma_parameters
 from symrisk.probability.sampling.cancelling import factored, simplified
 from symrisk.probability.sampling.images import named, tidy_family
 from symrisk.probability.sampling.summands import Summand, summand
@@ -27,6 +27,7 @@ from symrisk.probability.sampling.variables import (
     auxiliary,
     auxiliary_name,
     leaves,
+    shown_once,
     variable_for,
     with_leaves,
 )
@@ -71,7 +72,7 @@ def _extremes(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
         )
         if not set(draws) & set(leaves(changed)):
             reason = say("The variables {} are independent with one law: call that sample {}.", Tuple(*draws), sample)
-            yield Rewriting(changed, (context.once(sample, lambda reason=reason: Step(None, S.true, reason)),))
+            yield Rewriting(changed, (shown_once(sample, Step(None, S.true, reason), context),))
 
 
 def _sums(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
@@ -119,17 +120,23 @@ def _merged_terms(terms: dict[Expr, Expr], expr: Basic, laws: Laws, context: Con
             yield from _merged_group(alike, terms, expr, laws, context)
 
 
+def _form(term: Summand) -> Additive:
+    form = additive(term.law)
+    assert form is not None, "rescaling keeps a law in its additive family"
+    return form
+
+
 def _on_one_scale(group: dict[Expr, Summand], context: Context) -> dict[Expr, Summand]:
     """The most terms that are one multiple of variables whose laws add."""
     best: dict[Expr, Summand] = {}
     for lead in group.values():
         is_stable = isinstance(lead.law, f.Normal | f.Cauchy)
-        factor, shared = S.One if is_stable else lead.factor, additive(lead.law).shared
+        factor, shared = S.One if is_stable else lead.factor, _form(lead).shared
         scaled = {term: one.with_factor(factor, context) for term, one in group.items()}
         alike = {
             term: one
             for term, one in scaled.items()
-            if one and all(context.tidy(a - b) == 0 for a, b in zip(additive(one.law).shared, shared, strict=True))
+            if one and all(context.tidy(a - b) == 0 for a, b in zip(_form(one).shared, shared, strict=True))
         }
         best = max(best, alike, key=len)
         if len(best) == len(group):
@@ -142,7 +149,7 @@ def _merged_group(
 ) -> Iterator[Rewriting]:
     weights = {term: context.tidy(coefficients[term] / one.factor) for term, one in group.items()}
     parts = {term: weights[term] * (term - one.offset) for term, one in group.items()}
-    forms = [additive(one.law) for one in group.values()]
+    forms = [_form(one) for one in group.values()]
     sizes = (Add(*column) for column in zip(*(form.sizes for form in forms), strict=True))
     law = tidy_family(forms[0].build(*sizes, *forms[0].shared), context)
     words = forms[0].words if len({form.words for form in forms}) == 1 else "gamma variables"

@@ -67,7 +67,7 @@ def with_density(parts: list[Segment], y: Symbol, context: Context) -> Family:
     formula = Piecewise(*((value, y < upper) for _, upper, value in merged[:-1]), (merged[-1].value, True))
     if len(merged) == 1 and (family := named_family(Piece("interval", *merged[0]), y, context)):
         return family
-    if len(merged) == 2 and (family := _two_sided(*merged, y, context)):
+    if len(merged) == 2 and (family := _two_sided(merged[0], merged[1], y, context)):
         return family
     if all(left.upper == right.lower for left, right in pairwise(merged)):
         support = Interval.open(merged[0].lower, merged[-1].upper)
@@ -97,8 +97,10 @@ def _image(law: Family, g: Expr, x: Symbol, context: Context) -> Family | None:
         return law
     if line := linear_parts(g, x) or linear_parts(g.expand(deep=False), x):
         line = context.tidy(line[0]), context.tidy(line[1])
-        if line == (1, 0) or (family := affine_image(law, *line, context.domain)):
-            return law if line == (1, 0) else tidy_family(family, context)
+        if line == (1, 0):
+            return law
+        if family := affine_image(law, *line, context.domain):
+            return tidy_family(family, context)
     pieces = pieces_of(law, x)
     if line and len(pieces) == 1 and pieces[0].kind == "integers":
         slope, offset = line

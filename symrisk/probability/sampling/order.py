@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -112,7 +113,7 @@ def _density(statistic: OrderStatistic, context: Context) -> Step | None:
     for piece in law.pieces(cdf.x):
         density = ways * cdf.value ** (k - 1) * (1 - cdf.value) ** (n - k) * piece.weight
         try:
-            cases = in_cases(lambda d, p=piece, g=density: segments(g, cdf.x, p.lower, p.upper, d), context.domain)
+            cases = in_cases(partial(segments, density, cdf.x, piece.lower, piece.upper), context.domain)
         except Stuck:
             return None
         if len(cases) > 1:
@@ -185,7 +186,9 @@ def _through_uniforms(expr: Basic, ordered: list[OrderStatistic], context: Conte
     mirrored = context.tidy(inverse.xreplace({LEVEL: 1 - LEVEL}))
     from_top = length(mirrored) < length(inverse) and not isinstance(law, f.Uniform)
     quantile, level = (mirrored, context.tidy(1 - cdf.value)) if from_top else (inverse, cdf.value)
-    values, steps, product, above, outer = {}, [], S.One, n + 1, S.One
+    values: dict[Expr, Expr] = {}
+    steps: list[Step] = []
+    product, above, outer = S.One, n + 1, S.One
     for statistic in ordered if from_top else reversed(ordered):
         rank, own = n + 1 - statistic.rank if from_top else statistic.rank, substitute(level, {cdf.x: statistic})
         if steps:

@@ -134,6 +134,7 @@ def _holds_at(edge: dict[Any, Any], step: Step, derive: Derive, context: Context
     def there(expr: Basic) -> Basic:
         return remodel(expr, edge)
 
+    assert step.subject is not None
     claimed = there(step.value)
     if there(step.conditions) is S.false or claimed.has(S.NaN, S.ComplexInfinity):
         return False

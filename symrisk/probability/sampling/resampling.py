@@ -12,7 +12,7 @@ from symrisk.model.atoms import sources_of, substitute
 from symrisk.model.data import Observation, Sample
 from symrisk.probability.context import Context
 from symrisk.probability.sampling.lattice import Lattice
-from symrisk.probability.sampling.variables import Rewriting, auxiliary_name, leaves, with_leaves
+from symrisk.probability.sampling.variables import Rewriting, auxiliary_name, leaves, shown_once, with_leaves
 from symrisk.steps import Step, say
 
 
@@ -45,7 +45,7 @@ def resampled(expr: Basic, law_of: Callable[[Expr, Context], Step], context: Con
         reason = say("The data enter only through the independent variables")
         trusted = all(step.trusted for step in law.walk())
         step = Step(Indexed(new, index), law.value, reason, (core,), relation=("=", "~"), trusted=trusted)
-        return Rewriting(_replaced(expr, core, draws, index, new), (context.once(new, lambda step=step: step),))
+        return Rewriting(_replaced(expr, core, draws, index, new), (shown_once(new, step, context),))
     return None
 
 
@@ -66,13 +66,12 @@ def _cores(term: Basic, draws: list[Indexed]) -> Iterator[Expr]:
 def _replaced(expr: Basic, core: Expr, draws: list[Indexed], index: Symbol, new: Sample) -> Basic:
     x = Symbol("draw", real=True)
     line = linear_parts(with_leaves(core, {draws[0]: x}), x)
-    is_linear = line is not None and not leaves(line[0]) and all(_is_linear(line[1], draw) for draw in draws[1:])
     positions = {draw.indices[0] for draw in expr.atoms(Indexed) if draw.base == draws[0].base}
 
     def at(part: Expr, position: Expr) -> Expr:
         return substitute(part, {index: position})
 
-    if not is_linear:
+    if line is None or not all(_is_linear(core, draw) for draw in draws):
         return substitute(expr, {at(core, position): Indexed(new, position) for position in positions})
     # Solving for the first draw reaches its mean too, and the other draws then cancel.
     solved = (Indexed(new, index) - line[1]) / line[0]

@@ -91,20 +91,16 @@ def _has_fixed_ranks(expr: Basic) -> bool:
 def enumerated(expr: Basic, context: Context) -> Rewriting | None:
     """``expr`` in one variable whose table comes from listing every outcome of the data."""
     core, sources = _core(expr), sources_of(expr)
-    outcomes = [_outcomes(source, core, context) for source in sources]
-    if None in outcomes or prod(map(len, outcomes)) > _MOST_OUTCOMES or not _has_fixed_ranks(expr):
+    outcomes = [_outcomes(source, core, context) or [] for source in sources]
+    if not 0 < prod(map(len, outcomes)) <= _MOST_OUTCOMES or not _has_fixed_ranks(expr):
         return None
     statistic = core if isinstance(core, Expr) else indicator(core)
     masses: dict[Expr, list[Expr]] = defaultdict(list)
     for outcome in product(*outcomes):
         check_deadline()
-        value = statistic
-        for source, (values, _) in zip(sources, outcome, strict=True):
-            value = (
-                spelled_out(value, source, values)
-                if isinstance(source, Sample)
-                else substitute(value, {source: values[0]})
-            )
+        given = {source: values for source, (values, _) in zip(sources, outcome, strict=True)}
+        # All the leaves go in at once: one at a time, a numerator of 0 would hide a denominator of 0.
+        value = with_leaves(statistic, {leaf: _value_of(leaf, given) for leaf in leaves(statistic)})
         if has_data(value):
             return None
         masses[context.domain.refine(value)].append(Mul(*(mass for _, mass in outcome)))
@@ -112,6 +108,15 @@ def enumerated(expr: Basic, context: Context) -> Rewriting | None:
     reason = say("Listing the outcomes of the data and adding their probabilities,")
     variable, step = auxiliary("Y W V", statistic, law, reason, expr, context)
     return Rewriting(expr.xreplace({core: variable if isinstance(core, Expr) else variable > 0}), (step,))
+
+
+def _value_of(leaf: Expr, given: dict[Any, list[Expr]]) -> Expr:
+    for source in sources_of(leaf):
+        values = given[source]
+        leaf = (
+            spelled_out(leaf, source, values) if isinstance(source, Sample) else substitute(leaf, {source: values[0]})
+        )
+    return leaf
 
 
 def _core(expr: Basic) -> Basic:

@@ -76,6 +76,7 @@ def _by_closure(reading: Reading, context: Context) -> Rewriting | None:
         covering = [name for one, name in bases.items() if cuts.index(one.first) <= place < cuts.index(one.last + 1)]
         if not covering:
             continue
+        part: Rewriting | None
         if stop - start == 1:
             part = Rewriting(reading.of_draw(term, start))
         else:
@@ -112,6 +113,7 @@ def _sum_of(basis: Basis, reading: Reading, within: Basic, context: Context) -> 
         found = found.with_factor(S.One, context)
     if found is None:
         return None
+    law: f.Family | None
     if (form := additive(found.law)) and not any(part.has(index) for part in form.shared):
         sizes = (context.tidy(sum_over(size, index, first, last, context)) for size in form.sizes)
         law, reason = form.build(*sizes, *form.shared), say(f"As a sum of independent {form.words},")

@@ -41,7 +41,7 @@ class Reading:
         self._names: dict[Basis, Dummy] = {}
         # Sums over covariates are written as the laws will write them, so that the two can cancel.
         known = (total for total in statistic.atoms(Sum) if not has_data(total) and len(total.limits) == 1)
-        rewritten = {total: sum_over(total.function, *total.limits[0], context) for total in known}
+        rewritten = {one: sum_over(one.function, i, a, b, context) for one in known for i, a, b in one.limits}
         self.expr = self._read(substitute(statistic, rewritten))
 
     @property

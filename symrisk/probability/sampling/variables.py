@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -86,7 +86,12 @@ def auxiliary(
     """A new variable for ``definition``, and the step that introduces it with its law."""
     variable = Observation(auxiliary_name(names, definition, within, context), law)
     step = Step(variable, law, reason, (definition,), uses, relation=("=", "~"))
-    return variable, context.once((variable, definition), lambda: step)
+    return variable, shown_once((variable, definition), step, context)
+
+
+def shown_once(key: Hashable, step: Step, context: Context) -> Step:
+    """``step``, or the one that already stands for ``key`` on the page."""
+    return context.once(key, lambda: step)
 
 
 def is_draw(leaf: Basic) -> bool:
