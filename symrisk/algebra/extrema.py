@@ -171,7 +171,7 @@ def _peak(function: Expr, x: Symbol, facts: list[Boolean], branch: Branch, *, mu
             stretches += [stretch._replace(formula=stretch.formula.xreplace({real: x})) for stretch in along]
     if not summits or any(summit.value is S.NaN for summit in summits):
         raise Stuck
-    summits = [summit._replace(value=tidy(as_powers(summit.value), domain)) for summit in dict.fromkeys(summits)]
+    summits = [summit._replace(value=_plainest(summit.value, domain)) for summit in dict.fromkeys(summits)]
     values = _highest([summit.value for summit in summits], domain)
     if len(values) > 1 and must_choose:
         raise Stuck(values[0] - values[1])
@@ -237,6 +237,11 @@ def _end_value(formula: Expr, x: Symbol, place: Expr, side: str, domain: Domain)
         if domain.is_nonzero(bottom):
             return value
     return limit_or_stuck(formula, x, place, domain, side)  # type: ignore[arg-type]
+
+
+def _plainest(value: Expr, domain: Domain) -> Expr:
+    value = tidy(as_powers(value), domain)
+    return min(value, value.expand(), key=length) if value.is_number else value
 
 
 def _equal(left: Expr, right: Expr, domain: Domain) -> bool:

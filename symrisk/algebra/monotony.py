@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 import sympy as sp
 from sympy import Add, And, Expr, S, Symbol
@@ -26,6 +28,8 @@ from symrisk.algebra.polynomial_signs import (
 from symrisk.algebra.powers import merge_powers
 
 _MOST_DERIVATIVES = 3
+#: A proof may take this many derivatives in all, of expressions with up to this many operations.
+_EFFORT, _LARGEST = 7, 60
 _SMOOTH = (sp.exp, sp.erf, sp.erfc, sp.atan, sp.sinh, sp.cosh, sp.tanh, sp.sin, sp.cos)
 _SMOOTH_IF_POSITIVE = (sp.log, sp.gamma, sp.loggamma, sp.polygamma, sp.uppergamma, sp.lowergamma, sp.expint)
 
@@ -72,9 +76,14 @@ def is_smooth(expr: Expr, x: Symbol, domain: Domain) -> bool:
 
 def calculus_signs(expr: Expr, x: Symbol, span: Bounds, domain: Domain) -> Signs:
     """The signs that ``expr`` may take for real ``x`` strictly between the ends of ``span``."""
+    return _calculus_signs(expr, x, span, without(x, domain).facts)
+
+
+@lru_cache(maxsize=256)
+def _calculus_signs(expr: Expr, x: Symbol, span: Bounds, facts: tuple[Boolean, ...]) -> Signs:
     free = sp.Dummy(x.name, **({"positive": True} if span.lower.is_nonnegative else {"real": True}))
-    inside = without(x, domain).given(strictly_within(free, span))
-    return _signs(expr.xreplace({x: free}), free, span, inside, _MOST_DERIVATIVES)
+    inside = Domain([*facts, strictly_within(free, span)])
+    return _signs(expr.xreplace({x: free}), free, span, inside, _MOST_DERIVATIVES, iter(range(_EFFORT)))
 
 
 def proved_signs(expr: Expr, domain: Domain) -> Signs:
@@ -92,7 +101,7 @@ def proved_signs(expr: Expr, domain: Domain) -> Signs:
     return possible or ANY
 
 
-def _signs(expr: Expr, x: Symbol, span: Bounds, domain: Domain, derivatives: int) -> Signs:
+def _signs(expr: Expr, x: Symbol, span: Bounds, domain: Domain, derivatives: int, effort: Iterator[int]) -> Signs:
     check_deadline()
     possible = domain.signs(expr)
     if len(possible) == 1 or not derivatives or not expr.has_free(x) or not is_smooth(expr, x, domain):
@@ -102,17 +111,22 @@ def _signs(expr: Expr, x: Symbol, span: Bounds, domain: Domain, derivatives: int
     for factor, power in factors.items():
         of_factor = domain.signs(factor)
         if len(of_factor) > 1 and factor.has_free(x):
-            of_factor &= _by_derivative(factor, x, span, domain, derivatives)
+            of_factor &= _by_derivative(factor, x, span, domain, derivatives, effort)
         found.append(of_factor if power % 2 else frozenset(map(abs, of_factor)))
     return possible & product_signs(found) or possible
 
 
-def _by_derivative(factor: Expr, x: Symbol, span: Bounds, domain: Domain, derivatives: int) -> Signs:
-    for multiplier in _multipliers(factor, x, domain):
+def _by_derivative(
+    factor: Expr, x: Symbol, span: Bounds, domain: Domain, derivatives: int, effort: Iterator[int]
+) -> Signs:
+    # No derivative removes a gamma function.
+    if factor.count_ops() > _LARGEST or any(part.has_free(x) for part in factor.atoms(sp.gamma)):
+        return ANY
+    for multiplier, _ in zip(_multipliers(factor, x, domain), effort, strict=False):
         scaled = merge_powers(Add(*(term / multiplier for term in Add.make_args(factor))), domain)
         if not is_smooth(scaled, x, domain):
             continue
-        slope = _signs(scaled.diff(x), x, span, domain, derivatives - 1)
+        slope = _signs(scaled.diff(x), x, span, domain, derivatives - 1, effort)
         if not (slope <= NONNEGATIVE or slope <= NONPOSITIVE):
             continue
         possible = ANY

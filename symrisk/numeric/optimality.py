@@ -94,9 +94,10 @@ def _minimax_facts(problem: Problem, claim: Claim, estimator: Expr | None) -> li
     if "limit" in claim.extras:
         bayesian, (restated, value) = _under_the_prior(problem, claim, "bayes_risk", rule, claim.extras["bayes_risk"])
         stated = Claim(value, claim.conditions)
-        # Two points are enough, and with several parameters each is a many-dimensional integral.
-        points = points_for(bayesian, stated, count=2, without=bayesian.prior, edges=False)[:2]
+        # With several parameters, each point is an integral in many dimensions.
+        points = points_for(bayesian, stated, count=2, without=bayesian.prior, edges=False)
         several = len(bayesian.prior) > 1
+        points = points[: 1 if several else 2]
         average = check_value(
             stated, points, lambda at, effort: bayes_risk_at(bayesian, restated, at, ROUGH if several else effort)
         )

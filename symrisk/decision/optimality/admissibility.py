@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from sympy import And, Eq, Expr, Ne, Or, Piecewise, Pow, S
 from sympy.core.relational import Relational
@@ -168,7 +169,7 @@ def _as_unique_minimax_rule(estimator: Expr, scene: Scene) -> Step | None:
 def _refutations(estimator: Expr, context: Context) -> Iterator[Step]:
     """Steps whose values are conditions under which ``extras["better"]`` dominates the estimator."""
     for rival in rivals_of(estimator, context):
-        step = attempt(lambda rival=rival: dominates(rival.estimator, estimator, context))  # type: ignore[misc]
+        step = attempt(partial(dominates, rival.estimator, estimator, context))
         if step is not None and step.value is not S.false:
             opening = Step(None, None, say(f"Compare it with {rival.words}, {{}}.", rival.estimator))
             verdict = simplest(step.value & _is_a_rule(rival.estimator), context.domain, constants_of(context))

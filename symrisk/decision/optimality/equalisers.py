@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from sympy import Eq, Expr, Piecewise, S, Symbol
 
@@ -20,9 +21,10 @@ from symrisk.decision.optimality.priors import (
     conjugate_family,
     normal_family,
 )
-from symrisk.decision.optimality.scene import Scene, attempt, cited, named
+from symrisk.decision.optimality.scene import Scene, attempt, cited, named, successes
 from symrisk.decision.optimality.solution import Solution
 from symrisk.decision.risk import risk
+from symrisk.decision.worst_case import max_risk
 from symrisk.model.atoms import substitute
 from symrisk.probability.context import Context
 from symrisk.steps import Label, Step, Text, say
@@ -44,24 +46,24 @@ def on_a_bounded_range(scene: Scene) -> Solution | None:
     curve = named(risk(general.estimator, general.context), general.estimator, general.step.subject)
     equations = _flatness(curve.value, scene)
     for values in _roots(equations, hyper, scene.context):
-        search = (general.step, curve, _solving(equations, values, scene.theta, scene.context))
-        pair = [values.get(symbol, S.One) for symbol in hyper]
-        prior = {scene.theta: family.make(*pair)} if all(map(scene.context.domain.is_positive, pair)) else None
-        chosen = dict(zip(hyper, pair, strict=True))
-        estimator = _tidy_rule(substitute(general.estimator, chosen), scene.context)
-        if prior is not None and is_general and not curve.conditions.has(*hyper, scene.theta):
+        chosen = {symbol: values.get(symbol, S.One) for symbol in hyper}
+        if all(map(scene.context.domain.is_positive, chosen.values())):
+            prior = {scene.theta: family.make(*chosen.values())}
             level = scene.context.tidy(curve.value.xreplace(chosen))
-            flat = Step(curve.subject, level, say("For this prior the risk is"), uses=search)
-            return None if level.has(scene.theta) else _of_bayes_rule(general, estimator, flat, prior)
-        if prior is not None and (found := attempt(lambda prior=prior: _verified(scene, prior))):  # type: ignore[misc]
+            if is_general and not curve.conditions.has(*hyper, scene.theta) and not level.has(scene.theta):
+                search = (general.step, curve, _solving(equations, values, scene.theta, scene.context))
+                flat = Step(curve.subject, level, say("For this prior the risk is"), uses=search)
+                return _of_bayes_rule(general, _at(general.estimator, chosen, scene.context), flat, prior)
+            if found := attempt(partial(_verified, scene, prior)):
+                return found
+        if found := attempt(partial(_on_the_edge, scene, family, general.estimator, chosen)):
             return found
-        if found := attempt(lambda e=estimator, p=pair: _as_limit(scene, e, *_nearly(family, p, scene))):  # type: ignore[misc]
-            return found
-    return None
+    corners = (dict(zip(hyper, pair, strict=True)) for pair in ((S.Zero, S.One), (S.One, S.Zero)))
+    return next(successes(partial(_on_the_edge, scene, family, general.estimator, one) for one in corners), None)
 
 
 def on_a_half_line(scene: Scene) -> Solution | None:
-    """A rule whose constant risk is the limit of Bayes risks is minimax."""
+    """A rule whose maximum risk is the limit of Bayes risks is minimax."""
     family = conjugate_family(scene)
     if family.vague_at != 0:
         return None
@@ -69,12 +71,9 @@ def on_a_half_line(scene: Scene) -> Solution | None:
     vague = substitute(general.estimator, {family.second: S.Zero})
     vague = general.context.knowing_data(vague).domain.interior.refine(vague)
     equations = _flatness(risk(vague, general.context).value, scene)
-    for values in _roots(equations, [family.first], scene.context):
-        shape = values.get(family.first, S.Zero)
-        estimator = _tidy_rule(substitute(vague, {family.first: shape}), scene.context)
-        if found := attempt(lambda e=estimator, a=shape: _as_limit(scene, e, *_nearly(family, [a, S.Zero], scene))):  # type: ignore[misc]
-            return found
-    return None
+    shapes = [values.get(family.first, S.Zero) for values in _roots(equations, [family.first], scene.context)]
+    edges = ({family.first: shape, family.second: S.Zero} for shape in shapes or (S.Zero, S.One))
+    return next(successes(partial(_on_the_edge, scene, family, vague, edge) for edge in edges), None)
 
 
 def on_the_line(scene: Scene) -> Solution | None:
@@ -87,7 +86,7 @@ def on_the_line(scene: Scene) -> Solution | None:
     estimator = limit(rule.estimator, family.second, S.Infinity, scene.context.domain)
     if estimator is None or not is_defined(estimator):
         return None
-    return _as_limit(scene, _tidy_rule(estimator, scene.context), prior, family.second, S.Infinity, rule)
+    return _as_limit(scene, _at(estimator, {}, scene.context), prior, family.second, S.Infinity, rule)
 
 
 def unbounded(scene: Scene) -> Solution | None:
@@ -157,8 +156,9 @@ def _solving(equations: Sequence[Expr], values: dict[Symbol, Expr], theta: Symbo
     return Step(None, None, reason + listed(stated) + say(". The positive solution is ") + listed(answers) + say("."))
 
 
-def _tidy_rule(estimator: Expr, context: Context) -> Expr:
+def _at(general: Expr, values: dict[Symbol, Expr], context: Context) -> Expr:
     """A fraction such as (ΣX + √n/2)/(n + √n) is left as it is, unless tidying makes it shorter."""
+    estimator = substitute(general, values)
     return min((estimator, context.tidy(estimator)), key=lambda form: length(form) - (2 if form is estimator else 0))
 
 
@@ -186,17 +186,26 @@ def constant_risk(estimator: Expr, name: Expr, scene: Scene) -> Step:
     return step.but(requires=step.requires & curve.finite)
 
 
-def _nearly(family: PriorFamily, pair: Sequence[Expr], scene: Scene) -> tuple[Prior, Symbol, Expr]:
-    """Priors that tend to a pair of hyperparameters on the edge of their family."""
+def _finite_maximum(estimator: Expr, name: Expr, scene: Scene) -> Step:
+    top = max_risk(estimator, scene.context)
+    if not is_defined(top.value):
+        raise Stuck
+    return named(top.without_conditions().but(requires=top.conditions), estimator, name)
+
+
+def _on_the_edge(scene: Scene, family: PriorFamily, general: Expr, edge: dict[Symbol, Expr]) -> Solution | None:
+    """The Bayes rule's formula at hyperparameters on the edge of their family, with priors that tend there."""
     small = scene.context.fresh("epsilon eta", positive=True)
-    return {scene.theta: family.make(pair[0] + small, pair[1] + small)}, small, S.Zero
+    prior = {scene.theta: family.make(edge[family.first] + small, edge[family.second] + small)}
+    estimator = _at(general, edge, scene.context)
+    return _as_limit(scene, estimator, prior, small, S.Zero) if is_defined(estimator) else None
 
 
 def _as_limit(
     scene: Scene, estimator: Expr, prior: Prior, index: Symbol, end: Expr, rule: BayesRule | None = None
 ) -> Solution | None:
     name = Label(r"\delta^{*}")
-    flat = constant_risk(estimator, name, scene)
+    flat = attempt(partial(constant_risk, estimator, name, scene)) or _finite_maximum(estimator, name, scene)
     scene = Scene(scene.context.given(flat.all_requires), scene.parameters, scene.forward, scene.backward)
     rule = rule or bayes_rule(scene, prior, lead="Take the priors")
     if rule.step.requires.has(index):

@@ -20,7 +20,7 @@ from symrisk.decision.projection import grows_with_error
 from symrisk.decision.risk import loss_formula
 from symrisk.model import families as f
 from symrisk.model.families.base import VARIABLE
-from symrisk.model.losses import KLLoss, SquaredLoss, SteinLoss, WeightedSquaredLoss
+from symrisk.model.losses import AbsoluteLoss, KLLoss, QuantileLoss, SquaredLoss, SteinLoss, WeightedSquaredLoss
 from symrisk.model.sets import between
 from symrisk.steps import Step, Text, say
 
@@ -60,7 +60,9 @@ def admissible_by_invariance(estimator: Expr, scene: Scene) -> Step | None:
     if not is_standard or not all(isinstance(source.family, _LIGHT_TAILED) for source in problem.sources):
         return None
     best = best_equivariant(with_invariant_weight(scene))
-    if not best.is_whole_group or not best.rule.step.extras.get("unique"):
+    # For these families the posterior density is positive on an interval, so its quantiles are unique.
+    is_unique = best.rule.step.extras.get("unique") or isinstance(problem.loss, AbsoluteLoss | QuantileLoss)
+    if not best.is_whole_group or not is_unique:
         return None
     if not are_same(best.scene.leave(best.rule.estimator), scene.leave(estimator), scene.context):
         return None

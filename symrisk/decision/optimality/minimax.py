@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from sympy import And, Expr, Or, S
 
@@ -64,8 +65,8 @@ def is_minimax(estimator: Expr, context: Context) -> Step:
     if solution is not None and (step := _against(solution, estimator, context)):
         return step
     by_maximum = context.but(options={"by": "max_risk"})
-    for rival in rivals_of(estimator, context):
-        step = attempt(lambda rival=rival: compare(rival.estimator, estimator, by_maximum))  # type: ignore[misc]
+    for rival in rivals_of(estimator, context, by_maximum=True):
+        step = attempt(partial(compare, rival.estimator, estimator, by_maximum))
         if step is not None and step.value is S.true:
             opening = Step(None, None, say(f"Compare it with {rival.words}, {{}}.", rival.estimator))
             reason = say("So {} has the smaller maximum risk, and {} is not minimax.", rival.estimator, estimator)
@@ -162,7 +163,7 @@ def _against(solution: Solution, estimator: Expr, context: Context) -> Step | No
         reason = say("So {} has a larger maximum risk than {}, and is not minimax.", estimator, solution.estimator)
         return Step(None, verdict, reason, uses=shown, extras=better)
     gaps = (side * (estimator - solution.estimator) for side in (1, -1))
-    if solution.is_unique and any(attempt(lambda gap=gap: may_exceed(gap, context)) is S.true for gap in gaps):  # type: ignore[misc]
+    if solution.is_unique and any(attempt(partial(may_exceed, gap, context)) is S.true for gap in gaps):
         reason = solution.theorem + say(
             " As the only Bayes rule it is the only minimax rule, and {} differs from it with positive probability.",
             estimator,

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from sympy import Expr, S
+from sympy import Expr, S, Symbol, erf, erfc, lowergamma, uppergamma
 
 from symrisk.algebra.cases import cancelled, is_defined
 from symrisk.decision.optimality.invariance import best_equivariant, with_invariant_weight
 from symrisk.decision.optimality.scene import are_same, scene_of, successes
 from symrisk.decision.projection import clipped, target_range
+from symrisk.decision.risk import risk
 from symrisk.decision.tuning import minimize_risk
 from symrisk.inference.unbiased.rules import rao_blackwell
 from symrisk.model.atoms import has_data
 from symrisk.model.families import AnyDistribution
+from symrisk.model.losses import SquaredLoss
 from symrisk.probability.context import Context
 from symrisk.probability.expectation import expectation
 
@@ -25,8 +27,9 @@ class Rival(NamedTuple):
     words: str
 
 
-def rivals_of(estimator: Expr, context: Context) -> Iterator[Rival]:
+def rivals_of(estimator: Expr, context: Context, *, by_maximum: bool = False) -> Iterator[Rival]:
     makers: tuple[Callable[[Expr, Context], Rival | None], ...] = (
+        *([_best_shrinkage] if by_maximum else []),
         _best_shift,
         _best_multiple,
         _unbiased,
@@ -44,10 +47,28 @@ def rivals_of(estimator: Expr, context: Context) -> Iterator[Rival]:
             yield rival
 
 
-def _tuned(form: Callable[[Expr], Expr], context: Context, **assumptions: bool) -> Expr:
+def _tuned(form: Callable[[Expr], Expr], context: Context, by: str = "risk", **assumptions: bool) -> Expr:
     c = context.fresh("c k w", **assumptions)
-    best = minimize_risk(form(c), context.but(options={"constants": (c,)})).value
+    if by == "risk" and not _has_one_shape(risk(form(c), context).value, c, context):
+        return S.NaN
+    best = minimize_risk(form(c), context.but(options={"constants": (c,), "by": by})).value
     return form(best) if not best.is_Piecewise else S.NaN
+
+
+def _has_one_shape(curve: Expr, c: Symbol, context: Context) -> bool:
+    """If the constant and an unknown meet inside a special function, the best constant will depend on the unknown."""
+    return not any(
+        part.has(c) and part.has(*context.problem.unknown) for part in curve.atoms(erf, erfc, uppergamma, lowergamma)
+    )
+
+
+def _best_shrinkage(estimator: Expr, context: Context) -> Rival | None:
+    lower, upper = target_range(context)
+    if lower.is_infinite or upper.is_infinite or not isinstance(context.problem.loss, SquaredLoss):
+        return None
+    centre = (lower + upper) / 2
+    shrunk = _tuned(lambda c: centre + c * (estimator - centre), context, "max_risk", positive=True)
+    return Rival(context.tidy(shrunk), "its best shrinkage towards the middle of the range")
 
 
 def _best_shift(estimator: Expr, context: Context) -> Rival | None:

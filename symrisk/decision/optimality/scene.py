@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from typing import Any, TypeVar
 
 from sympy import And, Basic, Dummy, Expr, Indexed, S, Sum, Symbol, sqrt
@@ -143,7 +143,7 @@ def attempt(route: Callable[[], _Result | None]) -> _Result | None:
 
 def successes(routes: Iterable[Callable[..., _Result | None]], *arguments: Any) -> Iterator[_Result]:
     for route in routes:
-        if (found := attempt(lambda route=route: route(*arguments))) is not None:  # type: ignore[misc]
+        if (found := attempt(partial(route, *arguments))) is not None:
             yield found
 
 

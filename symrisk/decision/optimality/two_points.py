@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from sympy import Expr, Rational, S, exp, sqrt, tanh
 
@@ -30,7 +31,7 @@ def on_two_points(scene: Scene) -> Solution | None:
     if (normal := _for_a_normal_mean(scene, low, high)) is not None:
         return normal
     for weight in _weights(scene, low, high):
-        if found := attempt(lambda weight=weight: _verified(scene, low, high, weight)):  # type: ignore[misc]
+        if found := attempt(partial(_verified, scene, low, high, weight)):
             return found
     return None
 
