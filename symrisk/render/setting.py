@@ -196,7 +196,7 @@ def _with_range(symbol: Basic, problem: Problem, printer: Printer) -> str:
     bounds, plain = Domain(problem.space).numeric_bounds(symbol), Symbol(symbol.name)
     facts = [plain > bounds.lower if bounds.lower_open else plain >= bounds.lower] if bounds.lower.is_finite else []
     facts += [plain < bounds.upper if bounds.upper_open else plain <= bounds.upper] if bounds.upper.is_finite else []
-    is_free = not symbol.is_integer and not any(symbol in fact.free_symbols for fact in problem.space)
+    is_free = not facts and not symbol.is_integer and not any(symbol in fact.free_symbols for fact in problem.space)
     line = (
         r" \in \mathbb{R}"
         if is_free and symbol.is_real and len(problem.unknown) > 1 and symbol in problem.unknown

@@ -11,7 +11,7 @@ from symrisk.numeric.effort import QUICK
 from symrisk.numeric.expectations import covariance_of, loss_of
 from symrisk.numeric.means import mean_at
 from symrisk.numeric.report import Claim
-from symrisk.numeric.values import number_at
+from symrisk.numeric.values import holds_at, number_at
 from symrisk.steps import (
     Bias,
     Covariance,
@@ -70,7 +70,7 @@ class Audit:
         if links and links[0][0] == step.subject and names_something and not self._is_computable(step.subject):
             self._defined[step.subject] = links.pop(0)[1]  # a definition, or a quantity known only by this chain
         for left, right in links:
-            verdict = self._agree(left, right)
+            verdict = self._agree(left, right, step.conditions)
             if verdict is False and has_data(left) != has_data(right) and self._estimates:
                 verdict = self._agree(
                     *(substitute(side, self._estimates) for side in (left, right))
@@ -94,7 +94,7 @@ class Audit:
             or (isinstance(part, Datum) and part.source in self.problem.sources)
         )
 
-    def _agree(self, left, right):
+    def _agree(self, left, right, conditions=S.true):
         """True if they agree at some point: a case of a piecewise answer does not hold at all of them."""
         sides = Tuple(left, right)
         for _ in self._defined:
@@ -102,6 +102,8 @@ class Audit:
                 break
         verdict = None
         for point in self._points:
+            if holds_at(conditions, point) is False:
+                continue
             known = {*point, *(key.label for key in point if hasattr(key, "label"))}
             extra = sorted(
                 (s for s in sides.free_symbols - known if isinstance(s, Symbol) and not isinstance(s, Datum)), key=str
@@ -114,7 +116,11 @@ class Audit:
                 if any(s.is_positive and value <= 0 for s, value in trial.items()):
                     continue
                 (a, error), (b, other_error) = (self._value(side, point | trial) for side in sides)
-                if math.isnan(a) or math.isnan(b) or error + other_error > 0.01 * max(abs(a), abs(b), 1e-3):
+                if (
+                    math.isnan(a)
+                    or math.isnan(b)
+                    or error + other_error > 0.01 * max(abs(a), abs(b), 0.3 if 0 in sides else 1e-3)
+                ):
                     if sides.has(Notation) and turn > 1:
                         break
                     continue
@@ -124,7 +130,7 @@ class Audit:
         return verdict
 
     def _value(self, expr, point):
-        errors = []
+        errors, sizes = [], [0.1]
 
         def numeric(part):
             if isinstance(part, Held | Terms | Factors | Ratio):
@@ -138,6 +144,7 @@ class Audit:
             if isinstance(part, Notation):
                 estimate = self._estimate(part, point) if self._is_computable(part) else None
                 errors.append(estimate.error / max(abs(estimate.value), 1e-3) if estimate else math.inf)
+                sizes.append(abs(estimate.value) if estimate else 0)
                 return S(estimate.value) if estimate and math.isfinite(errors[-1]) else S.NaN
             return part.func(*map(numeric, part.args)) if part.has(Notation) else part
 
@@ -149,7 +156,7 @@ class Audit:
             return math.nan, math.inf
         is_open = plain.has(Integral) or any(not has_data(total) for total in plain.atoms(Sum, Product))
         value = number_at(plain, point)
-        return value, (10 * sum(errors) + 1e-5 * is_open) * max(abs(value), 1e-3 if not errors else 0.1)
+        return value, (10 * sum(errors) + 1e-5 * is_open) * max(abs(value), max(sizes) if errors else 1e-3)
 
     def _estimate(self, part, point):
         parameters = {key: value for key, value in point.items() if not sources_of(key)}
