@@ -61,9 +61,12 @@ def _check_optimal(problem: Problem, claim: Claim) -> CheckReport:
         width = Rational(str(round(0.002 * (abs(action) or 1), 12)))
         centre = Rational(action).limit_denominator(10**9)
         is_class = law.support.is_FiniteSet or (law.is_discrete and isinstance(problem.loss, ZeroOneLoss))
-        is_class &= problem.loss(response, S.Half).is_Piecewise
+        is_class &= loss_of(problem.loss, response, S.Half).is_Piecewise
         rivals = list(law.xreplace(given).support)[:50] if is_class else [centre - width, centre + width]
-        gains = [weight * (problem.loss(response, rival) - problem.loss(response, centre)) for rival in rivals]
+        gains = [
+            weight * (loss_of(problem.loss, response, rival) - loss_of(problem.loss, response, centre))
+            for rival in rivals
+        ]
         return _none_better(given, means_at(gains, given, prior={response: law}, effort=effort))
 
     def over_inputs(point: Point, effort: Effort) -> Row:
@@ -165,7 +168,7 @@ def _learning_error(problem: Problem, point: Point, effort: Effort) -> Estimate:
 
 def _moments_at(problem: Problem, point: Point, effort: Effort) -> tuple[float, float]:
     """The response's mean and standard deviation at the inputs in ``point``: all that a linear fit's error feels."""
-    response = problem.target
+    response = S(problem.target)
     first, second = means_at([response, response**2], point, prior={response: problem.prior[response]}, effort=effort)
     if not first.error + second.error <= 1e-5 * second.value:
         raise CannotTell("the response has no accurate second moment")

@@ -12,7 +12,7 @@ from symrisk.decision.prediction.learning import prediction_error
 from symrisk.decision.vectors import comparison, optimality, stein
 from symrisk.decision.vectors import stacks as stacked_risks
 from symrisk.decision.vectors.bayes_risk import bayes_risk
-from symrisk.decision.vectors.risk import bias, loss_incurred, risk
+from symrisk.decision.vectors.risk import bias, risk
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.vectors import bayes, likelihood
 from symrisk.inference.vectors.gauss_markov import best_linear_unbiased
@@ -20,7 +20,7 @@ from symrisk.model.atoms import data_in
 from symrisk.model.problem import Problem
 from symrisk.model.vectors.data import EachDraw, VectorSample
 from symrisk.model.vectors.inputs import size_of
-from symrisk.model.vectors.losses import require_loss_for
+from symrisk.model.vectors.losses import loss_incurred, require_loss_for
 from symrisk.numeric.report import Oracle
 from symrisk.numeric.vectors import oracle_for
 from symrisk.probability.context import Context
@@ -32,7 +32,7 @@ Rule = Callable[..., Step]
 
 
 def _unbiased_risk_estimate(estimator: Any, space: Workspace) -> Step:
-    subject = Risk(estimator, space.context.problem.target, loss_incurred(estimator, space))
+    subject = Risk(estimator, space.context.problem.target, loss_incurred(estimator, space.context.problem))
     return stein.unbiased_risk_estimate(estimator, space, subject)
 
 

@@ -161,7 +161,7 @@ class MatrixPrinter(ArithmeticPrinter):
 
 def _flattened(product: Basic) -> tuple[Any, list[Basic]]:
     """A product's scalar and its matrices, less identities."""
-    scale, matrices = S.One, []
+    scale, matrices = S.One, list[Basic]()
     for factor in product.args:
         plain = _as_plain(factor) if isinstance(factor, MatrixBase) else None
         factor = factor if plain is None else plain

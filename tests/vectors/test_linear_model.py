@@ -14,6 +14,7 @@ from symrisk import (
     distribution,
     evaluate,
     expectation,
+    minimize_risk,
     mle,
     mse,
     ols,
@@ -54,6 +55,11 @@ def test_ridge_agrees_with_the_singular_value_formulas():
     assert np.allclose(np.array(variance(ridge(Y, lam)).evaluate(values), float), axes.T @ np.diag(spread) @ axes)
     assert float(mse(ridge(Y, lam), beta).evaluate(values)) == pytest.approx(spread.sum() + offset @ offset)
     assert mse(ridge(Y, lam), beta).check().passed
+
+
+def test_a_penalty_inside_a_trace_is_not_taken_for_a_constant():
+    with pytest.raises(NoClosedForm, match="inside"):
+        minimize_risk(ridge(Y, lam), beta, lam)
 
 
 def test_the_residual_variance_is_unbiased_and_under_normality_chi_squared():

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from sympy import Expr, S
 
-from symrisk.decision.prediction.joint import input_laws, is_given_inputs, joint_mean, loss_of, regression_function
+from symrisk.decision.prediction.joint import (
+    input_laws,
+    is_given_inputs,
+    is_telling,
+    joint_mean,
+    loss_of,
+    regression_function,
+)
 from symrisk.model.losses import SquaredLoss
 from symrisk.probability.context import Context
 from symrisk.steps import Expectation, Held, Label, Step, Terms, say
@@ -15,7 +22,7 @@ def generalization_error(predictor: Expr, context: Context) -> Step:
     if isinstance(problem.loss, SquaredLoss) and is_given_inputs(context) and len(problem.prior) > 1:
         return _noise_and_distance(predictor, subject, context)
     mean = joint_mean(loss_of(problem.target, predictor, context), problem.prior, context)
-    otherwise = S.Infinity if problem.loss.is_nonnegative else mean.otherwise
+    otherwise = S.Infinity if problem.loss is None or problem.loss.is_nonnegative else mean.otherwise
     reason = say("The generalisation error $L(f)$ of the predictor $f$ is its expected loss. ") + mean.reason
     return mean.but(subject=subject, reason=reason, brief=False, otherwise=otherwise)
 
@@ -30,6 +37,6 @@ def _noise_and_distance(predictor: Expr, subject: Label, context: Context) -> St
         Terms(Expectation(variance.subject), Expectation(Held(Terms(mean.subject, -Label("f"))) ** 2)),
         Terms(*(part.value for part in parts)),
     )
-    uses = (mean, variance, *(part for part in parts if part.value != part.subject.args[0]))
+    uses = (mean, variance, *(part for part in parts if is_telling(part)))
     reason = say("Given the inputs the cross term vanishes, so the error of the predictor $f$ is noise plus distance:")
     return Step(subject, context.tidy(parts[0].value + parts[1].value), reason, through, uses, otherwise=S.Infinity)

@@ -94,6 +94,11 @@ def joint_mean(g: Expr, laws: Laws, context: Context, *given: Expr) -> Step:
     )
 
 
+def is_telling(mean: Step) -> bool:
+    """The mean of a constant goes without saying."""
+    return bool(mean.subject != Expectation(mean.value))
+
+
 def settled(step: Step, variables: list[Symbol], context: Context) -> Step:
     """The step, whose conditions must not restrict the other random variables."""
     requires, finite_if = (context.tidy_condition(one) for one in (step.all_requires, step.all_finite_if))

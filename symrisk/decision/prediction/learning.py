@@ -8,7 +8,14 @@ from sympy import Add, Basic, Expr, ImmutableMatrix, Mul, Ne, S, expand
 
 from symrisk.algebra.factoring import factors_of
 from symrisk.decision.prediction.forms import LinearForm, inverted
-from symrisk.decision.prediction.joint import input_laws, inputs_of, is_given_inputs, joint_mean, regression_function
+from symrisk.decision.prediction.joint import (
+    input_laws,
+    inputs_of,
+    is_given_inputs,
+    is_telling,
+    joint_mean,
+    regression_function,
+)
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.families import Normal
 from symrisk.probability.context import Context
@@ -112,7 +119,7 @@ def _for_fixed_inputs(
     else:
         steps = [joint_mean(part, input_laws(context), context) for part in parts]
         values = [step.value for step in steps]
-    uses = (fitted, wobble, *(step for step in steps if step.value != step.subject.args[0]))
+    uses = (fitted, wobble, *(step for step in steps if is_telling(step)))
     determinant = 1 / scale if scale != 1 else Mul(*gram.diagonal())
     return _decomposed(_subject(context), values, uses, context).but(requires=Ne(determinant, 0))
 
@@ -125,12 +132,12 @@ def _of_the_mean(form: LinearForm, mean: Step, variance: Step, context: Context)
     signal = mean.value - form.offset
     noise, centre = joint_mean(variance.value, laws, context), joint_mean(signal, laws, context)
     spread = joint_mean((signal - centre.value) ** 2, laws, context)
-    uses = (mean, variance, *(step for step in (noise, centre, spread) if step.value != step.subject.args[0]))
+    uses = (mean, variance, *(step for step in (noise, centre, spread) if is_telling(step)))
     if noise.value.is_infinite or spread.value.has(S.Infinity, S.NaN):
         return Step(_subject(context), S.Infinity, say("As the response has infinite variance,"), uses=uses)
     if options["in_sample"]:
         values = [noise.value, spread.value * (n - 1) / n, noise.value / n]
-        words = "Given the training inputs, its mean averages the conditional means, and only the noise makes it vary."
+        words = "Given the inputs, its mean averages the conditional means, and only the noise makes it vary."
     else:
         at = options.get("at")
         own = (
@@ -156,8 +163,8 @@ def _in_sample(form: LinearForm, mean: Step, variance: Step, context: Context) -
         return None
     _require_independent(form.features, context)
     reason = say(
-        "The class holds the true mean, so the fitted values are unbiased. They are $Hy$ for the projection $H$ onto the "
-        "{} features, whatever the inputs are, so their variances average to",
+        "The class holds the true mean, so the fitted values are unbiased. They are $Hy$ for the projection $H$ "
+        "onto the {} features, whatever the inputs are, so their variances average to",
         count,
     )
     wobble = Step(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Basic, Expr, MatrixSymbol, S
 
 from symrisk.algebra.matrices.nodes import SquaredNorm
-from symrisk.decision.vectors.risk import loss_incurred, risk
+from symrisk.decision.vectors.risk import risk
 from symrisk.decision.vectors.stein import Shrinkage, as_shrinkage
 from symrisk.errors import NoClosedForm
 from symrisk.inference.vectors.parameter import Parameter
@@ -14,6 +14,7 @@ from symrisk.model.atoms import has_data, substitute
 from symrisk.model.losses import SquaredLoss
 from symrisk.model.vectors.data import VectorObservation
 from symrisk.model.vectors.families import MultivariateNormal
+from symrisk.model.vectors.losses import loss_incurred
 from symrisk.probability.single import expect_under
 from symrisk.probability.vectors.families import covariance_of
 from symrisk.probability.vectors.moments import expectation
@@ -47,7 +48,7 @@ def bayes_risk(estimator: Expr, space: Workspace) -> Step:
 
 def _in_turn(value: Expr, space: Workspace) -> list[Step]:
     """Scalar priors, each before those that its own law depends on."""
-    pending, steps = dict(space.context.problem.prior), []
+    pending, steps = dict(space.context.problem.prior), list[Step]()
     if any(law.is_vector for law in pending.values()):
         raise NoClosedForm("A prior on a vector cannot be combined with priors on other parameters. Give those values.")
     while pending:
@@ -78,7 +79,9 @@ def _over_the_marginal(rule: Shrinkage, prior: Parameter, subject: Label) -> Ste
     # This mean is not one at a fixed parameter, as the page would write it for data.
     plain = {marginal: MatrixSymbol(marginal.name, *marginal.shape)}
     excess = excess.map(lambda part: substitute(part, plain) if isinstance(part, Basic) else part)
-    identity = rule.identity(Risk(rule.estimator, space.context.problem.target, loss_incurred(rule.estimator, space)))
+    identity = rule.identity(
+        Risk(rule.estimator, space.context.problem.target, loss_incurred(rule.estimator, space.context.problem))
+    )
     value = combined([(S.One, space.writer.scalar_value(rule.baseline)), (S.One, excess.value)], space)
     return Step(
         subject,

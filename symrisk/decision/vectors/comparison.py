@@ -11,11 +11,12 @@ from symrisk.algebra.solving import branches
 from symrisk.decision import comparison, dominance, tuning, worst_case
 from symrisk.decision.vectors.bayes_risk import bayes_risk
 from symrisk.decision.vectors.reduction import Reduction, reduced
-from symrisk.decision.vectors.risk import bias, loss_incurred, risk
+from symrisk.decision.vectors.risk import bias, risk
 from symrisk.decision.vectors.stein import Shrinkage, as_shrinkage
 from symrisk.errors import NoClosedForm, Undecided
 from symrisk.model.atoms import has_data
 from symrisk.model.losses import SquaredLoss
+from symrisk.model.vectors.losses import loss_incurred
 from symrisk.probability.vectors.radial import DISTANCE, kernels_of, leading
 from symrisk.probability.vectors.workspace import Workspace
 from symrisk.steps import Expectation, Label, Risk, Step, Terms, say
@@ -48,6 +49,11 @@ def minimize_risk(estimator: Expr, space: Workspace) -> Step:
     if options.get("unbiased") and (estimator.is_Matrix or not space.writer.in_entries):
         raise NoClosedForm("For a vector, unbiased= needs a scalar target and explicit matrices. See also blue.")
     scalar = _by_criterion([estimator], space)
+    if entangled := [part for part in scalar.meanings.values() if part.has(*options["constants"])]:
+        raise NoClosedForm(
+            f"The constant is inside {entangled[0]}, so the risk was not minimised. Use explicit matrices, or plot it.",
+            risk(estimator, space).value,
+        )
     if options.get("unbiased"):
         found = tuning.minimize_risk(
             estimator,
@@ -175,7 +181,9 @@ def _signs(function: Expr, space: Workspace) -> set[int]:
 
 
 def _risk_subject(rule: Shrinkage) -> Risk:
-    return Risk(rule.estimator, rule.space.context.problem.target, loss_incurred(rule.estimator, rule.space))
+    return Risk(
+        rule.estimator, rule.space.context.problem.target, loss_incurred(rule.estimator, rule.space.context.problem)
+    )
 
 
 def _max_risk_at_infinity(estimator: Expr, space: Workspace) -> Step | None:

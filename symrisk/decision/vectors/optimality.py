@@ -18,6 +18,7 @@ from symrisk.model.vectors.estimators import james_stein
 from symrisk.model.vectors.families import Dirichlet, Multinomial, MultivariateNormal, Regression
 from symrisk.probability.vectors.families import covariance_of
 from symrisk.probability.vectors.parts import as_affine
+from symrisk.probability.vectors.radial import DISTANCE
 from symrisk.probability.vectors.workspace import Workspace
 from symrisk.steps import Label, Step, say
 
@@ -72,7 +73,7 @@ def is_admissible(estimator: Expr, space: Workspace) -> Step:
             return _admissibility_of_a_linear_rule(factor, vector, space)
     if rule := as_shrinkage(estimator, space.context.problem.target, space):
         offset = space.writer.unworked(rule.radial.offset(space))
-        kept = Max(0, 1 - rule.h).xreplace({comparison.DISTANCE: SquaredNorm(offset)})
+        kept = Max(0, 1 - rule.h).xreplace({DISTANCE: SquaredNorm(offset)})
         better = space.writer.unworked(space.form(vector) - rule.radial.offset(space)) + MatMul(kept, offset)
         pair = comparison.shrinkage_pair(better, estimator, space)
         if step := pair and comparison.positive_part_lemma(*pair):
@@ -128,7 +129,7 @@ def _sole_source(kind: type, space: Workspace) -> Any:
         return None
     (source,) = problem.sources
     is_plain = isinstance(source.family, kind) and not isinstance(source.family, Regression)
-    is_known = not getattr(source.family, "cov", S.One).free_symbols & problem.target.free_symbols
+    is_known = not getattr(source.family, "cov", S.One).free_symbols & S(problem.target).free_symbols
     return source if is_plain and is_known and free_parameter(space) == problem.target else None
 
 

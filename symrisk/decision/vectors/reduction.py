@@ -175,7 +175,15 @@ def _by_masks(steps: Sequence[Step], criterion: Criterion, unknown: set[Basic], 
         "Write " + " and ".join(["{}"] * len(masks)), *(Label("#1 = #2", mask, part) for mask, part in meanings.items())
     )
     is_exact = not moving and not any(one.is_Matrix for one in left)
-    if len(moving) == 1 and not left and moving[0].is_positive and free_parameter(space) is not None:
+    # A regression's mean is confined to a subspace, so its noncentrality may not reach 0.
+    is_regression = any(isinstance(source.family, Regression) for source in context.problem.sources)
+    if (
+        len(moving) == 1
+        and not left
+        and moving[0].is_positive
+        and not is_regression
+        and free_parameter(space) is not None
+    ):
         is_exact, words = True, words + say(", which falls from $1$ toward $0$ as the noncentrality grows")
     variables = [*moving, *sorted((one for one in left if not one.is_Matrix), key=str)]
     if variables and not moving:

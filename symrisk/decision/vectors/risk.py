@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sympy import Basic, Expr, MatAdd, MatMul, S
+from sympy import Basic, Expr, MatMul, S
 
 from symrisk.algebra.forms import length
-from symrisk.algebra.matrices.nodes import Scalar, SquaredNorm
 from symrisk.decision.vectors.stein import as_shrinkage, stein_risk
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import data_in, has_data
-from symrisk.model.losses import KLLoss, SquaredLoss
+from symrisk.model.losses import SquaredLoss
+from symrisk.model.vectors.losses import loss_incurred
 from symrisk.probability import expectation as scalars
 from symrisk.probability.vectors.moments import covariance_in_letters, expectation, expectation_in_letters
 from symrisk.probability.vectors.workspace import Worked, Workspace
@@ -31,21 +31,9 @@ def bias(estimator: Expr, space: Workspace) -> Step:
     return Step(Bias(estimator, target), value, say("Subtracting the target,"), uses=(mean,), otherwise=mean.otherwise)
 
 
-def loss_incurred(estimator: Expr, space: Workspace) -> Expr:
-    problem = space.context.problem
-    if isinstance(problem.loss, KLLoss):
-        raise NoClosedForm("Kullback–Leibler loss is not covered for vector data. Write the loss as a Lambda.")
-    if not isinstance(problem.loss, SquaredLoss | None):
-        return problem.loss(problem.target, estimator)
-    if estimator.is_Matrix and problem.target.is_Matrix:
-        return SquaredNorm(MatAdd(estimator, MatMul(-1, problem.target)))
-    first, second = (Scalar(one) if one.is_Matrix else one for one in (estimator, problem.target))
-    return (first - second) ** 2
-
-
 def risk(estimator: Expr, space: Workspace) -> Step:
     """The expected loss. Scalar data in the estimator, such as an estimated variance, are conditioned on first."""
-    loss = loss_incurred(estimator, space)
+    loss = loss_incurred(estimator, space.context.problem)
     subject = Risk(estimator, space.context.problem.target, loss)
     others = sorted((one for one in data_in(estimator) if not one.source.family.is_vector), key=str)
     if not others:
@@ -122,13 +110,14 @@ def _by_decomposition(estimator: Expr, subject: Basic, space: Workspace) -> Step
         merged = (writer.scalar_value(trace + offset.form.squared_norm()), space.context.tidy(value))
         value = min((*merged, value), key=length)
     if offset.form.is_scalar:
-        named = Terms(spread.step.subject, offset.step.subject**2)
+        named = Terms(spread.step.subject, S(offset.step.subject) ** 2)
     else:
         named = Terms(
             Label(r"\mathrm{tr} \, #1", spread.step.subject), Label(r"\lVert #1 \rVert^{2}", offset.step.subject)
         )
     shown = writer.shown_scalar(trace), writer.shown_norm(offset.form)
-    reason, uses = say("By the bias–variance decomposition,"), (offset.step, spread.step)
+    reason = say("By the bias–variance decomposition,")
+    uses: tuple[Step, ...] = (offset.step, spread.step)
     if not offset.form.terms:
         named, uses = named.args[0], (*offset.step.uses, spread.step)
         reason = say(

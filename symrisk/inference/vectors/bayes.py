@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from sympy import And, Basic, Expr, MatAdd, MatMul, Symbol
+from sympy import And, Basic, Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.matrices.nodes import SquaredNorm, explicit
-from symrisk.errors import ModelError, NoClosedForm
+from symrisk.algebra.matrices.nodes import explicit
+from symrisk.errors import NoClosedForm
 from symrisk.inference.vectors import one_parameter
-from symrisk.inference.vectors.posterior import Posterior, conjugate_posterior, observed_as_linear
+from symrisk.inference.vectors.posterior import Posterior, conjugate_posterior, listed, observed_as_linear
 from symrisk.model.families import Normal
 from symrisk.model.losses import SquaredLoss
 from symrisk.model.vectors.families import Dirichlet, MultivariateNormal
+from symrisk.model.vectors.losses import loss_incurred
 from symrisk.probability.vectors import moments
 from symrisk.probability.vectors.workspace import Workspace
 from symrisk.steps import Expectation, Label, Step, Variance, say
@@ -26,7 +27,7 @@ def posterior(space: Workspace) -> Step:
     if problem.target == found.parameter.key:
         return found.step
     law = moments.distribution(found.parameter.put_into(problem.target), found.space)
-    subject = Label(r"#1 \mid #2", problem.target, found.step.subject.args[2])
+    subject = Label(r"#1 \mid #2", problem.target, listed(found.space.given))
     return law.but(subject=subject, uses=(found.step, *law.uses))
 
 
@@ -54,8 +55,8 @@ def posterior_probability(event: Boolean, space: Workspace) -> Step:
 
 def posterior_risk(action: Expr, space: Workspace) -> Step:
     found = conjugate_posterior(space)
-    mean = moments.expectation(found.parameter.put_into(_loss(action, space)), found.space)
-    subject = Label(r"\rho(#1 \mid #2)", action, found.step.subject.args[2])
+    mean = moments.expectation(found.parameter.put_into(loss_incurred(action, space.context.problem)), found.space)
+    subject = Label(r"\rho(#1 \mid #2)", action, listed(found.space.given))
     return _after(found, mean.but(through=(mean.subject, *mean.through)), subject)
 
 
@@ -122,15 +123,6 @@ def _each_parameter(found: Posterior, keys: list[Basic]) -> Step:
     means, variances = explicit(law.mean), explicit(law.cov).diagonal()
     laws = {key: Normal(mean, var=variance) for key, mean, variance in zip(keys, means, variances, strict=True)}
     return Step(None, laws, say("The covariance is diagonal, so the parameters are independent:"), uses=(found.step,))
-
-
-def _loss(action: Expr, space: Workspace) -> Expr:
-    problem = space.context.problem
-    if isinstance(problem.loss, SquaredLoss) and action.is_Matrix and problem.target.is_Matrix:
-        return SquaredNorm(MatAdd(action, MatMul(-1, problem.target)))
-    if bool(action.is_Matrix) != bool(problem.target.is_Matrix):
-        raise ModelError(f"The action {action} and the target {problem.target} must have the same shape.")
-    return problem.loss(problem.target, action)
 
 
 def _after(found: Posterior, step: Step, subject: Basic) -> Step:

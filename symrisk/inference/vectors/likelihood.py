@@ -66,7 +66,7 @@ def fisher_information(space: Workspace) -> Step:
 
 def cramer_rao(space: Workspace) -> Step:
     problem, subject = space.context.problem, Label(r"\mathrm{CRLB}")
-    key = column_of(problem.unknown)
+    key, target = column_of(problem.unknown), S(problem.target)
     information = _information(key, space)
     if isinstance(key, MatrixSymbol):
         if (parts := _as_parameter(key, space).linear_parts(problem.target, space)) is None:
@@ -77,7 +77,7 @@ def cramer_rao(space: Workspace) -> Step:
         slopes = ImmutableMatrix([problem.target]).jacobian(key)
         scale, adjugate = entries.inverse(ImmutableMatrix([information.value]))
         bound = space.context.tidy(scale * slopes * adjugate * slopes.T)
-        value, requires = bound if problem.target.is_Matrix else bound[0], nonzero(1 / scale)
+        value, requires = bound if target.is_Matrix else bound[0], nonzero(1 / scale)
     reason = say(r"With $J$ the derivative of the target, the Cramér–Rao bound is $J I^{-1} J^{\top}$:")
     return Step(subject, value, reason, uses=(information,), requires=requires)
 
@@ -194,11 +194,11 @@ def _information(key: Basic, space: Workspace) -> Step:
         return space.concluded(space.worked(subject, slope.T @ weight @ slope, reason))
     if not space.writer.in_entries or not all(isinstance(one, Symbol) for one in column):
         raise NoClosedForm(f"{_COVERED} With explicit matrices, the information is found about any symbols.")
-    matrix, reason, requires = (_in_counts if isinstance(source.family, Multinomial) else _in_normal)(
+    matrix, words, requires = (_in_counts if isinstance(source.family, Multinomial) else _in_normal)(
         source.family, list(column)
     )
     value = space.context.tidy(matrix * source.size)
-    return Step(subject, value if key.is_Matrix else value[0], say(reason), requires=requires)
+    return Step(subject, value if key.is_Matrix else value[0], say(words), requires=requires)
 
 
 def _in_counts(family: Multinomial, about: Sequence[Symbol]) -> tuple[ImmutableMatrix, str, Basic]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sympy import Basic, Mul, Symbol
+from sympy import Add, Basic, Mul, Symbol
 
 from symrisk.algebra.powers import merge_powers
 from symrisk.errors import NoClosedForm
@@ -45,7 +45,7 @@ def _from_the_law(space: Workspace, moment: Callable[..., Step] | None) -> Step:
     likelihood = Mul(*(p**count for count, p in zip(counts, source.family.probs, strict=True) if p.has(theta)))
     kernel = merge_powers(likelihood * pieces[0].weight, inner.domain).as_independent(theta, as_Add=False)[1]
     law = named_family(pieces[0]._replace(weight=kernel), theta, context) if len(pieces) == 1 else None
-    if law is None or source.family.m.has(theta) or sum(source.family.probs).cancel() != 1:
+    if law is None or source.family.m.has(theta) or Add(*source.family.probs).cancel() != 1:
         raise NoClosedForm(f"The posterior of {theta} is proportional to {kernel}, which is no named law.", kernel)
     through = (Factors(likelihood, pieces[0].weight),)
     shape = Step(

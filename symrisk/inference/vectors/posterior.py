@@ -96,7 +96,7 @@ def _normal(prior: Parameter, space: Workspace) -> Posterior:
     cov = precision.inverse()
     mean = cov @ pull
     kernel = Step(
-        Label(r"-2 \log \pi(#1 \mid #2)", theta, _listed(data)),
+        Label(r"-2 \log \pi(#1 \mid #2)", theta, listed(data)),
         Terms(
             product(space, space.form(theta).T, precision, space.form(theta)),
             -2 * product(space, space.form(theta).T, pull),
@@ -127,7 +127,7 @@ def _dirichlet(prior: Parameter, space: Workspace) -> Posterior:
         return Label(rf"\prod_{{j}} {{#1}}_{{j}}^{{{each}{less}}}", theta, shown)
 
     kernel = Step(
-        Label(r"\pi(#1 \mid #2)", theta, _listed(data)),
+        Label(r"\pi(#1 \mid #2)", theta, listed(data)),
         powers(counts + alphas, " - 1"),
         say("By Bayes' theorem, on the simplex,"),
         (Factors(powers(counts), powers(alphas, " - 1")),),
@@ -146,9 +146,9 @@ def _as_matrix(value: Expr) -> MatrixExpr:
     return value if value.is_Matrix else ImmutableMatrix([value])
 
 
-def _listed(data: tuple[Any, ...]) -> Basic:
+def listed(data: tuple[Any, ...]) -> Basic:
     return Label(", ".join(f"#{place + 1}" for place in range(len(data))), *data)
 
 
 def _given(theta: Basic, data: tuple[Any, ...]) -> Basic:
-    return Label(r"#1 \mid #2", theta, _listed(data))
+    return Label(r"#1 \mid #2", theta, listed(data))

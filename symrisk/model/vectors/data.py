@@ -155,7 +155,7 @@ class Total(Datum):
 
     @property
     def source(self) -> VectorSample:
-        return self.held[0]  # type: ignore[return-value]
+        return self.held[0]
 
     @property
     def term(self) -> Expr:

@@ -1,13 +1,14 @@
-"""The user's own loss for a vector."""
+"""Losses for a vector."""
 
 from __future__ import annotations
 
-from sympy import Expr, MatrixSymbol, Symbol
+from sympy import Expr, MatAdd, MatMul, MatrixSymbol, S, Symbol
 
-from symrisk.algebra.matrices.nodes import Scalar
-from symrisk.errors import ModelError
+from symrisk.algebra.matrices.nodes import Scalar, SquaredNorm
+from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import substitute
-from symrisk.model.losses import Loss, SquaredLoss
+from symrisk.model.losses import KLLoss, Loss, SquaredLoss
+from symrisk.model.problem import Problem
 from symrisk.model.vectors.inputs import size_of
 
 
@@ -30,6 +31,19 @@ class MatrixLoss(Loss):
         if value.is_Matrix and value.shape != (1, 1):
             raise ModelError(f"A loss must be a number, not a {size_of(value)} matrix. Write it as (a - t).T*(a - t).")
         return Scalar(value) if value.is_Matrix else value
+
+
+def loss_incurred(action: Expr, problem: Problem) -> Expr:
+    """The loss of ``action``, with a squared error kept in matrix notation."""
+    target = S(problem.target)
+    if isinstance(problem.loss, KLLoss):
+        raise NoClosedForm("Kullback–Leibler loss is not covered for vector data. Write the loss as a Lambda.")
+    if not isinstance(problem.loss, SquaredLoss | None):
+        return problem.loss(target, action)
+    if action.is_Matrix and target.is_Matrix:
+        return SquaredNorm(MatAdd(action, MatMul(-1, target)))
+    first, second = (Scalar(one) if one.is_Matrix else one for one in (action, target))
+    return (first - second) ** 2
 
 
 def require_loss_for(target: Expr, loss: Loss | None) -> None:

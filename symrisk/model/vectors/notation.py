@@ -14,7 +14,7 @@ from symrisk.model.vectors.families import Dirichlet, Multinomial, MultivariateN
 def matrix_names(symbols_and_sources: Iterable[Any]) -> dict[Basic, str]:
     """X for a design, μ for a mean and so on, or the next letter that no symbol has taken."""
     parts = list(symbols_and_sources)
-    families = [part.family for part in parts if isinstance(part, Datum)]
+    families = [part.source.family for part in parts if isinstance(part, Datum)]
     taken = {str(part) for part in parts} | {str(one) for family in families for one in family.atoms(MatrixSymbol)}
     names: dict[Basic, str] = {}
     for matrix, wanted in (role for family in families for role in _roles(family)):

@@ -60,7 +60,7 @@ class Belief:
             if not total.value > 0:
                 raise CannotTell("the likelihood is too narrow")
             return [_ratio(top, total) for top in tops]
-        return nodes.estimates(exprs, *rules, "quadrature of prior × likelihood")
+        return nodes.estimates(exprs, rules, "quadrature of prior × likelihood")
 
     def _is_unbounded(self) -> bool:
         return all(
@@ -77,7 +77,8 @@ def check_quantity(problem: Problem, claim: Claim) -> CheckReport:
         elif problem.question == "posterior_risk":
             found = belief.means([S(belief.written.loss(problem.subjects[0]))])
         elif problem.question == "posterior_variance":
-            found = covariances(*[belief.written.entries(problem.target)] * 2, belief.means)
+            entries = belief.written.entries(problem.target)
+            found = covariances(entries, entries, belief.means)
         else:
             found = belief.means(belief.written.entries(problem.target))
         return rows_for(point, numbers_at(claim.value, point), found)

@@ -176,6 +176,8 @@ def _moves(problem: Problem, point: Point) -> Iterator[Point]:
             whole = isinstance(probs, MatrixSymbol)
             values = [(probs, ImmutableMatrix(column))] if whole else zip(probs, column, strict=True)
             yield point | {key: value for key, value in values if key in problem.unknown}
+        if isinstance(probs, MatrixSymbol):
+            return
     for stretch in _STRETCHES:
         yield point | {key: point[key] * stretch for key in problem.unknown if key in point}
 

@@ -43,9 +43,9 @@ def means(exprs: Sequence[Expr], written: Written, effort: Effort) -> list[Estim
     if written.parameters or any(map(has_data, exprs)):
         raise CannotTell("these laws are not averaged together")
     if all(isinstance(law, Multinomial) for law in laws):
-        return nodes.estimates(exprs, *[_listed(written, True)] * 2, "enumeration")
+        return nodes.estimates(exprs, [_listed(written, True)], "enumeration")
     method = "quadrature" if any(isinstance(law, Dirichlet) for law in laws) else "two laws with the given moments"
-    return nodes.estimates(exprs, _listed(written, False), _listed(written, True), method)
+    return nodes.estimates(exprs, [_listed(written, False), _listed(written, True)], method)
 
 
 def over_prior(exprs: Sequence[Expr], written: Written, effort: Effort) -> list[Estimate]:
@@ -56,7 +56,7 @@ def over_prior(exprs: Sequence[Expr], written: Written, effort: Effort) -> list[
         if isinstance(law, Dirichlet):
             if len(written.parameters) > 1 or any(map(has_data, exprs)):
                 raise CannotTell("a Dirichlet prior is averaged only by itself")
-            return nodes.estimates(exprs, *(nodes.simplex(law, entries, fine) for fine in (False, True)), "quadrature")
+            return nodes.estimates(exprs, [nodes.simplex(law, entries, fine) for fine in (False, True)], "quadrature")
         if law.is_vector:
             exprs = [expr.xreplace(_from_standard(law, entries, f"prior {key}")) for expr in exprs]
         else:
@@ -137,13 +137,13 @@ def _in_polar_coordinates(exprs: Sequence[Expr], written: Written, effort: Effor
         try:
             rule = partial(nodes.polar, law, rows, centre, flat, turns)
             # Two runs on the same few radii and angles agree only if nothing depends on what the rule leaves arbitrary.
-            probes = nodes.estimates(exprs, rule(4, seed=1), rule(4, seed=2), "")
+            probes = nodes.estimates(exprs, [rule(4, seed=1), rule(4, seed=2)], "")
         except CannotTell:
             continue
         if all(one.error <= _AGREEMENT * one.scale for one in probes):
             panels = 26 if effort.budget <= QUICK.budget else 600 // turns
             return nodes.estimates(
-                exprs, rule(panels, seed=3), rule(panels * 10 // 7, seed=4), "quadrature in polar coordinates"
+                exprs, [rule(panels, seed=3), rule(panels * 10 // 7, seed=4)], "quadrature in polar coordinates"
             )
     return None
 

@@ -38,7 +38,9 @@ class Nodes(NamedTuple):
         return float(values.sum()), float(np.abs(values).sum())
 
 
-def estimates(exprs: Sequence[Expr], coarse: Nodes, fine: Nodes, method: str) -> list[Estimate]:
+def estimates(exprs: Sequence[Expr], rules: Sequence[Nodes], method: str) -> list[Estimate]:
+    """``rules`` is a coarse and a fine one, or one that is exact."""
+    coarse, fine = rules[0], rules[-1]
     pairs = [(coarse.mean(expr)[0] if coarse is not fine else None, *fine.mean(expr)) for expr in exprs]
     return [
         Estimate.of(value, 4 * abs(value - (value if rough is None else rough)) + 1e-11 * size, size, method)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cache
+from functools import cache, partial
 from itertools import groupby, product
 from typing import Any, NamedTuple
 
@@ -174,7 +174,9 @@ def _paired_moment(entries: Monomial, space: Workspace) -> Expr:
         total = written_out(("mean", first.parent), lambda: mean_of(first.parent, space))[first.i] * moment(tuple(rest))
         for place, other in enumerate(rest):
             pair = first.parent, other.parent
-            cov = written_out(("covariance", *pair), lambda pair=pair: covariance_of(*pair, space))[first.i, other.i]
+            cov = written_out(("covariance", *pair), partial(covariance_of, first.parent, other.parent, space))[
+                first.i, other.i
+            ]
             total += cov * moment((*rest[:place], *rest[place + 1 :])) if cov != 0 else 0
         return total
 

@@ -86,9 +86,8 @@ def covariance_in_letters(first: Expr, second: Expr, space: Workspace) -> Worked
     total, *others = sorted(data_in(first), key=str)
     if first != second or others or total.term.has(VectorMean) or _degree_in_totals(first) != 1:
         return None
-    if (
-        worked := polynomial_covariance(*[substitute(first, {total: total.term_of(total.source[1])})] * 2, space)
-    ) is None:
+    one = substitute(first, {total: total.term_of(total.source[1])})
+    if (worked := polynomial_covariance(one, one, space)) is None:
         return None
     reason = say("The terms are independent and have one law, so their variances add:")
     line = total.source.size * worked.step.subject
@@ -206,7 +205,7 @@ def _by_entries(statistic: Expr, subject: Basic, space: Workspace, candidates: t
         return None
     written = worked_out(substitute(statistic, {one: explicit(one) for one in vectors}))
     steps: list[Step] = []
-    means = [_of_entry(entry, space, steps) for entry in (written if statistic.is_Matrix else [written])]
+    means: list[Expr] = [_of_entry(entry, space, steps) for entry in (written if statistic.is_Matrix else [written])]
     if (
         None in means
         or any(mean.has(S.NaN) for mean in means)

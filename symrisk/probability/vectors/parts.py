@@ -48,7 +48,8 @@ def terms_of(form: Form, space: Workspace, degree: int) -> list[Term] | None:
         if (polynomial := monomials(coefficient, space.is_random_number, degree)) is None:
             return None
         terms += [
-            Term(scale, word, tuple(map(space.alphabet.closed.get, symbols))) for symbols, scale in polynomial.items()
+            Term(scale, word, tuple(space.alphabet.closed[symbol] for symbol in symbols))
+            for symbols, scale in polynomial.items()
         ]
     return terms if all(len(_vectors(term, space)) <= degree for term in terms) else None
 
@@ -133,7 +134,11 @@ def _in_indices(word: Word, row: object, column: object, space: Workspace) -> li
     labels = [row, *(_label(space.alphabet.shape(letter)[1]) for letter in word[:-1]), column]
     vectors = [space.random_letter(letter) for letter in word]
     return [
-        (space.alphabet.of_word((letter,)) if vectors[place] is None else vectors[place], *labels[place : place + 2])
+        (
+            space.alphabet.of_word((letter,)) if vectors[place] is None else vectors[place],
+            labels[place],
+            labels[place + 1],
+        )
         for place, letter in enumerate(word)
     ]
 
@@ -143,7 +148,7 @@ def _pairings(vectors: list[tuple[Any, object]], space: Workspace) -> Iterator[l
         yield []
         return
     (vector, label), *others = vectors
-    choices = [((mean_of(vector, space), label, None), others)]
+    choices: list[tuple[Factor, list[tuple[Any, object]]]] = [((mean_of(vector, space), label, None), others)]
     for place, (other, other_label) in enumerate(others):
         choices.append(
             ((covariance_of(vector, other, space), label, other_label), others[:place] + others[place + 1 :])

@@ -89,10 +89,10 @@ def _covariance_of_affine(
             stated.append(step)
             lines.append(product(space, a, AsMatrix(step.subject, between.rows, between.cols), b.T))
     if not lines:
-        reason = "As they are independent," if left.slopes and right.slopes else "A constant does not vary, so"
-        return space.worked(subject, total, say(reason), uses=uses, brief=True)
-    reason = "By the rule for the covariance of a linear map," if len(lines) == 1 else "As covariance is bilinear,"
-    return space.worked(subject, total, say(reason), (_sum(lines),), (*uses, *stated))
+        words = "As they are independent," if left.slopes and right.slopes else "A constant does not vary, so"
+        return space.worked(subject, total, say(words), uses=uses, brief=True)
+    words = "By the rule for the covariance of a linear map," if len(lines) == 1 else "As covariance is bilinear,"
+    return space.worked(subject, total, say(words), (_sum(lines),), (*uses, *stated))
 
 
 def _mean_of_quadratic(subject: Basic, number: Expr, space: Workspace) -> Worked | None:
