@@ -30,7 +30,7 @@ def by_sympy(function: Expr, span: Span) -> Found:
     names = {one: _named(f"c{place}", one, span) for place, one in enumerate(constants)}
     names[span.x] = Symbol("x", integer=True) if span.is_discrete else Symbol("x", real=True)
     integrand, lower, upper = (part.xreplace(names) for part in parts)
-    answer = _asked(integrand, names[span.x], lower, upper)
+    answer = _asked(integrand, names[span.x], lower, upper, round(min(_SECONDS, _SHARE * seconds_left()), 1))
     if answer is None:
         raise Stuck
     value = span.domain.refine(answer.xreplace({name: one for one, name in names.items()}))
@@ -40,9 +40,10 @@ def by_sympy(function: Expr, span: Span) -> Found:
 
 
 @lru_cache(maxsize=256)
-def _asked(function: Expr, x: Symbol, lower: Expr, upper: Expr) -> Expr | None:
+def _asked(function: Expr, x: Symbol, lower: Expr, upper: Expr, seconds: float) -> Expr | None:
+    """The time is part of the key, so that a failure in a hurry is not held against a later question."""
     method = sp.summation if x.is_integer else sp.integrate
-    return guarded(method, function, (x, lower, upper), seconds=min(_SECONDS, _SHARE * seconds_left()))
+    return guarded(method, function, (x, lower, upper), seconds=seconds)
 
 
 def _constants(expr: Basic, x: Symbol) -> Iterator[Expr]:

@@ -149,7 +149,10 @@ def _sum(problem: Problem, domain: Domain, last_resort: bool) -> Result:
         terms: list[Expr | Divergence] = [*corrections]
         for formula, part in smooth_parts(function, span):
             for piece in _regular_parts(formula, part, span):
-                (terms if isinstance(piece, Expr | Divergence) else parts).append(piece)
+                if isinstance(piece, Expr | Divergence):
+                    terms.append(piece)
+                else:
+                    parts.append(piece)
         return _sum_of_parts(problem, parts, terms, domain, last_resort and not _has_at_most(span, _MOST_TERMS))
     except Stuck:
         if not _has_at_most(span, _MOST_TERMS):

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy import Add, And, Basic, Expr, Mul, Ne, Piecewise, Rational, S, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.bounds import by_name
+from symrisk.algebra.bounds import by_name, contains
 from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
@@ -225,10 +225,16 @@ class _Space:
         """A few parameter values that satisfy the facts, the same ones every time."""
         symbols, draw = by_name(self.family.free_symbols), random.Random(0)
         facts = [fact for fact in self.domain.facts if fact.free_symbols <= set(symbols)]
-        choices = [[value for value in _TRIED if sp.check_assumptions(value, symbol)] for symbol in symbols]
+        choices = [self._values_to_try(symbol) for symbol in symbols]
         tried = dict.fromkeys(tuple(map(draw.choice, choices)) for _ in range(400))
         points = (dict(zip(symbols, values, strict=True)) for values in tried)
         return islice((point for point in points if all(_holds_at(fact, point) for fact in facts)), 8)
+
+    def _values_to_try(self, symbol: Symbol) -> list[Expr]:
+        bounds = self.domain.numeric_bounds(symbol)
+        near = [bounds.lower + 1, bounds.upper - 1, (bounds.lower + 2 * bounds.upper) / 3]
+        values = [value for value in (*_TRIED, *near) if value.is_finite and sp.check_assumptions(value, symbol)]
+        return [value for value in values if contains(bounds, value)] or values
 
 
 def _by_size(expr: Expr) -> tuple[int, str]:
