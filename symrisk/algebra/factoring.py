@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -29,7 +29,15 @@ def factors_of(expr: Expr) -> tuple[Rational, dict[Expr, int]]:
     constant, factors = _factor(expr, ring, dict(zip(ring.symbols, ring.gens, strict=True)))
     if not constant:
         return S.Zero, {}
-    return QQ.to_sympy(constant), {factor.as_expr(): power for factor, power in factors.items() if power}
+    return QQ.to_sympy(constant), collected((factor.as_expr(), power) for factor, power in factors.items())
+
+
+def collected(powers: Iterable[tuple[Expr, int]]) -> dict[Expr, int]:
+    """Different polynomials can be one expression, as (√2)² + x and 2 + x are."""
+    total: dict[Expr, int] = {}
+    for factor, power in powers:
+        total[factor] = total.get(factor, 0) + power
+    return {factor: power for factor, power in total.items() if power}
 
 
 def generators(expr: Expr) -> Iterator[Expr]:
@@ -102,7 +110,7 @@ def _irreducible_factors(polynomial: PolyElement) -> tuple[Any, list[tuple[PolyE
         part = part.primitive()[1]
         part = -part if part.LC < 0 else part
         constant /= part.LC**power
-        found.append((part, power))
+        found.append((part.copy(), power))  # a quotient keeps the hash that it had before sympy filled it in
     return constant, found
 
 

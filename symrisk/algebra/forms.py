@@ -14,7 +14,7 @@ from sympy import Add, Basic, Expr, Mul, Piecewise, S, Symbol
 from symrisk.algebra.bounds import by_name
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.factoring import factors_of, generators
+from symrisk.algebra.factoring import collected, factors_of, generators
 from symrisk.algebra.gammas import align_gammas, as_gammas
 from symrisk.algebra.powers import in_basic_powers, join_powers, merge_powers, split_logs
 
@@ -174,7 +174,7 @@ class _Tidier:
         """As one product. A term of a sum may keep a leading minus, which a whole answer is better without."""
         rational, restore = _rationalised(expr)
         constant, factors = factors_of(rational)
-        restored = {factor.xreplace(restore): power for factor, power in factors.items()}
+        restored = collected((factor.xreplace(restore), power) for factor, power in factors.items())
         found: list[tuple[Expr, int]] = []
         free = None  # a factor of unknown sign, which can take up a leading minus
         for factor in sorted(restored, key=sp.default_sort_key):

@@ -28,7 +28,7 @@ def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
     integers = _integer_symbols(problem, statistics)
     real = {symbol: _typed(symbol, symbol in integers, Bounds()) for symbol in _plain_symbols(problem)}
     back = {typed: symbol for symbol, typed in real.items()}
-    stated = [fact for source in problem.sources for fact in (source.size >= 1,)]
+    stated = [size >= 1 for size in _sizes(problem)]
     ranked = [one for one in statistics if isinstance(one, OrderStatistic)]
     stated += [fact for one in ranked for fact in one.constraints if fact.free_symbols <= real.keys()]
     stated += [*(problem.loss.constraints if problem.loss else ()), *(f for f in problem.assumed if not has_data(f))]
@@ -80,6 +80,11 @@ def working_symbols(problem: Problem) -> dict[Symbol, Symbol]:
     return working
 
 
+def _sizes(problem: Problem) -> list[Expr]:
+    sizes = [*(source.size for source in problem.sources), problem.options.get("size")]
+    return [size for size in sizes if size is not None]
+
+
 def _plain_symbols(problem: Problem) -> list[Symbol]:
     indices = [source.index for source in problem.sources if source.index is not None]
     return [*problem.symbols, *(covariate.label for covariate in problem.covariates), *indices]
@@ -118,7 +123,7 @@ def _dummy(symbol: Dummy, facts: tuple[str, ...]) -> Dummy:
 
 def _integer_symbols(problem: Problem, statistics: list[Datum]) -> frozenset[Symbol]:
     families = [*(source.family for source in problem.sources), *problem.prior.values()]
-    whole = [source.size for source in problem.sources] + [part for law in families for part in law.integer_parameters]
+    whole = _sizes(problem) + [part for law in families for part in law.integer_parameters]
     whole += [one.rank for one in statistics if isinstance(one, OrderStatistic)]
     for subject in problem.subjects:
         whole += [index for draw in subject.atoms(Indexed) for index in draw.indices]

@@ -12,6 +12,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.matrices.nodes import AsMatrix
 from symrisk.model import families as f
 from symrisk.model.atoms import has_data
 from symrisk.model.data import Median, OrderStatistic, SampleMean, SampleVariance
@@ -74,7 +75,7 @@ class Printer(MatrixPrinter):
             if isinstance(one, Expr) and one.args and not one.is_Matrix and expr == one**2:
                 return self._print(_Written(name) ** 2)
         if isinstance(expr, Basic) and not expr.has(Notation):
-            expr = expr.xreplace({one: _Written(name) for one, name in self._names.items() if one.args})
+            expr = expr.xreplace({one: _by_name(one, name) for one, name in self._names.items() if one.args})
         return self._print(expr)
 
     def _print(self, expr: Any, **options: Any) -> str:
@@ -376,6 +377,10 @@ class Printer(MatrixPrinter):
 
 class _Written(Symbol):
     """A name that is LaTeX already."""
+
+
+def _by_name(estimator: Basic, name: str) -> Basic:
+    return AsMatrix(_Written(name), *estimator.shape) if estimator.is_Matrix else _Written(name)
 
 
 def is_written_out(family: Any) -> bool:

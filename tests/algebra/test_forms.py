@@ -28,6 +28,11 @@ def test_textbook_forms(untidy, textbook):
     assert tidy(untidy, DOMAIN) == textbook
 
 
+def test_a_factor_left_by_a_division_meets_its_twin():
+    quotient = (((a + b) * (a + n)).expand() - b) / (a + b) + b / (a + b)
+    assert tidy(quotient * (a + n), DOMAIN) == (a + n) ** 2
+
+
 def test_a_preferred_denominator_is_kept():
     risk = n / (4 * (2 * n ** Rational(3, 2) + n**2 + n))
     assert tidy(risk, DOMAIN, [n + sqrt(n)]) == n / (4 * (n + sqrt(n)) ** 2)
