@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from sympy import And, Basic, Expr, Mul, Or, Rel, S, Symbol
+from sympy import And, Basic, Dummy, Expr, Mul, Or, Pow, Rel, S, Symbol, sqrt
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -16,10 +16,11 @@ from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.inequalities_whole import whole_ranges
 from symrisk.algebra.polynomial_signs import ANY, Signs, product_signs
 
 _Result = TypeVar("_Result")
-_MOST_SPLITS = 5
+_MOST_SPLITS = 6
 _OPERATORS = {(-1,): "<", (0,): "==", (1,): ">", (-1, 0): "<=", (0, 1): ">=", (-1, 1): "!="}
 
 
@@ -45,16 +46,48 @@ def cancelled(expr: Expr) -> Expr:
 
 def signs_of(expr: Expr, domain: Domain) -> Signs:
     """``domain.signs``, helped by what earlier splits say of each factor."""
+    if _with_surd(expr) is not None:
+        try:
+            return frozenset({sign_of(expr, domain)})
+        except Stuck:
+            return ANY
     possible = domain.signs(expr)
     if len(possible) == 1 or not is_defined(expr):
         return possible
     constant, factors = factors_of(expr)
-    each = (domain.signs(factor**power) for factor, power in factors.items())
-    return possible & product_signs([domain.signs(constant), *each]) or possible
+    each = (_factor_signs(factor, domain) for factor in factors)
+    raised = (one if power % 2 else frozenset(map(abs, one)) for one, power in zip(each, factors.values(), strict=True))
+    return possible & product_signs([domain.signs(constant), *raised]) or possible
+
+
+def _factor_signs(factor: Expr, domain: Domain) -> Signs:
+    possible = domain.signs(factor)
+    if len(possible) > 1 and len(factor.free_symbols) == 1 and (n := min(factor.free_symbols)).is_integer:
+        span = domain.numeric_bounds(n)
+        return (
+            frozenset(sign for sign in possible if whole_ranges(has_signs(factor, [sign]), n, span) != []) or possible
+        )
+    return possible
+
+
+def _with_surd(expr: Expr) -> tuple[Expr, Expr, Expr] | None:
+    """a, b and c if ``expr`` is a + b√c, where c is a sum with symbols in it."""
+    surds = (power for power in expr.atoms(Pow) if abs(power.exp) == S.Half and power.base.is_Add)
+    if not (radicands := by_name({power.base for power in surds if power.free_symbols})) or not is_defined(expr):
+        return None
+    c, root = radicands[-1], Dummy()
+    line = linear_parts(expr.xreplace({sqrt(c): root, 1 / sqrt(c): root / c}), root)
+    return None if line is None or any(part.has(sqrt(c)) for part in line) else (line[1], line[0], c)
 
 
 def sign_of(expr: Expr, domain: Domain) -> int:
     """The one sign that ``expr`` has throughout the domain."""
+    if (surd := _with_surd(expr)) is not None:  # so that no case is ever split on a root
+        a, b, c = surd
+        first, second = sign_of(a, domain), sign_of(b, domain)
+        if first * second < 0:
+            return first * sign_of(cancelled(a**2 - b**2 * c), domain)
+        return first or second * abs(sign_of(c, domain))
     possible = signs_of(expr, domain)
     if len(possible) != 1:
         raise Stuck(expr)
@@ -124,9 +157,39 @@ def _split(compute: Callable[[Branch], _Result], branch: Branch) -> Iterator[Cas
         hinge = None if stuck.hinge is None else _open_factor(stuck.hinge, branch.domain)
     if hinge is None or len(branch.path) == _MOST_SPLITS or hinge in dict(branch.path):
         raise Stuck
-    for sign in sorted(branch.domain.signs(hinge)):
-        if (narrowed := _narrowed(branch, hinge, sign)) is not None:
+    for narrowed in _by_runs(branch, hinge) or (
+        _narrowed(branch, hinge, sign) for sign in sorted(branch.domain.signs(hinge))
+    ):
+        if narrowed is not None:
             yield from _split(compute, narrowed)
+
+
+def _by_runs(branch: Branch, hinge: Expr) -> list[Branch | None]:
+    """A hinge in one integer is replaced by the first integer at which its sign changes."""
+    if len(hinge.free_symbols) != 1 or linear_parts(hinge, n := min(hinge.free_symbols)):
+        return []
+    span = branch.domain.numeric_bounds(n)
+    runs = [run for sign in (-1, 0, 1) for run in whole_ranges(has_signs(hinge, [sign]), n, span) or ()]
+    if len(runs) < 2:
+        return []
+    last = min(run.upper for run in runs)
+    parts = ((-1, n <= last), (1, n >= last + 1))
+    path = [(*branch.path, (2 * n - 2 * last - 1, sign)) for sign, _ in parts]
+    return [
+        Branch(_pinned_domain(branch.domain, {n: last}), steps, _with_pin(branch.pinned, {n: last}))
+        if sign < 0 and span.lower == last
+        else Branch(branch.domain.given(fact), steps, branch.pinned)
+        for (sign, fact), steps in zip(parts, path, strict=True)
+    ]
+
+
+def _pinned_domain(domain: Domain, pin: dict[Symbol, Expr]) -> Domain:
+    facts = [known.xreplace(pin) for known in domain.facts]
+    return Domain([*facts, *(declared_fact(symbol, value) for symbol, value in pin.items())])
+
+
+def _with_pin(pinned: dict[Symbol, Expr], pin: dict[Symbol, Expr]) -> dict[Symbol, Expr]:
+    return {symbol: value.xreplace(pin) for symbol, value in pinned.items()} | pin
 
 
 def _narrowed(branch: Branch, hinge: Expr, sign: int) -> Branch | None:
@@ -134,9 +197,7 @@ def _narrowed(branch: Branch, hinge: Expr, sign: int) -> Branch | None:
     fact, pinned = has_signs(hinge, [sign]), branch.pinned
     domain = branch.domain.given(tidy_condition(fact, branch.domain), fact)
     if sign == 0 and (pin := _pin(hinge, branch.domain)):
-        facts = [known.xreplace(pin) for known in branch.domain.facts]
-        domain = Domain([*facts, *(declared_fact(symbol, value) for symbol, value in pin.items())])
-        pinned = {symbol: value.xreplace(pin) for symbol, value in pinned.items()} | pin
+        domain, pinned = _pinned_domain(branch.domain, pin), _with_pin(pinned, pin)
     if S.false in domain.facts or domain.is_empty:
         return None
     return Branch(domain, (*branch.path, (hinge, sign)), pinned)
@@ -146,7 +207,9 @@ def _open_factor(expr: Expr, domain: Domain) -> Expr | None:
     """The simplest factor whose sign is not known."""
     if not is_defined(expr):
         return None
-    factors = [factor for factor in factors_of(expr)[1] if factor.free_symbols and len(domain.signs(factor)) > 1]
+    factors = [
+        factor for factor in factors_of(expr)[1] if factor.free_symbols and len(_factor_signs(factor, domain)) > 1
+    ]
     for factor in by_name(factors):
         if factor.is_Pow and factor.exp.is_positive:
             return _open_factor(factor.base, domain)

@@ -270,7 +270,9 @@ def _at_least(high: Expr, low: Expr, domain: Domain) -> bool:
 def _merged(cases: list[Case[Peak]], domain: Domain) -> tuple[tuple[Boolean, Peak], ...]:
     """Cases joined wherever one formula and one place serve both, as they do on the border between two cases."""
     groups: list[list[Case[Peak]]] = []
-    for case in sorted(cases, key=lambda case: sum(sign == 0 for _, sign in case.branch.path)):
+    for case in sorted(
+        cases, key=lambda case: len(case.branch.pinned) + sum(sign == 0 for _, sign in case.branch.path)
+    ):
         home = next((group for group in groups if _serves(group[0].result, case)), None)
         groups.append([case]) if home is None else home.append(case)
     merged = [(simplest(condition_of(group, cases), domain), group[0].result) for group in groups]
@@ -282,7 +284,7 @@ def _serves(peak: Peak, case: Case[Peak]) -> bool:
     domain, there = case.branch.domain, case.result
     if not _equal(case.branch.put(peak.value), there.value, domain):
         return False
-    if any(sign == 0 for _, sign in case.branch.path):
+    if case.branch.pinned or any(sign == 0 for _, sign in case.branch.path):
         place = case.branch.put(_a_point(peak))
         covers = (domain.proves(within(place, one.place)) for one in there.best if is_defined(place))
         return not peak.attained or (there.attained and any(covers))

@@ -17,6 +17,7 @@ from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.forms import length, tidy
+from symrisk.algebra.inequalities_whole import whole_ranges
 from symrisk.algebra.limits import limit
 from symrisk.algebra.monotony import calculus_signs, is_smooth, span_of, strictly_within, without
 from symrisk.algebra.solving import branches, put, two_terms, zeros
@@ -52,7 +53,7 @@ def cut(span: Bounds, x: Symbol, exprs: Iterable[Expr], domain: Domain) -> list[
     inside = domain.given(strictly_within(x, span))
     marks: list[Expr] = []
     for factor in dict.fromkeys(factor for expr in exprs for factor in _moving_factors(expr, x)):
-        if (found := zeros(factor, x, inside)) is None:
+        if (found := zeros(factor, x, inside, pruned=False)) is None:
             raise Stuck
         for value, exists in found:
             if holds(exists, domain) and _is_inside(value := tidy(value, domain), span, domain):
@@ -200,6 +201,8 @@ def projected(x: Symbol, domain: Domain) -> Domain:
 
 def solved(condition: Boolean, x: Symbol, domain: Domain, *, rounded: bool = True) -> Boolean | None:
     """``condition`` as bounds on ``x``, if one description holds throughout the domain."""
+    if rounded and (runs := whole_ranges(condition, x, domain.numeric_bounds(x))) is not None:
+        return _in_words(runs, x, 1, domain)
     real, span, rest = as_real(x), span_of(x, domain), projected(x, domain)
     try:
         parts = intervals(condition.xreplace({x: real}), real, span, rest)
@@ -215,9 +218,13 @@ def solved(condition: Boolean, x: Symbol, domain: Domain, *, rounded: bool = Tru
         parts = _joined([cell for cell in map(whole_numbers, parts) if not rest.is_positive(cell.lower - cell.upper)])
         if any(cell.lower.has(floor, ceiling) or cell.upper.has(floor, ceiling) for cell in parts):
             return solved(condition, x, domain, rounded=False)
-    step = 1 if x.is_integer and rounded else 0
     forms = _tidy_ends([end for part in parts for end in (part.lower, part.upper)], rest)
     parts = [Bounds(forms[part.lower], forms[part.upper], part.lower_open, part.upper_open) for part in parts]
+    return _in_words(parts, x, 1 if x.is_integer and rounded else 0, domain)
+
+
+def _in_words(parts: list[Bounds], x: Symbol, step: int, domain: Domain) -> Boolean:
+    """That ``x`` lies in one of the parts. ``step`` is 1 for runs of integers and 0 for intervals."""
     holes = [left.upper + step for left, right in pairwise(parts) if left.upper + step == right.lower - step]
     if parts and len(holes) == len(parts) - 1 and (len(holes) == 1 or not any(map(is_point, parts))):
         hull = Bounds(parts[0].lower, parts[-1].upper, parts[0].lower_open, parts[-1].upper_open)

@@ -54,16 +54,18 @@ def real_roots(expr: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
     return [zero.value for zero in found] if all(map(inside.proves, needed)) else None
 
 
-def zeros(expr: Expr, x: Symbol, domain: Domain) -> list[Zero] | None:
+def zeros(expr: Expr, x: Symbol, domain: Domain, *, pruned: bool = True) -> list[Zero] | None:
     """Every isolated real zero, each with the condition on the other symbols under which it exists.
 
-    Values of the other symbols at which ``expr`` vanishes for all ``x`` are not reported.
+    Values of the other symbols at which ``expr`` vanishes for all ``x`` are not reported. Unless
+    ``pruned``, no effort is spent on dropping the zeros that the facts about ``x`` rule out.
     """
     try:
         found = dict.fromkeys(Zero(as_powers(value), exists) for value, exists in _zeros(S(expr), x, domain, _DEEPEST))
     except Stuck:
         return None
-    possible = [zero for zero in found if _is_possible(zero, expr, x, domain)]
+    possible = [zero for zero in found if _is_real(zero, expr, x, domain)]
+    possible = [zero for zero in possible if not pruned or _may_be_in_range(zero, x, domain)]
     possible = [zero._replace(exists=S.true) if domain.proves(zero.exists) else zero for zero in possible]
     return sorted(possible, key=lambda zero: zero.value) if all(zero.value.is_number for zero in possible) else possible
 
@@ -116,11 +118,13 @@ def as_powers(value: Expr) -> Expr:
     return value.replace(lambda part: isinstance(part, sp.exp), power)
 
 
-def _is_possible(zero: Zero, expr: Expr, x: Symbol, domain: Domain) -> bool:
+def _is_real(zero: Zero, expr: Expr, x: Symbol, domain: Domain) -> bool:
     if zero.value.is_extended_real is False or zero.value.is_infinite or zero.value.has(S.NaN, S.ComplexInfinity):
         return False
-    if domain.decide(zero.exists) is False or put(expr, x, zero.value).has(S.NaN, S.ComplexInfinity):
-        return False
+    return domain.decide(zero.exists) is not False and not put(expr, x, zero.value).has(S.NaN, S.ComplexInfinity)
+
+
+def _may_be_in_range(zero: Zero, x: Symbol, domain: Domain) -> bool:
     facts = [put(fact, x, zero.value) for fact in domain.facts if fact.has(x)]
     facts += [zero.value > 0] if x.is_positive else [zero.value >= 0] if x.is_nonnegative else []
     facts += [zero.value < 0] if x.is_negative else [zero.value <= 0] if x.is_nonpositive else []

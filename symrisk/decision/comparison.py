@@ -112,7 +112,8 @@ def _rounding(step: Step, raw: Boolean, first: Expr, context: Context) -> Step |
     """Show the real threshold before the whole one, where it is not itself a whole number."""
     if len(symbols := by_name(step.value.free_symbols)) != 1 or not symbols[0].is_integer:
         return None
-    real = solved(context.tidy_condition(raw), symbols[0], context.domain, rounded=False)
+    raw = context.tidy_condition(raw)
+    real = solved(raw, symbols[0], context.domain, rounded=False) if raw.count_ops() <= _SHORT else None
     if real is None or all(one.rhs.is_integer for one in real.atoms(Relational)):
         return None
     if isinstance(real, Relational) and not real.rhs.is_Rational:

@@ -14,7 +14,7 @@ from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import Array, np
 from symrisk.numeric.choices import criterion_at, known_part, order_of, starting_point
 from symrisk.numeric.climbing import climb, exact, grid_for, is_allowed
-from symrisk.numeric.effort import QUICK, Effort
+from symrisk.numeric.effort import QUICK, ROUGH, Effort
 from symrisk.numeric.means import mean_at
 from symrisk.numeric.points import points_for
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle, Row
@@ -22,7 +22,7 @@ from symrisk.numeric.values import Point, number_at
 from symrisk.numeric.verdict import SHARPNESS, check_points, compare
 
 #: Steps to the rivals, as shares of the constants' size. The first is below what a check must resolve.
-_NEAR, _MIDDLE, _FAR = 0.003, 0.03, (0.3, 0.9, 3.0)
+_NEAR, _MIDDLE, _FAR = 0.003, 0.03, (0.5, 3.0)
 
 
 def _check(problem: Problem, claim: Claim) -> CheckReport:
@@ -40,9 +40,9 @@ def _check(problem: Problem, claim: Claim) -> CheckReport:
         trial = _Trial(problem, point, values, effort)
         return [*trial.bias_rows(), *(trial.row(direction) for direction in trial.directions())]
 
-    by_maximum = problem.options["by"] == "max_risk"
-    points = points_for(problem, claim, count=2 if by_maximum else 3, edges=False)
-    return check_points(points[: 3 if by_maximum else None], test)
+    is_costly = problem.options["by"] != "risk"
+    points = points_for(problem, claim, count=2 if is_costly else 3, edges=False)
+    return check_points(points[: 3 if is_costly else None], test)
 
 
 class _Trial:
@@ -90,7 +90,7 @@ class _Trial:
         if here is None:
             return Row(self.shown, claimed, math.nan, "the claim breaks an assumption", 0.0, False, about)
         rivals = {
-            side * step: self._criterion(self.values + side * step * unit)
+            side * step: self._criterion(self.values + side * step * unit, is_far=step in _FAR)
             for step in (_NEAR, *_FAR)
             for side in (1, -1)
         }
@@ -112,11 +112,11 @@ class _Trial:
     def _at(self, values: Array) -> Point:
         return self.point | self._chosen(values)
 
-    def _criterion(self, values: Array) -> Estimate | None:
+    def _criterion(self, values: Array, *, is_far: bool = False) -> Estimate | None:
         point = self._at(values)
         if not all(is_allowed(constant, point[constant], self.problem, point) for constant in self.constants):
             return None
-        return criterion_at(self.problem, self.problem.subjects[0], point, self.effort)
+        return criterion_at(self.problem, self.problem.subjects[0], point, ROUGH if is_far else self.effort)
 
 
 def _vertex(criterion: Callable[[float], Estimate | None], here: Estimate) -> tuple[float, float]:

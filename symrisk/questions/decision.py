@@ -102,12 +102,16 @@ def restricted(options: Options, over: Any, target: Any, *estimators: Any) -> Op
         membership(parameter, _as_set(values), whole=bool(parameter.is_integer)) for parameter, values in over.items()
     ]
     unknown = as_list(options.get("unknown"))
+    stated = [as_sympy(plain(one), "the estimator") for one in (*estimators, *as_list(options.get("data")))]
+    model, in_target = Problem("", sources=sources_of(*stated)), as_sympy(plain(target), "the target").free_symbols
+    if strays := [parameter for parameter in over if parameter not in (*model.parameters, *in_target)]:
+        raise ModelError(
+            f"{strays[0]} in over= is not in the model, whose parameters are {list(model.parameters)}. "
+            "State facts about other symbols with assume=."
+        )
     if not unknown:
-        stated = [as_sympy(plain(one), "the estimator") for one in (*estimators, *as_list(options.get("data")))]
-        model = Problem("", sources=sources_of(*stated))
         sizes = {symbol for source in model.sources for size in source.family.sizes for symbol in size.free_symbols}
-        estimated = as_sympy(plain(target), "the target").free_symbols - sizes
-        unknown = [parameter for parameter in model.parameters if parameter in estimated]
+        unknown = [parameter for parameter in model.parameters if parameter in in_target - sizes]
     return options | {
         "assume": [*as_list(options.get("assume")), *facts],
         "unknown": list(dict.fromkeys([*unknown, *over])),

@@ -37,6 +37,8 @@ __all__ = ["plot_risk"]
 _FINE, _COARSE = 401, 41
 _USUAL_WIDTH = 4.0
 _MOST_PANELS = 12
+#: Numbers draw the same curve, so a closed form is not waited for long.
+_SYMBOLIC_SECONDS = 3.0
 
 
 def plot_risk(
@@ -129,7 +131,7 @@ def _abscissa(problem: Problem, setting: Mapping[Basic, Any]) -> Symbol:
 
 def _closed_form(estimator: Expr, target: Expr, loss: Any, options: Options) -> Derivation | None:
     try:
-        return risk(estimator, target, loss=loss, **options)
+        return risk(estimator, target, loss=loss, **(Options(timeout=_SYMBOLIC_SECONDS) | options))
     except NoClosedForm:
         return None
 

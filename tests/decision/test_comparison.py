@@ -48,9 +48,9 @@ def test_a_maximum_risk_is_infinite_where_the_risk_is():
 
 def test_a_maximum_without_closed_form_is_found_numerically():
     with pytest.raises(NoClosedForm) as raised:
-        max_risk(tanh(DRAW), theta, over={theta: Interval(-1, 1)})
+        max_risk(tanh(DRAW), theta, over={theta: Interval(-1, 1)}, timeout=1)
 
-    assert float(raised.value.numeric({})) == pytest.approx(0.4496, abs=1e-3)  # Casella and Strawderman's table
+    assert float(raised.value.numeric({})) == pytest.approx(0.4496, abs=1e-3)  # E[(tanh X − 1)²] for X ~ N(1, 1)
 
 
 def test_the_mean_has_the_smaller_bayes_risk_from_twenty():

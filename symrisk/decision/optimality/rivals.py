@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from sympy import Expr, S, Symbol, erf, erfc, lowergamma, uppergamma
+from sympy import Expr, S, Symbol
 
 from symrisk.algebra.cases import cancelled, is_defined
+from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.solving import branches
 from symrisk.decision.optimality.invariance import best_equivariant, with_invariant_weight
 from symrisk.decision.optimality.scene import are_same, scene_of, successes
 from symrisk.decision.projection import clipped, target_range
@@ -56,10 +58,10 @@ def _tuned(form: Callable[[Expr], Expr], context: Context, by: str = "risk", **a
 
 
 def _has_one_shape(curve: Expr, c: Symbol, context: Context) -> bool:
-    """If the constant and an unknown meet inside a special function, the best constant will depend on the unknown."""
-    return not any(
-        part.has(c) and part.has(*context.problem.unknown) for part in curve.atoms(erf, erfc, uppergamma, lowergamma)
-    )
+    """A constant that is best for all values of the unknowns is a zero of a factor of the slope that lacks them."""
+    slopes = (context.tidy(formula.diff(c)) for formula, _ in branches(curve, c) if is_defined(formula))
+    factors = (factor for slope in slopes for factor, power in factors_of(slope)[1].items() if power > 0)
+    return any(factor.has(c) and not factor.has(*context.problem.unknown) for factor in factors)
 
 
 def _best_shrinkage(estimator: Expr, context: Context) -> Rival | None:
