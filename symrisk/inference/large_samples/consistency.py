@@ -121,7 +121,7 @@ def _by_expansion(estimator: Expr, target: Expr, context: Context) -> Step | Non
     constants = (
         And(*(part for part in And.make_args(one.condition) if not depends(part, parameters))) for one in wrong
     )
-    condition = ~Or(*constants)
+    condition = And(*(~one for one in constants))
     same = (one.condition for one in cases if set(margins(one.condition)) == set(margins(condition)) != set())
     return _consistent_if(next(same, condition), target, (tends,), context)
 

@@ -129,7 +129,7 @@ def for_negative_binomial(wanted: Expr, p: Symbol, r: Expr, t: Expr, domain: Dom
 
 
 def for_normal(wanted: Expr, means: Sequence[Symbol], covariance: Matrix, domain: Domain) -> Unbiased:
-    """The function of a normal vector with mean ``wanted``. It is written in ``means``, which then stand for the vector."""
+    """The function of a normal vector with mean ``wanted``. In it, ``means`` stand for the vector."""
 
     def gradient(expr: Expr) -> Matrix:
         return Matrix([expr.diff(mean) for mean in means])
