@@ -29,7 +29,7 @@ from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle, Row
 from symrisk.numeric.scope import Scope
 from symrisk.numeric.values import Point, family_of, holds_at, in_doubles, number_at, size_of, user_point
 from symrisk.numeric.variables import placeholder
-from symrisk.numeric.verdict import check_points, check_value, compare
+from symrisk.numeric.verdict import check_points, check_value, compare, unless_only_zeros
 
 
 @quietly
@@ -86,7 +86,8 @@ def _check_rule(problem: Problem, claim: Claim) -> CheckReport:
     def test(point: Point, effort: Effort) -> list[Row]:
         return [_search(problem, point, effort, actions).row(point, number_at(claim.value, point))]
 
-    return check_points(_points(problem, claim) + points_at_turns(problem, claim), partial(_guarded, test))
+    points = _points(problem, claim) + points_at_turns(problem, claim)
+    return unless_only_zeros(check_points(points, partial(_guarded, test)), claim.value)
 
 
 def _check_law(problem: Problem, claim: Claim) -> CheckReport:

@@ -45,7 +45,7 @@ class Search:
         steps = max(abs(self.best), self.spread / 100) * 10.0 ** np.arange(-8, 1.5, 0.5)
         values, errors = self.score(self.best + np.r_[-steps, steps])
         as_good = (values - errors <= self.least).reshape(2, -1).any(axis=0)
-        reach = math.inf if as_good[-1] else steps[np.flatnonzero(as_good).max(initial=-1) + 1]
+        reach = steps[~as_good].min(initial=math.inf)
         return Estimate.of(self.best, reach, self.spread, self.method)
 
     def row(self, point: Point, claimed: float) -> Row:
@@ -74,7 +74,10 @@ def best_action(problem: Problem, posterior: Posterior, actions: Set | None) -> 
     body = _thinned(posterior.visited(problem.target), 15)
     wider = np.median(body) + _spread(body) * np.array([-300, -30, -5, -1.5, 1.5, 5, 30, 300])
     ends = [end for end in (lower, upper) if np.isfinite(end)]
-    return Search(risks, np.unique(np.clip(np.r_[body, wider, ends, 0, 1], lower, upper)), method)
+    grid = np.unique(np.clip(np.r_[body, wider, ends, 0, 1], lower, upper))
+    # (d − θ)²/d is a loss only for d > 0: where it turns negative away from the target's values, it is not meant.
+    is_negative = risks(grid)[0] < 0
+    return Search(risks, grid if is_negative[np.isin(grid, body)].any() else grid[~is_negative], method)
 
 
 def mode(problem: Problem, posterior: Posterior) -> Search:

@@ -14,7 +14,7 @@ from symrisk.errors import SymriskError
 from symrisk.model.atoms import has_data
 from symrisk.model.data import Sample
 from symrisk.model.families import AnyDistribution, Family, Improper
-from symrisk.model.problem import Problem
+from symrisk.model.problem import Problem, map_leaves
 from symrisk.numeric.arrays import Array, CannotTell, np, quietly
 from symrisk.numeric.concrete import concrete_variable
 from symrisk.numeric.effort import ROUGH
@@ -30,7 +30,8 @@ from symrisk.numeric.variables import variable_of
 
 _ATTEMPTS = 10
 _MOST_TURNS = 2
-_HALVINGS = 14
+_HALVINGS = 16
+_STRETCHES = ((1, 40), (1, -40), (20, 0), (1, 5), (1, -5), (0, 1), (0, 0))
 _LARGEST_SAMPLE = 5000
 
 
@@ -105,13 +106,19 @@ def points_at_turns(problem: Problem, claim: Claim) -> list[Point]:
             with suppress(CannotTell, SymriskError):
                 point = _with_parameters(problem, start, seed)
                 drawn.append(point | draw_data(problem.sources, point, seed))
+        # A threshold can lie further out than the model's usual data.
+        moved = [_stretched(problem, point, *change) for point in drawn[:1] for change in _STRETCHES]
         for test in tests[:_MOST_TURNS]:
-            sides = {holds_at(test, point): point for point in drawn}
+            sides = {holds_at(test, point): point for point in (*moved, *drawn)}
             if True in sides and False in sides:
                 found += _closed_in(problem, test, sides[True], sides[False])
     facts = (*problem.assumed, *problem.requires, claim.conditions)
     found = [{key: value for key, value in point.items() if key not in problem.prior} for point in found]
     return [point for point in found if all(holds_at(fact, point) is not False for fact in facts)]
+
+
+def _stretched(problem: Problem, point: Point, factor: int, shift: int) -> Point:
+    return point | {source: map_leaves(point[source], lambda x: factor * x + shift) for source in problem.sources}
 
 
 def _closed_in(problem: Problem, test: Basic, inside: Point, outside: Point) -> list[Point]:

@@ -118,6 +118,7 @@ class _Space:
         self.facts = [fact for fact in _facts(problem, claim) if not has_data(fact) and not symbols_in(fact) & without]
         self.plain_facts = [fact for fact in self.facts if symbols_in(fact) <= set(self.symbols)]
         self.branches = [one for one in branches_of(self.value) if symbols_in(one) <= set(self.symbols)]
+        self.limits = [one for one in And.make_args(claim.conditions if claim else S.true) if hasattr(one, "gts")]
         self.sizes = [source.size for source in problem.sources if not symbols_in(source.size) & without]
 
     def candidates(self, *, special: bool, widely: bool = False) -> _Candidates:
@@ -186,6 +187,8 @@ class _Candidates:
         # Values near 1 keep exponentials in range, and values that differ tell the symbols apart.
         reals = [values for key, values in self._values.items() if key not in space.problem.integers]
         self._harshness = sum((np.abs(np.log(np.abs(values) + 0.05)) for values in reals), np.zeros(shape))
+        for limit in space.limits:  # just inside a condition such as a > 2, an integral barely converges
+            self._harshness += 4.0 * (self._array(limit.gts, shape) - self._array(limit.lts, shape) < 1)
         self._oddness = sum((1.0 * (a == b) for a, b in combinations(self._values.values(), 2)), np.zeros(shape))
         if isinstance(space.value, Expr) and not space.value.is_Matrix and symbols_in(space.value) <= set(pools):
             size = np.abs(self._array(space.value, shape, default=1.0))

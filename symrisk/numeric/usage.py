@@ -98,9 +98,13 @@ class Usage:
     def monomials(self) -> tuple[Monomial, ...] | None:
         """If the expression is a polynomial in functions of single draws: the products that one draw can have."""
         try:
-            return tuple(sorted(self._monomials(self.expr), key=lambda one: sorted((str(f), k) for f, k in one)))
+            found = self._monomials(self.expr)
+            if not self.totals and all(position.is_Integer for position in self.single_draws):
+                # X[1]·X[2] asks for no second moment, which may not exist.
+                found = frozenset().union(*(self._monomials(self.expr, draw) for draw in self.statistics))
         except _NotPolynomial:
             return None
+        return tuple(sorted(found, key=lambda one: sorted((str(f), k) for f, k in one)))
 
     def _uses(self, expr: Basic) -> bool:
         return any(isinstance(symbol, Datum) and symbol.source == self.source for symbol in symbols_in(expr))
@@ -142,17 +146,21 @@ class Usage:
             return None
         return term if isinstance(statistic, Sum) else log(term)
 
-    def _monomials(self, expr: Basic) -> frozenset[Monomial]:
-        if not self._uses(expr):
+    def _monomials(self, expr: Basic, only: Basic | None = None) -> frozenset[Monomial]:
+        if not self._uses(expr) or (only is not None and not expr.has(only)):
             return _powers(DRAW, 0)
         if isinstance(expr, Observation | Indexed | SampleMean | SampleVariance):
             return _powers(DRAW, 2 if isinstance(expr, SampleVariance) else 1)
         if isinstance(expr, Sum) or (isinstance(expr, Product) and self._summand(expr) is not None):
             return self._monomials(expr.function)
         if expr.is_Add or (not isinstance(expr, Expr | Relational) and expr is self.expr):
-            return frozenset().union(*map(self._monomials, expr.args))
+            return frozenset().union(*(self._monomials(arg, only) for arg in expr.args))
         if expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < _MOST_MONOMIALS):
-            factors = map(self._monomials, expr.args) if expr.is_Mul else [self._monomials(expr.base)] * int(expr.exp)
+            factors = (
+                (self._monomials(arg, only) for arg in expr.args)
+                if expr.is_Mul
+                else [self._monomials(expr.base, only)] * int(expr.exp)
+            )
             found = _powers(DRAW, 0)
             for factor in factors:
                 found = frozenset(_times(a, b) for a, b in product(found, factor))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sympy import Expr
+from sympy import Expr, Max, Min, Piecewise
 
 from symrisk.numeric.effort import CAREFUL, QUICK, Effort
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Row
@@ -84,7 +84,15 @@ def check_value(claim: Claim, points: Sequence[Point], compute: Callable[[Point,
     claimed = {id(point): number_at(claim.value, point) for point in points}
     if claim.value.is_infinite:  # at an edge such as p = 0 the data are constant, and nothing diverges
         points = points[:2]
-    return check_points(points, lambda point, effort: [compare(point, claimed[id(point)], compute(point, effort))])
+    found = check_points(points, lambda point, effort: [compare(point, claimed[id(point)], compute(point, effort))])
+    return unless_only_zeros(found, claim.value)
+
+
+def unless_only_zeros(found: CheckReport, value: Expr) -> CheckReport:
+    """A claim with cases is not confirmed by points that all fall where it is zero."""
+    if found.passed and value.has(Max, Min, Piecewise) and not any(abs(row.claimed or 0) > 0 for row in found.rows):
+        return CheckReport(None, found.rows, "No point was found at which the claim is other than zero.")
+    return found
 
 
 def _confirmed(first: Sequence[Row], second: Sequence[Row]) -> Sequence[Row]:

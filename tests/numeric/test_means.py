@@ -112,6 +112,7 @@ CASES = {
     "first against the rest": (of(Poisson(1), 30, lambda X: chance(X[1] >= X.sum())), exp(-29)),
     "first and two totals": (of(Normal(0, 1), 20, lambda X: X[1] ** 2 * X.var()), Rational(11, 10)),
     "trimmed sum": (of(Uniform(0, 1), 5, lambda X: (Sum(X.order(i), (i, 2, 4)) / 3 - S.Half) ** 2), Rational(19, 756)),
+    "only the moments used": (of(Pareto(shape=2, scale=1), 3, lambda X: X[1] * X[2] * X[3]), 8),
     "inner integral": (one(Exponential(1), lambda X: Integral(exp(-x), (x, 0, X))), S.Half),
     "law given a draw": (Observation("Y", Poisson(Observation("L", Gamma(3, rate=2)))) ** 2, Rational(9, 2)),
 }

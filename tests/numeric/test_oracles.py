@@ -272,6 +272,14 @@ def test_a_test_between_two_actions():
     assert bayes.BAYES_ESTIMATOR.check(problem, Claim(wrong, extras={"actions": FiniteSet(0, 1)})).passed is False
 
 
+def test_a_threshold_far_from_the_usual_data_is_reached():
+    X = sr.Observation("X", sr.Normal(theta, 1))
+    problem = pose("bayes_estimator", data=X, prior={theta: sr.Bernoulli(1 / (1 + exp(7)))}, loss=sr.AbsoluteLoss())
+    for cut, passed in ((Rational(15, 2), True), (Rational(38, 5), False)):
+        claim = Claim(Piecewise((1, cut < X), (0, True)), extras={"actions": FiniteSet(0, 1)})
+        assert bayes.BAYES_ESTIMATOR.check(problem, claim).passed is passed
+
+
 def test_points_keep_to_the_space_and_start_at_the_least_size():
     problem = pose("expectation", subjects=[c * NORMAL.var()], assume=[mu > 100, Eq(c + sigma, 1)])
     points = points_for(problem, Claim(c * sigma**2, n > 20))

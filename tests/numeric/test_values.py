@@ -65,6 +65,16 @@ def test_a_long_sum_is_not_left_to_sympy():
     assert number_at(sp.Sum(sp.exp(-x) * x**i / sp.factorial(i), (i, 0, sp.oo)), {x: 50}) == pytest.approx(1)
 
 
+def test_an_argument_near_a_pole_keeps_its_digits():
+    assert number_at(sp.erfinv(1 - sp.erfc(x)), {x: 8}) == pytest.approx(8, rel=1e-12)
+
+
+def test_an_integral_may_hold_the_data():
+    X = Sample("X", Exponential(rate=theta), n)
+    marginal = sp.Integral(sp.exp(-X.sum(lambda draw: theta * draw)), (theta, 0, sp.oo))
+    assert values_at(marginal, {n: 2, X: [1, 3]}) == pytest.approx(1 / 4)
+
+
 def test_the_likelihood_is_zero_off_the_support():
     X = Sample("X", Uniform(0, theta), 2)
     assert list(log_likelihood([X], {X: [1, 3], theta: np.array([2.0, 4.0])})) == [-math.inf, -2 * math.log(4)]
