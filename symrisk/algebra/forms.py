@@ -150,7 +150,9 @@ class _Tidier:
             if common != 1:
                 yield common * Add(*(term / common for term in terms))
         elif expr.is_Mul and any(factor.is_Add for factor in expr.args) and length(whole) <= _LONGEST_TO_REARRANGE:
-            yield Mul(*(Add(*map(self._factored, Add.make_args(factor))) for factor in expr.args))
+            termwise = Mul(*(Add(*map(self._factored, Add.make_args(factor))) for factor in expr.args))
+            if length(termwise) < length(whole) - 1.5:  # its factors are neither split nor oriented
+                yield termwise
         if length(whole) > _LONGEST_TO_REARRANGE:
             return
         sums = [factor for factor in Mul.make_args(whole) if factor.is_Add]

@@ -16,6 +16,8 @@ DOMAIN = Domain([p <= 1])
     ("untidy", "textbook"),
     [
         (p / n - p**2 / n, p * (1 - p) / n),
+        (-a * p * (p - 1) / n, a * p * (1 - p) / n),
+        (a * (p - p**2) / n, a * p * (1 - p) / n),
         (2 * a**2 / (n**2 + 3 * n + 2), 2 * a**2 / ((n + 1) * (n + 2))),
         (beta(a + 1, b) / beta(a, b), a / (a + b)),
         (b**n * (1 / b) ** (n - 1), b),
