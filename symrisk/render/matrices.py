@@ -84,7 +84,8 @@ class MatrixPrinter(ArithmeticPrinter):
         if scale in (1, -1):
             return row if scale == 1 else f"-{row}"
         sign = "-" if not scale.is_Add and scale.could_extract_minus_sign() else ""
-        written = self._factor(-scale if sign else scale, is_last=False)
+        with self.small(False):  # 1/n Σ would read as 1/(nΣ)
+            written = self._factor(-scale if sign else scale, is_last=False)
         return sign + written + (r" \, " if written.endswith("}") or row[0].isdigit() else " ") + row
 
     def _matrix_factor(self, matrix: Basic) -> str:
@@ -137,7 +138,7 @@ class MatrixPrinter(ArithmeticPrinter):
         with self.small():
             parts = [", ".join(map(self._print, group)) for group in (expr.ap, expr.bq)]
         inside = self.bracketed("; ".join([*parts, self._print(expr.argument)]))
-        return f"{{}}_{{{len(expr.ap)}}}F_{{{len(expr.bq)}}}{inside}" + (f"^{{{exp}}}" if exp else "")
+        return rf"\,{{}}_{{{len(expr.ap)}}}F_{{{len(expr.bq)}}}{inside}" + (f"^{{{exp}}}" if exp else "")
 
     def _factor(self, factor: Any, is_last: bool) -> str:
         return self._matrix_factor(factor) if factor.is_Matrix else super()._factor(factor, is_last)

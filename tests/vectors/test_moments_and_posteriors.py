@@ -1,7 +1,20 @@
 import random
 
 import pytest
-from sympy import Identity, ImmutableMatrix, Lambda, Matrix, MatrixSymbol, Rational, Trace, erfc, eye, sqrt, symbols
+from sympy import (
+    Identity,
+    ImmutableMatrix,
+    Lambda,
+    Matrix,
+    MatrixSymbol,
+    Max,
+    Rational,
+    Trace,
+    erfc,
+    eye,
+    sqrt,
+    symbols,
+)
 
 from symrisk import (
     AbsoluteLoss,
@@ -73,6 +86,13 @@ def test_random_polynomials_agree_with_the_checker(seed):
 
 def test_an_event_about_a_difference_takes_both_signs():
     assert probability(PAIR[0] > PAIR[1]).evaluate({m1: 0, m2: 1, rho: 0}) == erfc(Rational(1, 2)) / 2
+
+
+def test_a_rule_that_acts_on_each_entry():
+    result = mse(Matrix([Max(0, x) for x in PAIR]), Matrix([m1, m2]))
+
+    assert result.evaluate({m1: 0, m2: 0, rho: 0}) == 1
+    assert result.markdown()
 
 
 def test_other_losses():

@@ -129,10 +129,11 @@ class Reader:
             if cols == 1 and len(direction.values()) == 1:
                 self._directions[direction] = self.alphabet.unit(rows, S(list(direction).index(1)))
             else:
-                content = _content(direction * scale.as_coeff_Mul()[0])
-                written = direction * (scale.as_coeff_Mul()[0] / content)
+                size = abs(scale.as_coeff_Mul()[0])
+                stretch = size / _content(direction * size)
+                written = direction * stretch
                 form = self.alphabet.form(written, symmetric=written == written.T)
-                self._directions[direction] = form * (content / scale.as_coeff_Mul()[0])
+                self._directions[direction] = form * (1 / stretch)
         return self._directions[direction] * scale
 
     def _random(self, matrix: ImmutableMatrix) -> Form:
