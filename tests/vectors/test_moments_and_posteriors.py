@@ -1,3 +1,4 @@
+import math
 import random
 
 import pytest
@@ -93,6 +94,15 @@ def test_a_rule_that_acts_on_each_entry():
 
     assert result.evaluate({m1: 0, m2: 0, rho: 0}) == 1
     assert result.markdown()
+
+
+def test_the_larger_entry_and_a_quadrant_of_a_correlated_pair():
+    Z = Observation("Z", MultivariateNormal([0, 0], [[1, rho], [rho, 1]]))
+    half = {rho: Rational(1, 2)}
+
+    assert float(expectation(Max(Z[0], Z[1])).evaluate(half)) == pytest.approx((0.5 / math.pi) ** 0.5)
+    assert probability((Z[0] > 0) & (Z[1] > 0)).evaluate(half) == Rational(1, 3)
+    assert probability((Z[0] > 0) & (Z[1] < 0)).evaluate(half) == Rational(1, 6)
 
 
 def test_other_losses():

@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import groupby, product
 from typing import Any, NamedTuple
 
-from sympy import Add, Basic, Dummy, Expr, ImmutableMatrix, Mul, S, default_sort_key
+from sympy import Add, And, Basic, Dummy, Expr, ImmutableMatrix, Mul, S, asin, default_sort_key, pi, sqrt
 from sympy.core.relational import Relational
 from sympy.functions.combinatorial.numbers import stirling
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -26,7 +26,7 @@ from symrisk.probability.vectors.parts import Affine, as_affine
 from symrisk.probability.vectors.polynomials import polynomial_covariance, polynomial_expectation
 from symrisk.probability.vectors.radial import DISTANCE, as_radial
 from symrisk.probability.vectors.workspace import Workspace
-from symrisk.steps import Step, say
+from symrisk.steps import Probability, Step, say
 
 _HIGHEST_DEGREE = 12
 _VARIABLE = Dummy("u", real=True)
@@ -81,6 +81,22 @@ def linear_law(statistic: Expr, space: Workspace) -> Step | None:
     reason = say("A linear function of normal vectors is normal, so")
     requires = space.context.tidy_condition(spread > 0) if form.is_scalar and space.writer.in_entries else S.true
     return Step(statistic, law, reason, uses=(mean.step, cov.step), relation="~", requires=requires)
+
+
+def quadrant_probability(event: Basic, space: Workspace) -> Step | None:
+    """Sheppard's formula, for two inequalities between normal linear combinations with equal means on each side."""
+    if not isinstance(event, And) or len(event.args) != 2 or not all(hasattr(part, "gts") for part in event.args):
+        return None
+    gaps = [part.gts - part.lts for part in event.args]
+    laws = [linear_law(gap, space) for gap in gaps]
+    normal = [law for law in laws if law is not None and isinstance(law.value, Normal) and law.value.mu == 0]
+    if len(normal) != 2 or (between := polynomial_covariance(gaps[0], gaps[1], space)) is None:
+        return None
+    spread = sqrt(normal[0].value.var * normal[1].value.var)
+    correlation = space.context.tidy(space.writer.value(between.form) / spread)
+    reason = say("Both have mean zero, and their correlation is {}. By Sheppard's formula,", correlation)
+    value = S.One / 4 + asin(correlation) / (2 * pi)
+    return Step(Probability(event, *space.given), value, reason, uses=(*normal, space.concluded(between)))
 
 
 def in_one_variable(expr: Basic, space: Workspace, *candidates: Expr) -> OneVariable | None:

@@ -4,17 +4,33 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sympy import Add, Basic, Expr, ImmutableMatrix, MatAdd, MatMul, MatrixBase, Mul, S, Sum, Trace, Transpose
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Expr,
+    ImmutableMatrix,
+    MatAdd,
+    MatMul,
+    MatrixBase,
+    Max,
+    Min,
+    Mul,
+    S,
+    Sum,
+    Trace,
+    Transpose,
+)
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.matrices.nodes import Scalar, explicit, worked_out
 from symrisk.errors import ModelError, NoClosedForm
-from symrisk.model.atoms import data_in, substitute
+from symrisk.model.atoms import data_in, has_data, substitute
 from symrisk.model.vectors.data import Total, VectorDraw, VectorMean
 from symrisk.model.vectors.families import AnyRegression
 from symrisk.probability import expectation as scalars
-from symrisk.probability.vectors.entries import in_one_variable, linear_law, mean_by_entries
+from symrisk.probability.vectors.entries import in_one_variable, linear_law, mean_by_entries, quadrant_probability
 from symrisk.probability.vectors.families import mean_of
 from symrisk.probability.vectors.parts import as_affine
 from symrisk.probability.vectors.polynomials import polynomial_covariance, polynomial_expectation
@@ -98,6 +114,8 @@ def probability(event: Boolean, space: Workspace) -> Step:
     from symrisk.probability.events import probability as of_scalars
 
     if (reduced := in_one_variable(event, space)) is None:
+        if step := quadrant_probability(event, space):
+            return step
         raise NoClosedForm(
             "A probability has a closed form here only if the event is about one linear combination of the entries, or "
             "one central chi-squared distance. Use .numeric({...}).",
@@ -204,6 +222,7 @@ def _by_entries(statistic: Expr, subject: Basic, space: Workspace, candidates: t
     if not space.writer.in_entries or not all(size.is_Integer for one in vectors for size in one.shape):
         return None
     written = worked_out(substitute(statistic, {one: explicit(one) for one in vectors}))
+    written = written.replace(_is_extreme_of_two, _by_the_gap)
     steps: list[Step] = []
     means: list[Expr] = [_of_entry(entry, space, steps) for entry in (written if statistic.is_Matrix else [written])]
     if (
@@ -215,6 +234,16 @@ def _by_entries(statistic: Expr, subject: Basic, space: Workspace, candidates: t
     value = ImmutableMatrix(*statistic.shape, means) if statistic.is_Matrix else means[0]
     reason = "Adding the terms," if steps else "Multiplying out, and using the joint moments of the entries,"
     return Step(subject, value if value.has(S.Infinity) else space.context.tidy(value), say(reason), uses=tuple(steps))
+
+
+def _is_extreme_of_two(part: Basic) -> bool:
+    return isinstance(part, Max | Min) and len(part.args) == 2 and all(map(has_data, part.args))
+
+
+def _by_the_gap(extreme: Expr) -> Expr:
+    """The larger of two is their mean plus half their distance."""
+    first, second = extreme.args
+    return (first + second) / 2 + (1 if isinstance(extreme, Max) else -1) * Abs(first - second) / 2
 
 
 def _of_entry(entry: Expr, space: Workspace, steps: list[Step]) -> Expr | None:
