@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from sympy import And, Basic, Dummy, Expr, Mul, Or, Pow, Rel, S, Symbol, sqrt
+from sympy import Add, And, Basic, Dummy, Expr, Mul, Or, Pow, Rel, S, Symbol, sqrt
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -51,6 +51,8 @@ def signs_of(expr: Expr, domain: Domain) -> Signs:
             return frozenset({sign_of(expr, domain)})
         except Stuck:
             return ANY
+    if (exact := _at_integers(expr, domain)) is not None:
+        return exact
     possible = domain.signs(expr)
     if len(possible) == 1 or not is_defined(expr):
         return possible
@@ -61,13 +63,30 @@ def signs_of(expr: Expr, domain: Domain) -> Signs:
 
 
 def _factor_signs(factor: Expr, domain: Domain) -> Signs:
-    possible = domain.signs(factor)
-    if len(possible) > 1 and len(factor.free_symbols) == 1 and (n := min(factor.free_symbols)).is_integer:
-        span = domain.numeric_bounds(n)
-        return (
-            frozenset(sign for sign in possible if whole_ranges(has_signs(factor, [sign]), n, span) != []) or possible
-        )
-    return possible
+    return _at_integers(factor, domain) or domain.signs(factor)
+
+
+def _at_integers(expr: Expr, domain: Domain) -> Signs | None:
+    """The signs of a sum in one integer that the facts only bound."""
+    if not expr.has(Add) or len(expr.free_symbols) != 1 or not (n := min(expr.free_symbols)).is_integer:
+        return None
+    if not is_defined(expr) or any(fact.has(n) and not _is_plain_bound(fact, n) for fact in domain.facts):
+        return None
+    span = domain.numeric_bounds(n)
+    runs = {sign: whole_ranges(has_signs(expr, [sign]), n, span) for sign in (-1, 0, 1)}
+    return None if None in runs.values() else frozenset(sign for sign, found in runs.items() if found) or None
+
+
+def _is_plain_bound(fact: Boolean, n: Symbol) -> bool:
+    return isinstance(fact, Relational) and fact.rel_op != "!=" and fact.lhs == n and bool(fact.rhs.is_number)
+
+
+def has_surd(expr: Expr) -> bool:
+    """Whether it has the square root of a sum of symbols, on which general sign proofs and tidying are slow."""
+    return any(
+        power.exp.is_Rational and power.exp.q == 2 and power.base.is_Add and power.free_symbols
+        for power in expr.atoms(Pow)
+    )
 
 
 def _with_surd(expr: Expr) -> tuple[Expr, Expr, Expr] | None:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from sympy import Expr, Mul, S, Symbol
 
-from symrisk.algebra.bounds import Bounds, by_name
+from symrisk.algebra.bounds import Bounds, by_name, linear_parts
 from symrisk.algebra.cases import Stuck, cancelled, is_defined, signs_of
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
@@ -56,6 +56,8 @@ def _smooth_stretches(formula: Expr, x: Symbol, cell: Bounds, domain: Domain) ->
         return [Stretch(cell, put(formula, x, middle(cell)), "level")]
     if len(signs := inside.signs(slope) - {0}) == 1:
         return [Stretch(cell, formula, _TRENDS[min(signs)])]
+    if (line := linear_parts(slope, x)) and len(signs_of(line[0], domain) - {0}) > 1:
+        raise Stuck(line[0])  # whether a parabola opens up or down matters before where its vertex is
     try:
         parts = [part for part in cut(cell, x, [slope], domain) if not is_point(part)]
         trends = [_TRENDS[sign_on(slope, x, part, domain)] for part in parts]
@@ -81,7 +83,7 @@ def _without_weights(slope: Expr, x: Symbol, domain: Domain) -> Expr:
 
 def _is_convex(slope: Expr, x: Symbol, cell: Bounds, domain: Domain, *, cheaply: bool = False) -> bool:
     if cheaply:
-        return domain.given(strictly_within(x, cell)).is_nonnegative(slope.diff(x))
+        return -1 not in signs_of(slope.diff(x), domain.given(strictly_within(x, cell)))
     return -1 not in calculus_signs(slope.diff(x), x, cell, domain)
 
 

@@ -12,15 +12,18 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Bounds, by_name, linear_parts
-from symrisk.algebra.cases import Stuck, cancelled, holds, is_defined, sign_of, signs_of
+from symrisk.algebra.cases import Stuck, cancelled, has_surd, holds, is_defined, sign_of, signs_of
 from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.forms import length, tidy
 from symrisk.algebra.inequalities_whole import whole_ranges
-from symrisk.algebra.limits import limit
+from symrisk.algebra.limits import limit, limit_or_stuck
 from symrisk.algebra.monotony import calculus_signs, is_smooth, span_of, strictly_within, without
 from symrisk.algebra.solving import branches, put, two_terms, zeros
+
+#: The solution of a longer condition in several symbols would be harder to read than the condition itself.
+_LONGEST_TO_SOLVE = 45
 
 
 def point(value: Expr) -> Bounds:
@@ -56,7 +59,9 @@ def cut(span: Bounds, x: Symbol, exprs: Iterable[Expr], domain: Domain) -> list[
         if (found := zeros(factor, x, inside, pruned=False)) is None:
             raise Stuck
         for value, exists in found:
-            if holds(exists, domain) and _is_inside(value := tidy(value, domain), span, domain):
+            if not holds(exists, domain):
+                continue
+            if _is_inside(value := value if has_surd(value) else tidy(value, domain), span, domain):
                 marks += [value] if all(sign_of(value - mark, domain) for mark in marks) else []
     marks.sort(key=cmp_to_key(lambda left, right: sign_of(left - right, domain)))
     cells = [] if span.lower_open else [point(span.lower)]
@@ -114,7 +119,9 @@ def sign_on(expr: Expr, x: Symbol, cell: Bounds, domain: Domain) -> int:
 
 
 def _vanishes(value: Expr, domain: Domain) -> bool:
-    if len(possible := domain.signs(value)) == 1 or 0 not in possible:
+    if has_surd(value) and cancelled(sp.expand(value)) == 0:
+        return True
+    if len(possible := signs_of(value, domain)) == 1 or 0 not in possible:
         return possible == {0}
     if value.is_number and value.has(sp.CRootOf) and value.is_algebraic:
         return bool(sp.minimal_polynomial(value, Dummy()).is_Symbol)
@@ -125,6 +132,8 @@ def _factor_sign(factor: Expr, x: Symbol, cell: Bounds, domain: Domain) -> int:
     """A continuous function without zeros has the sign that it shows anywhere in the cell, or next to an end."""
     if not factor.has_free(x):
         return sign_of(factor, domain)
+    if (has_surd(cell.lower) or has_surd(cell.upper)) and factor.is_polynomial(x):
+        return _polynomial_sign(factor, x, cell, domain)
     inside = domain.given(strictly_within(x, cell))
     if len(possible := inside.signs(factor) - {0}) == 1 and inside.is_nonzero(factor):
         return min(possible)
@@ -151,6 +160,14 @@ def _factor_sign(factor: Expr, x: Symbol, cell: Bounds, domain: Domain) -> int:
     if len(possible := calculus_signs(factor, x, cell, domain)) == 1:
         return min(possible)
     raise Stuck(hinge)
+
+
+def _polynomial_sign(polynomial: Expr, x: Symbol, cell: Bounds, domain: Domain) -> int:
+    """Read at a point of the cell that has no root in it, where there is one."""
+    for end, side in ((cell.lower, "+"), (cell.upper, "-")):
+        if not has_surd(end) and (sign := sign_of(limit_or_stuck(polynomial, x, end, domain, side), domain)):  # type: ignore[arg-type]
+            return sign
+    return sign_of(cancelled(put(polynomial, x, middle(cell))), domain)
 
 
 def _probes(factor: Expr, x: Symbol, cell: Bounds, domain: Domain) -> Iterator[Expr | None]:
@@ -261,7 +278,8 @@ def simplest(condition: Boolean, domain: Domain, prefer: Iterable[Symbol] = ()) 
     """An equivalent condition: bounds on its only symbol, or on one of ``prefer``, where it can be solved for it."""
     condition = tidy_condition(condition, domain)
     symbols = condition.free_symbols
-    for x in symbols if len(symbols) == 1 else [symbol for symbol in prefer if symbol in symbols]:
+    wanted = [symbol for symbol in prefer if symbol in symbols and condition.count_ops() <= _LONGEST_TO_SOLVE]
+    for x in symbols if len(symbols) == 1 else wanted:
         found = solved(condition, x, domain) if isinstance(x, Symbol) else None
         if found is not None and not found.has(sp.CRootOf):
             return found

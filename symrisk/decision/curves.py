@@ -58,7 +58,8 @@ def curve_of(step: Step, varying: Sequence[Symbol], context: Context) -> Curve:
 def unknowns_of(context: Context) -> tuple[Symbol, ...]:
     if not context.problem.unknown:
         raise ModelError(
-            f"The target {context.problem.target} contains no parameter of the model. Name the ones that vary with unknown=."
+            f"The target {context.problem.target} contains no parameter of the model. "
+            "Name the ones that vary with unknown=."
         )
     return context.problem.unknown
 

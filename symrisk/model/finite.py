@@ -22,7 +22,7 @@ Rows = dict[Hashable, dict[Hashable, Fraction]]
 
 
 class DecisionRule(Mapping[Hashable, Hashable]):
-    """A non-randomised rule: the action for each outcome. It equals the plain dict of those, and is δ with its number."""
+    """A numbered non-randomised rule: the action for each outcome. It equals the plain dict of those."""
 
     def __init__(self, number: int, actions: Mapping[Hashable, Hashable]) -> None:
         self.number, self._actions = number, dict(actions)

@@ -7,14 +7,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from sympy import Expr, Symbol
+from sympy import Add, Expr, Symbol
 
 from symrisk.errors import NoClosedForm
+from symrisk.model.atoms import substitute
 from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import Array, np
 from symrisk.numeric.choices import criterion_at, known_part, order_of, starting_point
 from symrisk.numeric.climbing import climb, exact, grid_for, is_allowed
 from symrisk.numeric.effort import QUICK, ROUGH, Effort
+from symrisk.numeric.expectations import loss_of
 from symrisk.numeric.means import mean_at
 from symrisk.numeric.points import points_for
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle, Row
@@ -116,7 +118,15 @@ class _Trial:
         point = self._at(values)
         if not all(is_allowed(constant, point[constant], self.problem, point) for constant in self.constants):
             return None
-        return criterion_at(self.problem, self.problem.subjects[0], point, ROUGH if is_far else self.effort)
+        problem, (estimator,), effort = self.problem, self.problem.subjects, ROUGH if is_far else self.effort
+        if problem.options["by"] != "bayes_risk" or not estimator.free_symbols >= set(self.constants):
+            return criterion_at(problem, estimator, point, effort)
+        if values is self.values:
+            return Estimate(0.0, 0.0, "the mean difference in loss")
+        # An average over the prior is too rough to subtract, so the losses are subtracted before averaging.
+        rules = (substitute(estimator, self._chosen(chosen)) for chosen in (values, self.values))
+        theirs, ours = (loss_of(problem.loss, problem.target, rule) for rule in rules)
+        return mean_at(Add(theirs, -ours, evaluate=False), point, prior=problem.prior, effort=effort)
 
 
 def _vertex(criterion: Callable[[float], Estimate | None], here: Estimate) -> tuple[float, float]:

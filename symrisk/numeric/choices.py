@@ -80,7 +80,7 @@ def order_of(first: Estimate, second: Estimate) -> int | None:
 
 
 def gain_at(problem: Problem, first: Expr, second: Expr, point: Point, effort: Effort) -> Estimate:
-    """How much lower the first risk is, as a share of the two together, so that no scale of the parameter is favoured."""
+    """How much lower the first risk is, as a share of the two together, so that no scale is favoured."""
     one, other = (risk_at(problem, estimator, point, effort) for estimator in (first, second))
     size = abs(one.value) + abs(other.value)
     if size == 0 or math.isinf(size):

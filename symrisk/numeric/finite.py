@@ -1,4 +1,4 @@
-"""Checks for finite decision problems, in floating point. Bayes bounds come outcome by outcome, not from listing rules."""
+"""Checks for finite decision problems, in floating point. Bayes bounds are found outcome by outcome."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Checks of minimax and admissible rules. No number proves such a claim, so these test the facts that its proof uses."""
+"""Checks of minimax and admissible rules. No number proves such a claim, so these test what its proof uses."""
 
 from __future__ import annotations
 

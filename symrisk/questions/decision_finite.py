@@ -43,7 +43,7 @@ class FiniteProblem:
         return self._ask("risk_vectors", rules.risk_vectors, checks.RISK_VECTORS)
 
     def admissible_rules(self) -> Derivation:
-        """The non-randomised rules that nothing dominates. ``.dominated_by`` has a better mixture for each other one."""
+        """The non-randomised rules that nothing dominates. ``.dominated_by`` has a better mixture for the rest."""
         return self._ask("admissible_rules", rules.admissible_rules, checks.ADMISSIBLE_RULES)
 
     def bayes_rules(self, prior: Any) -> Derivation:
@@ -58,7 +58,7 @@ class FiniteProblem:
         return self._ask("minimax_rule", rules.minimax_rule, checks.MINIMAX_RULE)
 
     def plot_risk_set(self, prior: Any = None) -> Figure:
-        """For two states: the risk set, its admissible boundary, the minimax point and, given a prior, its Bayes line."""
+        """For two states: the risk set, its admissible boundary, the minimax point and a prior's Bayes line."""
         from symrisk.render.plots import risk_set_figure
 
         states = self._tables.states

@@ -16,7 +16,7 @@ __all__ = ["is_admissible", "is_minimax", "minimax_estimator", "minimax_risk"]
 def minimax_estimator(
     X: Any, target: Any, *, loss: Any = None, over: Any = None, **options: Unpack[Options]
 ) -> Derivation:
-    """A rule of least maximum risk. ``.prior`` is the least favourable prior, or a sequence that tends to ``.limit``."""
+    """A rule of least maximum risk. ``.prior`` is the least favourable prior, or a sequence with a ``.limit``."""
     options = restricted(options | {"data": X}, over, target)
     return ask("minimax_estimator", rules.minimax_estimator, checks.MINIMAX_RULE, options, target=target, loss=loss)
 

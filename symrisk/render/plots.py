@@ -140,7 +140,7 @@ def _maxima(panel: Panel, curve: Any, error: Any) -> Iterator[Place]:
 
 
 def sign_changes(gap: Any, noise: Any) -> list[tuple[int, int]]:
-    """The pairs of neighbouring places, among those where ``gap`` stands out from the noise, at which its signs differ."""
+    """The neighbouring places, among those where ``gap`` stands out from the noise, at which its signs differ."""
     (clear,) = np.nonzero(np.abs(gap) > noise)
     return [(left, right) for left, right in pairwise(clear) if gap[left] * gap[right] < 0]
 

@@ -121,8 +121,8 @@ def _as_a_constant(estimator: Expr, scene: Scene) -> Step | None:
         if verdict is not S.false and (root.is_integer or not theta.is_integer):
             reason = say(
                 "At {} the risk of the constant is zero, so a rule that is as good must equal it almost surely there. "
-                "Whatever has probability zero at that value has it at every other, so the two rules have the same risk "
-                "throughout: the constant is admissible.",
+                "Whatever has probability zero at that value has it at every other, so the two rules have the same "
+                "risk throughout: the constant is admissible.",
                 Eq(theta, root, evaluate=False),
             )
             return Step(None, verdict, reason, extras={"exact_at": scene.leave({theta: root})})
@@ -130,7 +130,7 @@ def _as_a_constant(estimator: Expr, scene: Scene) -> Step | None:
 
 
 def _as_unique_bayes_rule(estimator: Expr, scene: Scene) -> Step | None:
-    """Solve for a conjugate prior that gives the estimator. The only Bayes rule, of finite Bayes risk, is admissible."""
+    """A unique Bayes rule of finite Bayes risk is admissible. Its conjugate prior is solved for."""
     family, context = conjugate_family(scene), scene.context
     hyper = [family.first, family.second]
     general = bayes_rule(scene, {scene.theta: family.general}, *(one > _LARGE for one in hyper if one.is_positive))
@@ -147,8 +147,8 @@ def _as_unique_bayes_rule(estimator: Expr, scene: Scene) -> Step | None:
         average = bayes_risk(rule.estimator, rule.context)
         if is_defined(average.value) and rule.context.domain.proves(average.conditions):
             reason = say(
-                "So {} is the only Bayes rule for a prior that covers the parameter space, and its Bayes risk is finite. "
-                "A rule that dominated it would be Bayes too, so it is admissible.",
+                "So {} is the only Bayes rule for a prior that covers the parameter space, and its Bayes risk is "
+                "finite. A rule that dominated it would be Bayes too, so it is admissible.",
                 scene.leave(estimator),
             )
             uses = (rule.step, named(cited(average, "Its Bayes risk is"), rule.estimator, rule.step.subject))

@@ -109,7 +109,7 @@ def best_equivariant(scene: Scene) -> Equivariant:
         raise Stuck
     if not _has_invariant_loss(wide, kind):
         raise Stuck
-    lead = f"This is a {kind} problem with an invariant loss. Its best equivariant rule is the Bayes rule for the improper prior"
+    lead = f"This is a {kind} problem with an invariant loss. Its best equivariant rule is Bayes for the improper prior"
     rule = bayes_rule(wide, {wide.theta: f.Improper(density, wide.theta, support)}, lead=lead)
     rule = rule._replace(step=rule.step.but(remark=Text()))
     flat = constant_risk(

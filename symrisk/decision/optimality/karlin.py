@@ -124,7 +124,7 @@ def _diverges_at_both_ends(slope: Expr, factor: Expr, theta: Symbol, span: Bound
 
 
 def _diverges(slope: Expr, theta: Symbol, end: Expr, side: str, domain: Domain) -> bool:
-    """Near the end the integrand is like a power of the distance, and the power decides. At −1 it must be nearly exact."""
+    """Near the end the integrand is like a power of the distance. A power of −1 must be nearly exact."""
     distance = (theta if end.is_infinite else theta - end) * (1 if (side == "+") != bool(end.is_infinite) else -1)
     excess = cancelled((theta if end.is_infinite else theta - end) * slope + 1)
     power = limit_or_stuck(excess, theta, end, domain, side)  # type: ignore[arg-type]

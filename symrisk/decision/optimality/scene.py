@@ -1,4 +1,4 @@
-"""An estimation problem as the theorems on optimality see it: one parameter, its range, and the form of the likelihood."""
+"""A problem as the theorems on optimality see it: one parameter, its range, and the form of the likelihood."""
 
 from __future__ import annotations
 

@@ -27,6 +27,9 @@ _WIDEST_NORMAL_RANGE = Rational(105, 100)
 
 def on_two_points(scene: Scene) -> Solution | None:
     """A Bayes rule whose risk is greatest where its prior sits is minimax."""
+    sources = scene.context.problem.sources
+    if not sources or any(isinstance(source.family, f.AnyDistribution) for source in sources):
+        return None
     low, high = _ends(scene)
     if (normal := _for_a_normal_mean(scene, low, high)) is not None:
         return normal
@@ -106,8 +109,8 @@ def _for_a_normal_mean(scene: Scene, low: Expr, high: Expr) -> Solution | None:
         None,
         say("By symmetry its risk is the same at {} and at {}. ", low, high)
         + say(
-            "By a theorem of Casella and Strawderman the risk is nowhere greater between them as long as the half-width "
-            "of the range, here {}, is at most $1.05$ times the standard error, here {}.",
+            "By a theorem of Casella and Strawderman the risk is nowhere greater between them as long as the "
+            "half-width of the range, here {}, is at most $1.05$ times the standard error, here {}.",
             reach,
             context.tidy(sqrt(spread)),
         ),
