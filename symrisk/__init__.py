@@ -1,13 +1,42 @@
 """Statistical decision theory in closed form, with worked steps and an independent numeric check."""
 
-import importlib as _importlib
-import pkgutil as _pkgutil
-
-from symrisk import questions as _questions
 from symrisk.errors import ModelError, NoClosedForm, OutOfTime, SymriskError, SymriskWarning, Undecided, UndefinedError
-from symrisk.model import families as _families
+from symrisk.homework import Document, Homework, solve_file
 from symrisk.model.data import Observation, Sample
 from symrisk.model.evaluation import evaluate, specialize
+from symrisk.model.families import (
+    AnyDistribution,
+    Bernoulli,
+    Beta,
+    BetaBinomial,
+    Binomial,
+    Cauchy,
+    ChiSquared,
+    Continuous,
+    Discrete,
+    DiscreteUniform,
+    Exponential,
+    FisherF,
+    Gamma,
+    Geometric,
+    Hypergeometric,
+    Improper,
+    InverseGamma,
+    InverseGaussian,
+    Laplace,
+    Logistic,
+    LogNormal,
+    Mixture,
+    NegativeBinomial,
+    Normal,
+    Pareto,
+    Poisson,
+    Rayleigh,
+    StudentT,
+    Truncated,
+    Uniform,
+    Weibull,
+)
 from symrisk.model.losses import (
     AbsoluteLoss,
     KLLoss,
@@ -19,17 +48,197 @@ from symrisk.model.losses import (
     WeightedSquaredLoss,
     ZeroOneLoss,
 )
+from symrisk.model.quantile import Quantile
+from symrisk.model.vectors.estimators import LinearModel, james_stein, ols, residual_variance, ridge
+from symrisk.model.vectors.families import Dirichlet, Multinomial, MultivariateNormal
+from symrisk.questions.bayes import (
+    bayes_estimator,
+    bayes_risk,
+    credible_interval,
+    jeffreys_prior,
+    map_estimator,
+    marginal,
+    posterior,
+    posterior_mean,
+    posterior_probability,
+    posterior_risk,
+    posterior_variance,
+    predictive,
+)
+from symrisk.questions.decision import compare, dominates, max_risk, minimize_risk
+from symrisk.questions.decision_finite import FiniteProblem
+from symrisk.questions.decision_optimality import is_admissible, is_minimax, minimax_estimator, minimax_risk
+from symrisk.questions.decision_plots import plot_risk
 from symrisk.questions.derivation import Derivation
+from symrisk.questions.estimation import (
+    cramer_rao,
+    fisher_information,
+    likelihood,
+    log_likelihood,
+    method_of_moments,
+    mle,
+    profile_likelihood,
+    rao_blackwell,
+    score,
+    sufficient_statistic,
+    umvue,
+)
+from symrisk.questions.estimation_limits import (
+    asymptotic_variance,
+    efficiency,
+    is_consistent,
+    leading_term,
+    limit_distribution,
+    mle_asymptotic_variance,
+)
+from symrisk.questions.hypotheses import (
+    coverage,
+    expected_length,
+    loss_bound,
+    neyman_pearson,
+    plot_loss,
+    power_function,
+    sample_size,
+    size_of_test,
+    zero_one_risk,
+)
+from symrisk.questions.moments import covariance, distribution, expectation, probability, variance
+from symrisk.questions.prediction import (
+    empirical_risk_minimizer,
+    generalization_error,
+    learning_error,
+    optimal_predictor,
+    prediction_error,
+)
+from symrisk.questions.risks import bias, mse, risk
+from symrisk.questions.vectors import blue, unbiased_risk_estimate
 
-__all__ = [name for name in dir() if name[0].isupper()] + ["evaluate", "specialize"]
-
-_modules = [f"symrisk.questions.{module.name}" for module in _pkgutil.iter_modules(_questions.__path__)]
-for _name in [_families.__name__, *_modules, "symrisk.homework"]:
-    try:
-        _module = _importlib.import_module(_name)
-    except Exception as _error:
-        print(f"symrisk: {_name} does not import: {_error!r}")
-        continue
-    for _public in set(getattr(_module, "__all__", ())) - {"as_family", "Piece"}:
-        globals()[_public] = getattr(_module, _public)
-        __all__.append(_public)
+__all__ = [
+    "AbsoluteLoss",
+    "AnyDistribution",
+    "Bernoulli",
+    "Beta",
+    "BetaBinomial",
+    "Binomial",
+    "Cauchy",
+    "ChiSquared",
+    "Continuous",
+    "Derivation",
+    "Dirichlet",
+    "Discrete",
+    "DiscreteUniform",
+    "Document",
+    "Exponential",
+    "FiniteProblem",
+    "FisherF",
+    "Gamma",
+    "Geometric",
+    "Homework",
+    "Hypergeometric",
+    "Improper",
+    "InverseGamma",
+    "InverseGaussian",
+    "KLLoss",
+    "Laplace",
+    "LinearModel",
+    "LinexLoss",
+    "LogNormal",
+    "Logistic",
+    "LpLoss",
+    "Mixture",
+    "ModelError",
+    "Multinomial",
+    "MultivariateNormal",
+    "NegativeBinomial",
+    "NoClosedForm",
+    "Normal",
+    "Observation",
+    "OutOfTime",
+    "Pareto",
+    "Poisson",
+    "Quantile",
+    "QuantileLoss",
+    "Rayleigh",
+    "Sample",
+    "SquaredLoss",
+    "SteinLoss",
+    "StudentT",
+    "SymriskError",
+    "SymriskWarning",
+    "Truncated",
+    "Undecided",
+    "UndefinedError",
+    "Uniform",
+    "Weibull",
+    "WeightedSquaredLoss",
+    "ZeroOneLoss",
+    "asymptotic_variance",
+    "bayes_estimator",
+    "bayes_risk",
+    "bias",
+    "blue",
+    "compare",
+    "covariance",
+    "coverage",
+    "cramer_rao",
+    "credible_interval",
+    "distribution",
+    "dominates",
+    "efficiency",
+    "empirical_risk_minimizer",
+    "evaluate",
+    "expectation",
+    "expected_length",
+    "fisher_information",
+    "generalization_error",
+    "is_admissible",
+    "is_consistent",
+    "is_minimax",
+    "james_stein",
+    "jeffreys_prior",
+    "leading_term",
+    "learning_error",
+    "likelihood",
+    "limit_distribution",
+    "log_likelihood",
+    "loss_bound",
+    "map_estimator",
+    "marginal",
+    "max_risk",
+    "method_of_moments",
+    "minimax_estimator",
+    "minimax_risk",
+    "minimize_risk",
+    "mle",
+    "mle_asymptotic_variance",
+    "mse",
+    "neyman_pearson",
+    "ols",
+    "optimal_predictor",
+    "plot_loss",
+    "plot_risk",
+    "posterior",
+    "posterior_mean",
+    "posterior_probability",
+    "posterior_risk",
+    "posterior_variance",
+    "power_function",
+    "prediction_error",
+    "predictive",
+    "probability",
+    "profile_likelihood",
+    "rao_blackwell",
+    "residual_variance",
+    "ridge",
+    "risk",
+    "sample_size",
+    "score",
+    "size_of_test",
+    "solve_file",
+    "specialize",
+    "sufficient_statistic",
+    "umvue",
+    "unbiased_risk_estimate",
+    "variance",
+    "zero_one_risk",
+]

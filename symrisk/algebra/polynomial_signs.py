@@ -61,8 +61,8 @@ def declared_signs(expr: Expr) -> Signs:
 
 
 def rational_signs(expr: Expr, domain: Domain) -> Signs:
-    if (direct := _line_signs(expr, domain)) is not None:
-        return direct
+    if _line_signs(expr, domain) is not None:
+        return _irreducible_signs(expr, domain)
     constant, factors = factors_of(expr)
     possible = [declared_signs(constant)]
     for factor, power in factors.items():
@@ -84,8 +84,9 @@ def _line_signs(expr: Expr, domain: Domain) -> Signs | None:
     """The commonest case, a·x + b with x between two numbers, read off at the ends."""
     intercept, rest = expr.as_coeff_Add()
     slope, symbol = rest.as_coeff_Mul()
-    if not symbol.is_Symbol or (bounds := domain.bounds(symbol)).symbols:
+    if not symbol.is_Symbol:
         return None
+    bounds = domain.numeric_bounds(symbol)
     root = -intercept / slope
     possible = {0} if contains(bounds, root) and not (symbol.is_integer and not root.is_integer) else set()
     possible |= {1} if order(bounds.upper, root) > 0 else set()
@@ -94,9 +95,14 @@ def _line_signs(expr: Expr, domain: Domain) -> Signs | None:
 
 
 def _irreducible_signs(polynomial: Expr, domain: Domain) -> Signs:
-    if (direct := _line_signs(polynomial, domain)) is not None:
-        return direct
     symbols = by_name(polynomial.free_symbols)
+    direct = _line_signs(polynomial, domain)
+    if direct is not None and (len(direct) == 1 or not domain.bounds(symbols[0]).symbols):
+        return direct
+    return _signs_by_substitution(polynomial, symbols, domain) & (direct or ANY)
+
+
+def _signs_by_substitution(polynomial: Expr, symbols: list[Symbol], domain: Domain) -> Signs:
     if len(symbols) == 1 and polynomial.is_polynomial() and not domain.bounds(symbols[0]).symbols:
         return _signs_between_roots(Poly(polynomial, *symbols), domain)
     possible: Signs = frozenset()

@@ -12,7 +12,7 @@ from symrisk.algebra.bounds import Bounds, margins
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
 from symrisk.errors import ModelError
-from symrisk.model.atoms import Datum, data_in, has_data
+from symrisk.model.atoms import Datum, data_in, has_data, sources_of
 from symrisk.model.data import OrderStatistic, Sample, SampleVariance
 from symrisk.model.families import Family
 from symrisk.model.families.base import VARIABLE
@@ -189,7 +189,13 @@ def _positions_within(expr: Basic, limits: tuple[tuple[Symbol, Expr, Expr], ...]
     if isinstance(expr, Sum | Product):
         for _, first, last in expr.limits:
             if not (first == 1 and any(last == source.size for source in _samples(expr))):
-                yield from _at_ends(last - first + 1 >= 0, (*expr.limits, *limits))
+                # A range may be empty at the least n or at one end of an outer sum, but one up to m means m ≥ 1.
+                known = {
+                    *(s for source in sources_of(expr) for s in source.size.free_symbols),
+                    *(one[0] for one in (*expr.limits, *limits)),
+                }
+                least = 0 if (last - first).free_symbols & known else 1
+                yield from _at_ends(last - first + 1 >= least, (*expr.limits, *limits))
         yield from _positions_within(expr.function, (*expr.limits, *limits))
     elif isinstance(expr, Indexed) and isinstance(expr.base, Sample):
         (position,) = expr.indices

@@ -158,7 +158,9 @@ class Derivation:
                 return value
             if holds is not S.false:
                 break
-        raise UndefinedError(f"The quantity has no finite value here: it needs {self.conditions}.")
+        raise UndefinedError(
+            f"The answer holds only if {self.conditions}: elsewhere a mean that it rests on does not exist."
+        )
 
 
 def plain(value: Any) -> Any:

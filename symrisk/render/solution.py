@@ -368,8 +368,7 @@ def _provisos(working: Working, printer: Printer) -> str:
         problem.space
     ).proves(And(*domain.facts))
     infinite = answer.otherwise in (S.Infinity, S.NegativeInfinity)
-    outside = ("it is infinite" if infinite else "it has no finite value") if only_finiteness else None
-    return f"This holds for {stated}" + (f"; otherwise {outside}." if outside else ".")
+    return f"This holds for {stated}" + ("; otherwise it is infinite." if infinite and only_finiteness else ".")
 
 
 def _needs_name(subject: Basic) -> bool:

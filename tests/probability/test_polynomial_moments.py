@@ -90,6 +90,16 @@ def test_least_squares_in_the_users_own_sums():
     assert sr.covariance(slope, Y.mean()).value == 0
 
 
+def test_positions_of_unknown_order_give_cases():
+    Z, k = Sample("Z", Normal(mu, sd=sigma), n), symbols("k")
+    draws = sr.covariance(Z[j] - Z.mean(), Z[k] - Z.mean())
+    partial_sums = sr.covariance(Sum(Z[i], (i, 1, j)), Sum(Z[i], (i, 1, k)))
+    for first, second in product((1, 2, 4), repeat=2):
+        at = {j: first, k: second, n: 5, sigma: 1}
+        assert draws.evaluate(at) == int(first == second) - Rational(1, 5)
+        assert partial_sums.evaluate(at) == min(first, second)
+
+
 def test_two_unknown_laws_do_not_share_a_moment():
     U, V = (Sample(name, AnyDistribution(mean=mu, var=spread), n) for name, spread in (("U", a), ("V", beta)))
     with pytest.raises(sr.ModelError, match="central_moments"):

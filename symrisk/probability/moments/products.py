@@ -16,6 +16,7 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.rings import ring_of
 from symrisk.probability.context import Context
 from symrisk.probability.moments.draws import DrawMoments
+from symrisk.probability.moments.orderings import OrderUnknown
 from symrisk.probability.moments.totals import POSITION, Total, sum_over
 
 Powers = tuple[int, ...]
@@ -108,6 +109,8 @@ class ProductMoments:
             return False
         sizes = {symbol for total in self._totals for source in total.sources for symbol in source.size.free_symbols}
         growth = Add(*(gap.diff(size) for size in sizes))
+        if growth == 0:
+            raise OrderUnknown(gap)
         if growth.is_negative:
             self.requires.add(gap <= 0 if tie_is_free else gap < 0)
             return False

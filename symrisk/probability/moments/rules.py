@@ -15,6 +15,7 @@ from symrisk.probability.context import Context
 from symrisk.probability.moments.existence import Existence, existence
 from symrisk.probability.moments.lagged import as_overlapping, overlapping_mean, overlapping_variance
 from symrisk.probability.moments.linear import linearity, variance_of_independent_terms
+from symrisk.probability.moments.orderings import by_ordering
 from symrisk.probability.moments.polynomials import Expansion, Polynomial, product_of
 from symrisk.probability.moments.products import Powers
 from symrisk.probability.moments.totals import NotPolynomial
@@ -45,11 +46,11 @@ def polynomial_covariance(first: Expr, second: Expr, context: Context) -> Step |
 
 
 def _if_polynomial(rule: Callable[[Expansion], Step], statistics: tuple[Expr, ...], context: Context) -> Step | None:
-    def expand() -> Expansion:
-        return Expansion(statistics, context)
+    def derive(given: tuple[Expr, ...], inner: Context) -> Step:
+        return rule(inner.once((Expansion, given), lambda: Expansion(given, inner)))
 
     try:
-        return rule(context.once((Expansion, statistics), expand))
+        return by_ordering(derive, statistics, context)
     except NotPolynomial:
         return None
 
