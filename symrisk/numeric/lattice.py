@@ -11,6 +11,7 @@ from typing import Any
 from sympy import primitive_root
 
 from symrisk.numeric.arrays import Array, CannotTell, np
+from symrisk.numeric.cases import Cases
 from symrisk.numeric.effort import Effort
 from symrisk.numeric.marginals import Quantiles
 from symrisk.numeric.quadrature import NEGLIGIBLE
@@ -38,6 +39,8 @@ def simulated_totals(
     quantiles = quantiles_of([one for one in drawn if isinstance(one, Variable)], fixed, effort)
     random, steps = np.random.default_rng(effort.seed), _generator(size, len(drawn))
     power = 3 if len(drawn) <= 3 else 2 if len(drawn) <= 5 else 1
+    if all(isinstance(one, Cases) for one in integrands):
+        power = 1  # an indicator is bounded, so uneven weights would only add noise
     means, sizes, largest = [], [], []
     for shifts in np.array_split(random.random((_SHIFTS, len(drawn))), _SHIFTS if size * len(drawn) > 30_000 else 2):
         values, weight = dict(fixed), np.ones((len(shifts), size))

@@ -50,6 +50,7 @@ from symrisk import (
     Sample,
     Uniform,
 )
+from symrisk.numeric.cases import indicator
 from symrisk.numeric.effort import CAREFUL, QUICK
 from symrisk.numeric.means import mean_at
 
@@ -113,6 +114,7 @@ CASES = {
     "first and two totals": (of(Normal(0, 1), 20, lambda X: X[1] ** 2 * X.var()), Rational(11, 10)),
     "trimmed sum": (of(Uniform(0, 1), 5, lambda X: (Sum(X.order(i), (i, 2, 4)) / 3 - S.Half) ** 2), Rational(19, 756)),
     "only the moments used": (of(Pareto(shape=2, scale=1), 3, lambda X: X[1] * X[2] * X[3]), 8),
+    "real roots": (of(Uniform(0, 1), 3, lambda X: indicator(X[2] ** 2 >= 4 * X[1] * X[3])), log(2) / 6 + S(5) / 36),
     "inner integral": (one(Exponential(1), lambda X: Integral(exp(-x), (x, 0, X))), S.Half),
     "law given a draw": (Observation("Y", Poisson(Observation("L", Gamma(3, rate=2)))) ** 2, Rational(9, 2)),
 }
