@@ -1,5 +1,6 @@
 """Time and peak memory of single questions, and over the textbook problems: python benchmarks/speed.py [problems]."""
 
+import compileall
 import statistics
 import sys
 from pathlib import Path
@@ -44,10 +45,11 @@ QUESTIONS = {
 
 
 def single_questions():
+    compileall.compile_dir(ROOT / "symrisk", quiet=1)  # as an installed package is
     heavy = "import sys; verdict = sorted({'numpy', 'matplotlib'} & set(sys.modules))"
     importing = measure("import sympy", "import symrisk", heavy, repeats=5)
     print(
-        f"{importing.seconds:7.3f} s  import symrisk after sympy; it loads {importing.verdict or 'neither NumPy nor matplotlib'}"
+        f"{importing.seconds:7.3f} s  import symrisk after sympy; of NumPy and matplotlib it loads {importing.verdict}"
     )
     for title, code in QUESTIONS.items():
         timing = measure(PRELUDE, code, limit=120, repeats=2)
@@ -64,7 +66,8 @@ def textbook_problems():
     rows = []
     for case in SOLVED:
         if not case.topic.startswith("fresh"):
-            prelude = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from tests.problems.cases import Case; case = Case('', {case.fields!r})"
+            prelude = f"import sys; sys.path.insert(0, {str(ROOT)!r})\n"
+            prelude += f"from tests.problems.cases import Case; case = Case('', {case.fields!r})"
             judge = (
                 "import time; start = time.perf_counter(); case.result.check(); verdict = time.perf_counter() - start"
             )

@@ -58,7 +58,7 @@ def main(wanted):
                 continue
             ratios.append(theirs / ours)
             print(
-                f"{task['id']}  symrisk {ours:6.3f} s  sympy {theirs:6.3f} s  {ratios[-1]:6.1f}x  {task['title']}",
+                f"{task['id']}  symrisk {ours:.3f} s, sympy {theirs:.3f} s  {ratios[-1]:4.1f}x {task['title']}",
                 flush=True,
             )
     print(

@@ -125,7 +125,7 @@ class Domain:
         return any(Domain(self.facts[:at]).decide(fact) is False for at, fact in enumerate(self.facts))
 
     def refine(self, expr: Basic) -> Basic:
-        """``expr`` with each ``Abs``, ``Max``, ``Min``, ``sign`` and ``Piecewise`` resolved as far as the facts allow."""
+        """``expr`` with its absolute values, maxima, signs and cases resolved as far as the facts allow."""
         if not expr.args or not expr.has(Abs, Max, Min, sign, Heaviside, Piecewise):
             return expr
         if isinstance(expr, Piecewise):
@@ -201,7 +201,7 @@ def _with_bounds(domain: Domain, bounds: dict[Symbol, Bounds]) -> Domain:
 def _place(margin: Margin, found: dict[Symbol, Bounds], known: Domain) -> None:
     """Record a fact about several symbols as a bound on one of them, if that loses no earlier bound."""
     symbols = by_name(symbol for symbol in margin.size.free_symbols if isinstance(symbol, Symbol))
-    options = []
+    options: list[tuple[bool, int, Symbol, Bounds]] = []
     for symbol in symbols:
         line = linear_parts(margin.size, symbol)
         if line is None or known.signs(line[0]) not in (POSITIVE, NEGATIVE):

@@ -125,7 +125,7 @@ def _split(polynomial: PolyElement) -> list[tuple[PolyElement, int]]:
         # A factor of a·x + b that is free of x divides both a and b.
         if max(powers) == 1:
             slope, intercept = (polynomial.coeff_wrt(place, power) for power in (1, 0))
-            smaller, rest, found = min(slope, intercept, key=len), polynomial, []
+            smaller, rest, found = min(slope, intercept, key=len), polynomial, list[tuple[PolyElement, int]]()
             for factor, power in _irreducible_factors(smaller)[1]:
                 for _ in range(power):
                     if len(factor) > 1 and not (division := divmod(rest, factor))[1]:

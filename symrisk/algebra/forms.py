@@ -249,7 +249,7 @@ class _Tidier:
 
 
 def _times(term: Expr, scale: Expr, divisor: Expr) -> Expr:
-    """The product, with ``scale`` taken into the one sum in ``term`` if that is shorter: 2np + √n, not √n(2√n p + 1)."""
+    """The product, with ``scale`` taken into the sum in ``term`` if that is shorter: 2np + √n for √n(2√n p + 1)."""
     content, rest = term.as_content_primitive()
     forms = [Mul(content, rest, scale, divisor)]
     if rest.is_Add:

@@ -75,7 +75,9 @@ def _ordering(source: Any, null: Hypothesis, alternative: Hypothesis, context: C
     is_sample = isinstance(source, Sample)
     family = source.family_of(index) if is_sample else source.family
     first, second = family.xreplace(null), family.xreplace(alternative)
-    inside = context.given(*(between(x, *law.ends, law.is_continuous, law.is_continuous) for law in (first, second)))
+    inside = context.given(
+        *(between(x, law.ends[0], law.ends[1], law.is_continuous, law.is_continuous) for law in (first, second))
+    )
     log_ratio = split_logs(log(align_gammas(as_gammas(second.formula(x) / first.formula(x)))), inside.domain)
     constant, slope, shape = _separated(log_ratio, x, inside)
     draw = Indexed(source, index) if is_sample else source

@@ -81,7 +81,8 @@ def _exact(estimator: Expr, context: Context) -> Step:
         reason = say("The loss reaches its quantile of level {} with probability exactly {}, so", 1 - epsilon, epsilon)
     else:
         reason = say(
-            "The loss has atoms. It exceeds its quantile of level {} with probability at most {}, so every number above that is a bound:",
+            "The loss has atoms. It exceeds its quantile of level {} with probability at most {}, "
+            "so every number above that is a bound:",
             1 - epsilon,
             epsilon,
         )
@@ -90,7 +91,9 @@ def _exact(estimator: Expr, context: Context) -> Step:
 
 def _markov(estimator: Expr, context: Context) -> Step:
     epsilon, loss = context.problem.options["epsilon"], loss_of(estimator, context)
-    if not (context.problem.loss.is_nonnegative or context.knowing_data(loss).domain.is_nonnegative(loss)):
+    if not (
+        (context.problem.loss or SquaredLoss()).is_nonnegative or context.knowing_data(loss).domain.is_nonnegative(loss)
+    ):
         raise NoClosedForm(
             "Markov's inequality needs a loss that is never negative, which was not proved. Use assume=."
         )

@@ -184,5 +184,6 @@ def _require_prior_on_parameters(problem: Problem) -> None:
             )
         if problem.sources and not any(parameter.free_symbols & user.free_symbols for user in users):
             raise ModelError(
-                f"The prior is on {parameter}, which is not in the model. Its parameters are {list(problem.parameters)}."
+                f"The prior is on {parameter}, which is not in the model. "
+                f"Its parameters are {list(problem.parameters)}."
             )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sympy import Basic, Expr, IndexedBase, Product, Sum, Symbol
+from sympy import Basic, IndexedBase, Product, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.model.atoms import Datum
@@ -22,7 +22,8 @@ class Problem:
     subjects: tuple[Basic, ...] = ()
     #: The samples and observations, which are independent.
     sources: tuple[Any, ...] = ()
-    target: Expr | None = None
+    #: An expression in the parameters, or ``None`` for a question that estimates nothing.
+    target: Any = None
     loss: Loss | None = None
     prior: Mapping[Symbol, Family] = field(default_factory=dict)
     unknown: tuple[Symbol, ...] = ()

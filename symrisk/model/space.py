@@ -266,5 +266,8 @@ def _prior_within_space(
 def _contradiction(problem: Problem) -> str:
     laws = ", ".join(str(law) for law in (*(source.family for source in problem.sources), *problem.prior.values()))
     if problem.assumed:
-        return f"No parameter values satisfy both the model ({laws}) and assume={list(problem.assumed)}. Drop or correct an assumption."
+        return (
+            f"No parameter values satisfy both the model ({laws}) and assume={list(problem.assumed)}. "
+            "Drop or correct an assumption."
+        )
     return f"No parameter values are valid for the whole model ({laws}). Look at the ranges that its parameters need."

@@ -11,10 +11,10 @@ from sympy import Basic, Expr, Max, S
 
 from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import np
+from symrisk.numeric.cases import indicator
 from symrisk.numeric.datasets import simulate
 from symrisk.numeric.effort import Effort
 from symrisk.numeric.expectations import covariance_of, loss_of, numeric_value, risk_at
-from symrisk.numeric.laws import indicator
 from symrisk.numeric.likelihood import log_likelihood
 from symrisk.numeric.means import mean_at
 from symrisk.numeric.points import points_for

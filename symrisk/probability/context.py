@@ -54,7 +54,7 @@ class Context:
         return tidy_condition(condition, self.domain)
 
     def fresh(self, names: str, *avoid: Basic, **assumptions: bool) -> Symbol:
-        """A real symbol, named by the first of ``names`` ("t u v") that the problem, its facts and ``avoid`` leave free."""
+        """A real symbol, named by the first of ``names`` ("t u v") that the problem and ``avoid`` leave free."""
         taken = self._names | {symbol.name for part in (*avoid, *self.domain.facts) for symbol in part.atoms(Symbol)}
         wanted = names.split()
         name = next((name for name in wanted if name not in taken), None)

@@ -51,7 +51,7 @@ class Derivation:
         return tuple(self._answer.map(self._as_users).walk())
 
     def evaluate(self, values: Mapping[Any, Any]) -> Any:
-        """The value at these numbers and data. Outside ``conditions`` it is ``oo`` if it diverges there, else an error."""
+        """The value at these numbers and data. Outside ``conditions``: ``oo`` if it diverges, else an error."""
         try:
             with time_limit(DEFAULT_TIMEOUT):
                 return self._evaluate(values)

@@ -124,7 +124,7 @@ class ArithmeticPrinter(LatexPrinter):
                     content, rest = -content, -rest
                 coefficient, powers[place] = coefficient * content**exponent, (rest, exponent)
         coefficient, powers, radical = _merged_roots(coefficient, powers)
-        top, bottom = [], []
+        top, bottom = list[tuple[Expr, Expr]](), list[tuple[Expr, Expr]]()
         for base, exponent in sorted(powers, key=_factor_rank):
             below = exponent.could_extract_minus_sign() and not exponent.is_Add
             (bottom if below else top).append((base, -exponent if below else exponent))

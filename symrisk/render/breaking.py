@@ -98,7 +98,7 @@ def broken(latex: str, room: float) -> list[str]:
     lines, start = [], 0
     while start < len(fragments):
         stop = _best_break(fragments, start, room)
-        is_factor = start and fragments[start].penalty is not None and fragments[start].penalty % 1 == 0.5
+        is_factor = start and (fragments[start].penalty or 0) % 1 == 0.5
         lead = r"\times " if is_factor else "{} " if start and fragments[start].text[0] in "+-" else ""
         lines.append(lead + _spaced(fragment.text for fragment in fragments[start:stop]))
         start = stop
@@ -106,7 +106,7 @@ def broken(latex: str, room: float) -> list[str]:
 
 
 def _best_break(fragments: list[_Fragment], start: int, room: float) -> int:
-    used, options = 1.3 if start else 0.0, []
+    used, options = 1.3 if start else 0.0, list[tuple[float, int]]()
     for stop in range(start + 1, len(fragments) + 1):
         used += fragments[stop - 1].width
         if used > room and options:
@@ -114,7 +114,7 @@ def _best_break(fragments: list[_Fragment], start: int, room: float) -> int:
         if stop == len(fragments):
             return stop
         if (penalty := fragments[stop].penalty) is not None:
-            options.append((penalty + 3 * (1 - used / room) ** 2 * 2, stop))
+            options.append((penalty + 6 * (1 - used / room) ** 2, stop))
     return min(options)[1]
 
 

@@ -247,7 +247,9 @@ class Printer(MatrixPrinter):
             ]
         differentials = "".join(rf" \, d{self._print(x)}" for x in expr.variables)
         written = self._print(expr.function)
-        return f"{' '.join(signs)} {written if written.startswith('-') and not expr.function.is_Add else self._factor(expr.function, is_last=True)}{differentials}"
+        is_negated = written.startswith("-") and not expr.function.is_Add
+        integrand = written if is_negated else self._factor(expr.function, is_last=True)
+        return f"{' '.join(signs)} {integrand}{differentials}"
 
     def _print_Piecewise(self, expr: Expr) -> str:
         (first, condition), (last, otherwise) = expr.args[0], expr.args[-1]

@@ -137,9 +137,9 @@ def _source(source: Any, printer: Printer, end: str) -> list[str | Display]:
             f"mean ${printer.formula(family.mean, inline=True)}$",
             f"variance ${printer.formula(family.var, inline=True)}$",
         ]
+        letter = printer.formula(Symbol(source.name))
         higher = [
-            rf"$E[({printer.formula(Symbol(source.name))} - E{printer.formula(Symbol(source.name))})^{{{k}}}] = {printer.formula(m, inline=True)}$"
-            for k, m in family.args[2:]
+            f"$E[({letter} - E{letter})^{{{k}}}] = {printer.formula(m, inline=True)}$" for k, m in family.args[2:]
         ]
         alike = "be independent and identically distributed, with" if source.index is None else "be independent, with"
         return [f"${name}$ {alike if several else 'have'} {joined(moments + higher)}{end}"]

@@ -390,7 +390,5 @@ def _problem(part: Working | Problem) -> Problem:
 
 def _chosen(option: str, value: str, allowed: Sequence[str]) -> str:
     if value not in allowed:
-        raise ModelError(
-            f"{option} must be {setting.joined([repr(one) for one in allowed]).replace(' and ', ' or ')}, not {value!r}."
-        )
+        raise ModelError(f"{option} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
     return value

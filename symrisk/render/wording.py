@@ -56,6 +56,8 @@ _QUANTITIES = {
     "mle_asymptotic_variance": "the asymptotic variance of the maximum likelihood estimator of {g}",
     "limit_distribution": "the limiting distribution of {T}",
     "leading_term": "the leading term of {T}",
+    "risk_vectors": "every non-randomised rule with its risks",
+    "minimax_rule": "a minimax rule and a least favourable prior",
     "blue": "the best linear unbiased estimator of {g}",
     "generalization_error": "the generalisation error of the predictor {T} of {g}",
     "optimal_predictor": "the optimal predictor of {g}",
@@ -108,7 +110,8 @@ def loss_in_words(problem: Problem, printer: Printer) -> str:
         if "theta" not in taken
         else problem.target
     )
-    written = f"$L({printer.formula(state, inline=True)}, {printer.formula(action)}) = {printer.formula(loss(state, action), inline=True)}$"
+    parts = [printer.formula(part, inline=True) for part in (state, action, loss(state, action))]
+    written = "$L({}, {}) = {}$".format(*parts)
     return f"the loss {written}" if isinstance(loss, FormulaLoss | WeightedSquaredLoss) else f"{loss.words} {written}"
 
 

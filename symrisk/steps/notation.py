@@ -49,7 +49,7 @@ class Label(Notation):
     """
 
     def __new__(cls, template: str | Str, *args: Any) -> Label:
-        return super().__new__(cls, Str(template) if isinstance(template, str) else template, *args)  # type: ignore[return-value]
+        return super().__new__(cls, Str(template) if isinstance(template, str) else template, *args)
 
     @property
     def template(self) -> str:

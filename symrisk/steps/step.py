@@ -48,7 +48,7 @@ class Step:
     the reason is whole sentences. A ``brief`` step is set within the line, as a known fact is cited.
     """
 
-    subject: Basic | None
+    subject: Any
     value: Any
     reason: Text = Text()
     through: tuple[Basic, ...] = ()

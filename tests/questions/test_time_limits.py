@@ -72,7 +72,8 @@ from sympy.core.sympify import converter
 from sympy.printing.printer import Printer
 
 def state():
-    return mpmath.mp.prec, dict(vars(global_parameters)), dict(converter), dict(Printer._global_settings), random.getstate()
+    tables = vars(global_parameters), converter, Printer._global_settings
+    return mpmath.mp.prec, list(map(dict, tables)), random.getstate()
 
 before = state()
 import symrisk as sr

@@ -15,7 +15,7 @@ from symrisk.steps import Covariance, Expectation, Factors, Step, Terms, Varianc
 
 
 class Overlapping(NamedTuple):
-    """``scale`` times ``count`` terms of one law, plus a constant. Terms further apart than ``reach`` are independent."""
+    """``scale`` times ``count`` terms of one law, plus a constant. Only terms within ``reach`` share a draw."""
 
     statistic: Expr
     scale: Expr

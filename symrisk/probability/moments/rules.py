@@ -86,7 +86,7 @@ def _mean(statistic: Expr, polynomial: Polynomial, expansion: Expansion, *, is_p
     if is_linear:
         reason, through = say("By linearity of expectation,"), linearity(expansion, products)
     else:
-        uses += [_rewriting(statistic, polynomial, expansion)] if not is_part else []
+        uses += [] if is_part else filter(None, [_rewriting(statistic, polynomial, expansion)])
         is_product = len(polynomial) == 1 or exists.witness is not None
         steps = (
             []
@@ -102,7 +102,7 @@ def _mean(statistic: Expr, polynomial: Polynomial, expansion: Expansion, *, is_p
         value if is_part and _is_unwieldy(value) else expansion.tidy(value, *given),
         reason,
         through,
-        tuple(step for step in uses if step is not None),
+        tuple(uses),
         requires=requires,
         finite_if=exists.finite_if,
         otherwise=exists.otherwise,
@@ -138,7 +138,7 @@ def _variance(expansion: Expansion) -> Step:
 def _covariance(expansion: Expansion) -> Step:
     (first, second), polynomials = expansion.statistics, expansion.polynomials
     subject = Covariance(first, second)
-    if step := _by_bilinearity(subject, *polynomials, expansion):
+    if step := _by_bilinearity(subject, polynomials[0], polynomials[1], expansion):
         return step
     one, other = (_expectation(Expansion((statistic,), expansion.context)) for statistic in (first, second))
     if one.value.is_infinite or other.value.is_infinite:
@@ -240,7 +240,7 @@ def _written(powers: Powers, expansion: Expansion) -> tuple[Expr, Expr]:
 
 
 def _combination(polynomial: Polynomial, expansion: Expansion, shown: Callable[[Powers], Expr]) -> Expr:
-    terms = []
+    terms: list[Expr] = []
     for powers, coefficient in polynomial.items():
         weight = expansion.tidy(coefficient * _written(powers, expansion)[1])
         sign = -1 if weight.could_extract_minus_sign() else 1

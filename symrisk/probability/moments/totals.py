@@ -36,7 +36,7 @@ class NotPolynomial(Exception):
 
 @dataclass(frozen=True)
 class Total:
-    """The sum of ``term`` for ``POSITION`` from ``first`` to ``last``. A single draw or an observation is a sum of one."""
+    """The sum of ``term`` for ``POSITION`` from ``first`` to ``last``. A single draw is a sum of one."""
 
     term: Expr
     first: Expr = S.One
