@@ -42,7 +42,9 @@ def law_of(statistic: Expr, context: Context) -> Step:
         if isinstance(found, Step):
             return found
         raise found or NoClosedForm(
-            f"The law of {statistic} is not known in closed form. Ask for a moment or a probability.", statistic
+            f"The law of {statistic} is not known in closed form. State the sign of any constant with assume=, "
+            "or ask for a moment or a probability.",
+            statistic,
         )
 
     return context.once(("law", statistic), derive)

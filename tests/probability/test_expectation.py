@@ -119,3 +119,10 @@ def test_without_a_closed_form_the_sum_reached_has_a_value():
 def test_an_unknown_sampling_law_is_declined():
     with pytest.raises(NoClosedForm, match="sampling law"):
         expectation(1 / Sample("X", Beta(a, b), n).mean())
+
+
+def test_a_huge_size_never_enters_a_gamma_function():
+    X = Sample("X", Exponential(rate=lam), 10**9)
+    assert expectation(1 / X.mean()).value == lam * Rational(10**9, 10**9 - 1)
+    with pytest.raises(NoClosedForm, match="symbol for the size"):
+        expectation(sqrt(X.mean()))
