@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from itertools import groupby, pairwise
 
 import sympy as sp
@@ -63,11 +63,15 @@ def cut(span: Bounds, x: Symbol, exprs: Iterable[Expr], domain: Domain) -> list[
                 continue
             if _is_inside(value := value if has_surd(value) else tidy(value, domain), span, domain):
                 marks += [value] if all(sign_of(value - mark, domain) for mark in marks) else []
-    marks.sort(key=cmp_to_key(lambda left, right: sign_of(left - right, domain)))
+    marks.sort(key=cmp_to_key(partial(_order, domain=domain)))
     cells = [] if span.lower_open else [point(span.lower)]
     for lower, upper in pairwise([span.lower, *marks, span.upper]):
         cells += [Bounds(lower, upper), point(upper)]
     return cells[:-1] if span.upper_open else cells
+
+
+def _order(left: Expr, right: Expr, domain: Domain) -> int:
+    return sign_of(left - right, domain)
 
 
 def _is_inside(value: Expr, span: Bounds, domain: Domain) -> bool:

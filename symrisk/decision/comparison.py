@@ -73,7 +73,7 @@ def compare(first: Expr, second: Expr, context: Context, *, risk_of: RiskRule = 
     one, other = (curve_of(criterion(estimator, context, risk_of), (), context) for estimator in (first, second))
     context, uses = context.given(one.step.requires, other.step.requires), (one.step, other.step)
     cases = advantage(one, other, context)
-    raw = Or(*(And(where, _positive(gain, context.domain.given(where))) for gain, where in cases))
+    raw = Or(*(And(where, is_positive(gain, context.domain.given(where))) for gain, where in cases))
     answer = simplest(raw, context.domain, [*context.problem.unknown, *constants_of(context)])
     claim = Label("#1 < #2", one.step.subject, other.step.subject)
     plain = len(cases) == 1 and not (one.function.is_infinite or other.function.is_infinite)
@@ -97,13 +97,14 @@ def compare(first: Expr, second: Expr, context: Context, *, risk_of: RiskRule = 
 
 
 def difference(one: Curve, other: Curve, context: Context, remark: str = "", *formulas: Expr) -> Step:
-    subject = Terms(other.step.subject, -one.step.subject)
+    subject = Terms(other.step.subject, Mul(-1, one.step.subject))
     gap = other.step.value - one.step.value
     value = context.tidy(gap) if gap.has(Piecewise) else factored(gap, context.domain)
     return Step(subject, value, say("The difference is"), uses=(one.step, other.step), remark=say(remark, *formulas))
 
 
-def _positive(gain: Expr, domain: Domain) -> Boolean:
+def is_positive(gain: Expr, domain: Domain) -> Boolean:
+    """True or false if that is proved, and otherwise the inequality itself."""
     signs = proved_signs(gain, domain)
     return S(signs == {1}) if signs == {1} or 1 not in signs else has_signs(gain, [1])
 

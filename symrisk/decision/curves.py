@@ -64,6 +64,10 @@ def unknowns_of(context: Context) -> tuple[Symbol, ...]:
     return context.problem.unknown
 
 
+def target_of(context: Context) -> Expr:
+    return context.problem.target
+
+
 def listed(phrases: Sequence[Text], last: str = " and ") -> Text:
     joints = [*[", "] * (len(phrases) - 2), last, ""][-len(phrases) :]
     return sum((phrase + say(joint) for phrase, joint in zip(phrases, joints, strict=True)), Text())

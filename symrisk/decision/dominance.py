@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from sympy import And, Eq, Expr, Max, S, Symbol
+from sympy import And, Eq, Expr, Max, Or, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import Stuck, is_defined
@@ -13,7 +13,7 @@ from symrisk.algebra.extrema import region_of, supremum
 from symrisk.algebra.inequalities import is_point, middle, projected, simplest
 from symrisk.algebra.limits import limit
 from symrisk.algebra.monotony import proved_signs
-from symrisk.decision.comparison import advantage, as_function, constants_of, difference
+from symrisk.decision.comparison import advantage, as_function, constants_of, difference, is_positive
 from symrisk.decision.curves import Curve, RiskRule, curve_of, either, listed, unknowns_of
 from symrisk.decision.projection import dominance_by_projection
 from symrisk.decision.risk import risk
@@ -53,40 +53,27 @@ def _verdict(gain: Expr, unknown: Sequence[Symbol], context: Context) -> Boolean
     signs = proved_signs(gain, context.domain)
     if signs == {1} or 1 not in signs:
         return S(signs == {1})
-    never_worse = S.true if -1 not in signs else _of_supremum(-gain, lambda top: top <= 0, unknown, context)
-    if never_worse is None or never_worse is S.false:
-        return never_worse
-    somewhere_better = _of_supremum(gain, lambda top: top > 0, unknown, context)
+    somewhere_worse = S.false if -1 not in signs else _is_somewhere_positive(-gain, unknown, context)
+    if somewhere_worse is None or somewhere_worse is S.true:
+        return None if somewhere_worse is None else S.false
+    somewhere_better = _is_somewhere_positive(gain, unknown, context)
     if somewhere_better is None and any(_losing_places(-gain, unknown, context.domain)):
         somewhere_better = S.true
     if somewhere_better is None:
         return None
-    return simplest(And(never_worse, somewhere_better), context.domain, constants_of(context))
+    both = And(~somewhere_worse, somewhere_better).to_nnf(simplify=False)
+    return simplest(both, context.domain, constants_of(context))
 
 
-def _of_supremum(
-    function: Expr, claim: Callable[[Expr], Boolean], unknown: Sequence[Symbol], context: Context
-) -> Boolean | None:
-    """The condition under which the supremum meets the claim."""
+def _is_somewhere_positive(function: Expr, unknown: Sequence[Symbol], context: Context) -> Boolean | None:
+    """The condition on the other symbols under which the supremum is above zero."""
     if (found := supremum(function, unknown, context.domain)) is None:
         return None
     cases = []
     for condition, peak in found.cases:
         values = peak.value.args if isinstance(peak.value, Max) else [peak.value]
-        positive = [
-            S(signs == {1}) if _is_settled(signs) else value > 0 for value, signs in _signed(values, condition, context)
-        ]
-        exceeds = ~And(*(~one for one in positive))
-        cases.append((condition, (exceeds if claim(S.One) is S.true else ~exceeds).to_nnf(simplify=False)))
+        cases.append((condition, Or(*(is_positive(value, context.domain.given(condition)) for value in values))))
     return simplest(either(cases, context), context.domain, constants_of(context))
-
-
-def _signed(values: Sequence[Expr], condition: Boolean, context: Context) -> list[tuple[Expr, frozenset[int]]]:
-    return [(value, proved_signs(value, context.domain.given(condition))) for value in values]
-
-
-def _is_settled(signs: frozenset[int]) -> bool:
-    return signs == {1} or 1 not in signs
 
 
 def _losing_places(gain: Expr, unknown: Sequence[Symbol], domain: Domain) -> Iterator[Text]:

@@ -9,7 +9,7 @@ from symrisk.algebra.cases import is_defined
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.inequalities import simplest
 from symrisk.algebra.monotony import is_smooth, proved_signs
-from symrisk.decision.curves import either
+from symrisk.decision.curves import either, target_of
 from symrisk.decision.risk import risk
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import data_in, has_data, sources_of, substitute
@@ -26,13 +26,13 @@ def grows_with_error(context: Context) -> bool:
     """Whether the loss rises strictly as the action moves away from the target, on either side."""
     loss = context.problem.loss
     if isinstance(loss, WeightedSquaredLoss):
-        return context.domain.interior.is_positive(loss.weight(context.problem.target))
+        return context.domain.interior.is_positive(loss.weight(target_of(context)))
     return isinstance(loss, SquaredLoss | AbsoluteLoss | LpLoss | LinexLoss | QuantileLoss | None)
 
 
 def target_range(context: Context) -> tuple[Expr, Expr]:
     """A lower and an upper bound on the target that are free of the unknowns."""
-    found = (supremum(side * context.problem.target, context.problem.unknown, context.domain) for side in (-1, 1))
+    found = (supremum(side * target_of(context), context.problem.unknown, context.domain) for side in (-1, 1))
     low, high = (S.Infinity if one is None or len(one.cases) > 1 else one.value for one in found)
     return -low, high
 
@@ -44,7 +44,7 @@ def clipped(estimator: Expr, lower: Expr, upper: Expr) -> Expr:
 
 def dominance_by_projection(first: Expr, second: Expr, context: Context) -> Step | None:
     """If ``first`` is ``second`` cut off at bounds that the target respects, the condition for it to dominate."""
-    (lower, upper), target = _cut_offs(first, second), context.problem.target
+    (lower, upper), target = _cut_offs(first, second), target_of(context)
     if (lower.is_infinite and upper.is_infinite) or not grows_with_error(context):
         return None
     if not context.domain.proves(between(target, lower, upper)):

@@ -11,7 +11,7 @@ from symrisk.algebra.extrema import Supremum, supremum
 from symrisk.algebra.inequalities import simplest
 from symrisk.algebra.solving_systems import coefficients, solutions
 from symrisk.decision.comparison import criterion
-from symrisk.decision.curves import Curve, RiskRule, curve_of, listed, place, shape, slope_step
+from symrisk.decision.curves import Curve, RiskRule, curve_of, listed, shape, slope_step
 from symrisk.decision.risk import bias, risk
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import substitute
@@ -135,9 +135,9 @@ def _by_search(function: Expr, curve: Curve, free: list[Symbol], context: Contex
         return Step(None, found.point, reason, uses=(curve.step,), extras={"risk": context.tidy(-found.value)})
     reached = [(condition, peak) for condition, peak in found.cases if peak.attained and not peak.value.is_infinite]
     if not reached:
-        where = place(found.cases[-1][1], found.x)
         raise UndefinedError(
-            f"No value of {names} is best: the infimum is only approached, {where}.".replace("Label", "")
+            f"No value of {names} is best: the infimum is only approached, as {names} tends to "
+            f"{found.cases[-1][1].where}. Give it a closed, bounded range with assume=."
         )
     requires = (
         S.true if len(reached) == len(found.cases) else simplest(Or(*(one for one, _ in reached)), context.domain)

@@ -100,7 +100,7 @@ class _Trial:
         for step, rival in rivals.items():
             if rival is not None and order_of(rival, here) == -1:
                 return Row(self.shown, claimed, float(claimed + step * unit[lead]), method, 0.0, False, about)
-        if all(rivals[step] is None or order_of(rivals[step], here) == 1 for step in (_NEAR, -_NEAR)):
+        if all(rival is None or order_of(rival, here) == 1 for rival in (rivals[_NEAR], rivals[-_NEAR])):
             return Row(self.shown, claimed, claimed, method, _NEAR * abs(unit[lead]), True, about)
         shift, error = _vertex(lambda step: self._criterion(self.values + step * unit), here)
         passed = True if abs(shift) + error <= SHARPNESS else None

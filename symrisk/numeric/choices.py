@@ -181,9 +181,11 @@ def _comparison(problem: Problem, values: Mapping[Any, Any]) -> bool:
 
 
 def _check_dominance(problem: Problem, claim: Claim) -> CheckReport:
+    first, second = problem.subjects
+
     def test(point: Point, effort: Effort) -> list[Row]:
         claimed = holds_at(claim.value, point)
-        return [] if claimed is None else [dominance_row(problem, *problem.subjects, claimed, point, effort)]
+        return [] if claimed is None else [dominance_row(problem, first, second, claimed, point, effort)]
 
     refusal = not_a_condition(claim)
     return check_points(search_points(problem, claim), test) if refusal is None else refusal

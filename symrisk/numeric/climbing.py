@@ -82,7 +82,7 @@ def _towards(inside: Rational, outside: Rational, symbol: Symbol, problem: Probl
 
 def climb(measure: Measure, symbols: Sequence[Symbol], problem: Problem, start: Point, effort: Effort) -> Summit:
     """The highest point that is found by searching along each symbol in turn."""
-    point, shortfalls, height = dict(start), {}, -math.inf
+    point, shortfalls, height = dict(start), dict[Symbol, float](), -math.inf
     for _ in range(1 if len(symbols) == 1 else 3):
         before = height if shortfalls else measure(point, ROUGH).value
         for symbol in symbols:

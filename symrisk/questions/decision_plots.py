@@ -90,7 +90,8 @@ def _read(arguments: tuple[Any, ...], labels: Sequence[str] | None) -> tuple[lis
     if labels is not None and len(as_list(labels)) != len(given):
         raise ModelError(f"Give one label for each of the {len(given)} estimators, in a list.")
     estimators = [as_expression(plain(one), "an estimator") for one in given]
-    return estimators, labels and [str(label) for label in as_list(labels)], as_expression(plain(target), "the target")
+    names = None if labels is None else [str(label) for label in as_list(labels)]
+    return estimators, names, as_expression(plain(target), "the target")
 
 
 def _settings(problem: Problem, n: Any, values: Any) -> Iterator[dict[Basic, Any]]:

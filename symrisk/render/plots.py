@@ -87,7 +87,7 @@ def risk_figure(panels: Sequence[Panel], labels: Sequence[str], x_label: str) ->
 def _draw(axes: Axes, panel: Panel, labels: Sequence[str]) -> None:
     for number, (curve, label) in enumerate(zip(panel.curves, labels, strict=True)):
         style = {"marker": "o", "markersize": 3, "linewidth": 0.8} if panel.is_discrete else {"linewidth": 1.8}
-        axes.plot(panel.x, curve, _DASHES[number % 4], color=_COLOURS[number % 6], label=label, **style)  # type: ignore[arg-type]
+        axes.plot(panel.x, curve, _DASHES[number % 4], color=_COLOURS[number % 6], label=label, **style)
     crossings = sorted(() if panel.is_discrete else _crossings(panel))
     top, written = _ceiling(panel, crossings), list[Place]()
     span, noted = panel.x[-1] - panel.x[0], -np.inf
@@ -142,7 +142,7 @@ def _maxima(panel: Panel, curve: Any, error: Any) -> Iterator[Place]:
 def sign_changes(gap: Any, noise: Any) -> list[tuple[int, int]]:
     """The neighbouring places, among those where ``gap`` stands out from the noise, at which its signs differ."""
     (clear,) = np.nonzero(np.abs(gap) > noise)
-    return [(left, right) for left, right in pairwise(clear) if gap[left] * gap[right] < 0]
+    return [(int(left), int(right)) for left, right in pairwise(clear) if gap[left] * gap[right] < 0]
 
 
 def _crossings(panel: Panel) -> Iterator[Place]:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from sympy import Dummy, Expr, Interval, Lambda, S, Symbol
+from sympy import Dummy, Expr, Interval, Lambda, Mul, S, Symbol
 
 from symrisk.algebra.bounds import Bounds
 from symrisk.algebra.cases import Stuck, cancelled
 from symrisk.algebra.monotony import proved_signs
 from symrisk.algebra.powers import merge_powers
+from symrisk.decision.curves import target_of
 from symrisk.decision.optimality.equalisers import constant_risk
 from symrisk.decision.optimality.priors import BayesRule, bayes_rule
 from symrisk.decision.optimality.scene import Scene, are_same
@@ -136,9 +138,7 @@ def _is_scale(scene: Scene) -> bool:
     """Whether tᵏX has the law that X has at tθ, for some k."""
     t = Dummy(positive=True)
     return all(
-        any(
-            _moves_with(source, scene, scene.theta * t, lambda x, k=k: x * t**k, t**k) for k in (1, -1, S.Half, -S.Half)
-        )
+        any(_moves_with(source, scene, scene.theta * t, partial(Mul, t**k), t**k) for k in (1, -1, S.Half, -S.Half))
         for source in scene.context.problem.sources
     )
 
@@ -161,7 +161,7 @@ def _moves_with(source: Expr, scene: Scene, moved: Expr, image: Callable[[Expr],
 
 def _has_invariant_loss(scene: Scene, kind: str) -> bool:
     """Whether the loss is non-negative, and unchanged when the action moves as the target does."""
-    context, theta, target = scene.context, scene.theta, scene.context.problem.target
+    context, theta, target = scene.context, scene.theta, target_of(scene.context)
     t, action = (Dummy(**{"real" if kind == "location" else "positive": True}) for _ in range(2))
     moved = theta + t if kind == "location" else theta * t
     change = cancelled(
@@ -174,4 +174,4 @@ def _has_invariant_loss(scene: Scene, kind: str) -> bool:
     after = loss(target.xreplace({theta: moved}), action + change if kind == "location" else action * change)
     if context.tidy(after - before) != 0:
         return False
-    return bool(context.problem.loss.is_nonnegative) or -1 not in proved_signs(before, context.domain)
+    return (context.problem.loss or SquaredLoss()).is_nonnegative or -1 not in proved_signs(before, context.domain)

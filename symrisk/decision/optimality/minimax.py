@@ -11,7 +11,7 @@ from symrisk.algebra.cases import is_defined
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.inequalities import simplest
 from symrisk.decision.comparison import advantage, compare, constants_of, difference
-from symrisk.decision.curves import Curve, curve_of, listed
+from symrisk.decision.curves import Curve, curve_of, listed, target_of
 from symrisk.decision.optimality import equalisers
 from symrisk.decision.optimality.invariance import by_invariance
 from symrisk.decision.optimality.rivals import rivals_of
@@ -52,7 +52,7 @@ def minimax_risk(context: Context) -> Step:
         raise NoClosedForm(
             f"The minimax rule is {solution.estimator}, but its risk has no closed form. "
             "Ask max_risk of that rule for .numeric({...}).",
-            Risk(solution.estimator, context.problem.target, S.Zero),
+            Risk(solution.estimator, target_of(context), S.Zero),
         )
     extras = {**solution.evidence, **({} if solution.estimator is None else {"estimator": solution.estimator})}
     return _value_step(solution, context).but(extras=extras)
@@ -108,7 +108,7 @@ def _in_question_symbols(solution: Solution, scene: Scene) -> Solution:
 
 def _over_the_nuisance(solution: Solution, context: Context) -> Solution | None:
     """A rule that is minimax for each value of another unknown, and does not use that value, is minimax."""
-    nuisance = [theta for theta in context.problem.unknown if not context.problem.target.has_free(theta)]
+    nuisance = [theta for theta in context.problem.unknown if not target_of(context).has_free(theta)]
     if not nuisance or solution.estimator is None:
         return solution
     conditions = And(*(step.conditions for step in solution.working))
@@ -133,7 +133,7 @@ def _over_the_nuisance(solution: Solution, context: Context) -> Solution | None:
 
 
 def _value_step(solution: Solution, context: Context) -> Step:
-    worst = sup_of(Risk(Label(r"\delta"), context.problem.target, S.Zero), context.problem.unknown)
+    worst = sup_of(Risk(Label(r"\delta"), target_of(context), S.Zero), context.problem.unknown)
     return Step(Label(r"\inf_{\delta} #1", worst), solution.value, solution.theorem + say(" So"), uses=solution.working)
 
 

@@ -10,6 +10,7 @@ from sympy import Expr, S, Symbol
 from symrisk.algebra.cases import cancelled, is_defined
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.solving import branches
+from symrisk.decision.curves import target_of
 from symrisk.decision.optimality.invariance import best_equivariant, with_invariant_weight
 from symrisk.decision.optimality.scene import are_same, scene_of, successes
 from symrisk.decision.projection import clipped, target_range
@@ -74,7 +75,7 @@ def _best_shrinkage(estimator: Expr, context: Context) -> Rival | None:
 
 
 def _best_shift(estimator: Expr, context: Context) -> Rival | None:
-    if not context.problem.target.is_polynomial(*context.problem.unknown) or not has_data(estimator):
+    if not target_of(context).is_polynomial(*context.problem.unknown) or not has_data(estimator):
         return None
     line = _mean_as_line(estimator, context)
     if line is None or line[0] != 1:
@@ -90,7 +91,7 @@ def _best_multiple(estimator: Expr, context: Context) -> Rival | None:
 
 def _mean_as_line(estimator: Expr, context: Context) -> tuple[Expr, Expr] | None:
     """a and b, if the estimator's mean is a·target + b."""
-    mean, target = expectation(estimator, context).value, context.problem.target
+    mean, target = expectation(estimator, context).value, target_of(context)
     theta = next((theta for theta in context.problem.unknown if target.has_free(theta)), None)
     if theta is None or not is_defined(mean):
         return None

@@ -14,7 +14,7 @@ from symrisk.algebra.cases import Stuck, cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema import region_of
 from symrisk.algebra.inequalities import projected
-from symrisk.decision.curves import unknowns_of
+from symrisk.decision.curves import target_of, unknowns_of
 from symrisk.errors import NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.sufficiency import Reduction, reduction
 from symrisk.model.atoms import data_in, has_data, remodel, substitute
@@ -106,7 +106,7 @@ class Scene:
 
 
 def scene_of(context: Context) -> Scene:
-    estimated = tuple(theta for theta in unknowns_of(context) if context.problem.target.has_free(theta))
+    estimated = tuple(theta for theta in unknowns_of(context) if target_of(context).has_free(theta))
     scene = Scene(context.but(unknown=estimated), estimated)
     if len(estimated) == 1 and estimated[0].is_positive and attempt(lambda: scene.natural_power) in (2, -2):
         # Conjugate priors are on the variance.
