@@ -1,4 +1,4 @@
-"""Questions that split on something that is not random: a condition on the parameters, or the parity of a size."""
+"""Questions that split on what is not random: a condition on the parameters, a parity, or the order of ranks."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.outcome import Outcome
 from symrisk.model.atoms import data_in, has_data, substitute
-from symrisk.model.data import Median
+from symrisk.model.data import Median, OrderStatistic
 from symrisk.probability.context import Context
+from symrisk.probability.sampling.order import by_rank
 from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.variables import leaves, with_leaves
 from symrisk.probability.working import over_cases, restated
@@ -46,6 +47,16 @@ def by_parity(subject: Basic, derive: Derive, context: Context) -> Step | None:
         substitute(expr, {median: (sample.order(n / 2) + sample.order(n / 2 + 1)) / 2}), context.given(n >= 2)
     )
     return _joined(subject, [(Eq(Mod(n, 2), 1), odd), (Eq(Mod(n, 2), 0), even)], context)
+
+
+def by_order_of_ranks(subject: Basic, derive: Derive, context: Context) -> Step | None:
+    """Two order statistics of one sample, where the facts do not say which is the smaller."""
+    expr = subject.args[0]
+    found = [leaf for leaf in leaves(expr) if isinstance(leaf, OrderStatistic)]
+    if len(found) != 2 or found[0].source != found[1].source or by_rank(found, context) is not None:
+        return None
+    in_order = found[0].rank <= found[1].rank
+    return _joined(subject, [(case, derive(expr, context.given(case))) for case in (in_order, ~in_order)], context)
 
 
 def _joined(subject: Basic, cases: list[tuple[Boolean, Step]], context: Context) -> Step:

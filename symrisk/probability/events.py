@@ -8,11 +8,11 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import has_data, sources_of, substitute
-from symrisk.probability.branching import by_parameter_cases, by_parity
+from symrisk.probability.branching import by_order_of_ranks, by_parameter_cases, by_parity
 from symrisk.probability.chances import indicator, probability_under
 from symrisk.probability.context import Context
 from symrisk.probability.invariance import is_never_zero
-from symrisk.probability.iterated import by_joint_density, iterated_mean
+from symrisk.probability.iterated import by_joint_density, iterated_mean, of_discrete_extremes
 from symrisk.probability.order_events import of_order_statistics
 from symrisk.probability.ranks import by_ranks
 from symrisk.probability.sampling.ranked_sums import ranked_sums
@@ -51,7 +51,11 @@ def probability(event: Boolean, context: Context) -> Step:
 
 def _by_cases(event: Boolean, context: Context) -> Step | None:
     subject = Probability(event)
-    return by_parameter_cases(subject, probability, context) or by_parity(subject, probability, context)
+    return (
+        by_parameter_cases(subject, probability, context)
+        or by_parity(subject, probability, context)
+        or by_order_of_ranks(subject, probability, context)
+    )
 
 
 def _by_counting(event: Boolean, context: Context) -> Step | None:
@@ -95,6 +99,11 @@ def _by_resampling(event: Boolean, context: Context) -> Step | None:
 
 def _by_listing(event: Boolean, context: Context) -> Step | None:
     return _rewritten(event, enumerated(event, context), context)
+
+
+def _of_discrete_extremes(event: Boolean, context: Context) -> Step | None:
+    step = of_discrete_extremes(indicator(event), context)
+    return step and step.but(subject=Probability(event))
 
 
 def _in_draws(event: Boolean, context: Context) -> Step | None:
@@ -158,6 +167,7 @@ _RULES = (
     _by_law,
     _by_listing,
     _by_resampling,
+    _of_discrete_extremes,
     _in_draws,
     _by_integration,
 )

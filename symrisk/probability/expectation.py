@@ -9,7 +9,7 @@ from sympy import Abs, Add, Dummy, Expr, Max, Min, Mul, Piecewise, Product, S, c
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.families import Continuous, Discrete, Normal
-from symrisk.probability.branching import by_parameter_cases, by_parity
+from symrisk.probability.branching import by_order_of_ranks, by_parameter_cases, by_parity
 from symrisk.probability.context import Context
 from symrisk.probability.decomposition import (
     by_events,
@@ -116,6 +116,7 @@ def _by_cases(statistic: Expr, context: Context) -> Step | None:
         or with_infinite_values(statistic, expectation, context)
         or by_events(statistic, context)
         or by_parity(subject, expectation, context)
+        or by_order_of_ranks(subject, expectation, context)
     )
 
 

@@ -87,3 +87,8 @@ def test_moments_alone_settle_no_probability():
 def test_python_equality_is_refused():
     with pytest.raises(ModelError, match="Eq"):
         probability(Observation("X", Poisson(lam)) == 0)
+
+
+def test_all_the_dice_agree():
+    X = Sample("X", DiscreteUniform(1, k), n)
+    assert probability(Eq(X.min(), X.max())).evaluate({n: 3, k: 6}) == Rational(1, 36)

@@ -126,3 +126,10 @@ def test_a_huge_size_never_enters_a_gamma_function():
     assert expectation(1 / X.mean()).value == lam * Rational(10**9, 10**9 - 1)
     with pytest.raises(NoClosedForm, match="symbol for the size"):
         expectation(sqrt(X.mean()))
+
+
+def test_ranks_in_either_order():
+    result = covariance(U.order(j), U.order(k))
+    for low, high in ((1, 3), (3, 1), (2, 2)):
+        expected = Rational(min(low, high) * (5 - max(low, high)), 150)
+        assert result.evaluate({n: 4, j: low, k: high, theta: 1}) == expected
