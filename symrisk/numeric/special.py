@@ -110,8 +110,14 @@ def gamma_shares(a: Array, x: Array) -> tuple[Array, Array]:
 
 def lowergamma(a: Array, x: Array) -> Array:
     if np.any(a <= 0) or np.any(x < 0):
-        return one_by_one(lambda a, x: precise().gammainc(a, 0, x), a, x)
+        return one_by_one(_lower_gamma_by_series, a, x)
     return gamma_shares(a, x)[0] * gamma(a)
+
+
+def _lower_gamma_by_series(a: float, x: float) -> Any:
+    """mpmath's own function recurses without end at a negative x."""
+    mp = precise()
+    return mp.power(x, a) / a * mp.hyp1f1(a, a + 1, -x)
 
 
 def uppergamma(a: Array, x: Array) -> Array:

@@ -43,7 +43,7 @@ U = Sample("U", Uniform(0, theta), n)
         (expectation, [Sum(Abs(N[i] - N[j]), (j, 1, n), (i, 1, n))], 2 * n * (n - 1) * sigma / sqrt(pi)),
         (expectation, [(N[1] - N.mean()) ** 2 / N.var()], (n - 1) / n),
     ],
-    ids=str,
+    ids=lambda value: getattr(value, "__name__", str(value)),
 )
 def test_textbook_moments(question, arguments, answer):
     result = question(*arguments)
@@ -102,7 +102,7 @@ def test_a_factor_that_vanishes_is_not_called_infinite():
         1 / Observation("X", Discrete({-1: Rational(1, 3), 0: Rational(1, 3), 1: Rational(1, 3)})),
         Sample("X", Bernoulli(p), 3)[1] / Sample("X", Bernoulli(p), 3).sum(),
     ],
-    ids=str,
+    ids=lambda value: getattr(value, "__name__", str(value)),
 )
 def test_means_that_do_not_exist(statistic):
     with pytest.raises(UndefinedError):

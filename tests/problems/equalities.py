@@ -26,10 +26,15 @@ from symrisk.steps import (
     Terms,
     Variance,
 )
+from tests.problems.vector_equalities import VectorAudit
 
 #: Values for a variable that the page introduces. An identity in t may hold only on part of the line.
 _TRIALS = [Rational(3, 7), Rational(9, 7), Rational(1, 23), Rational(22, 7), Rational(-4, 7), Rational(60, 7)]
 _WHOLE_TRIALS = [S(1), S(2), S(0), S(3), S(5), S(9)]
+
+
+def audit(derivation):
+    return (VectorAudit if derivation._problem.is_vector else Audit)(derivation)
 
 
 class Audit:
@@ -40,7 +45,7 @@ class Audit:
         self.held, self.failed, self.untested = [], [], []
         self._defined, self._computed = {}, {}
         self._steps = list(answer.walk())
-        points = [] if self.problem.is_vector else points_with_data(self.problem, Claim(S.One, conditions), count=6)
+        points = points_with_data(self.problem, Claim(S.One, conditions), count=6)
         self._points = points[:6]
         hatted = (step for step in self._steps if isinstance(step.subject, Label) and "hat" in step.subject.template)
         self._estimates = {

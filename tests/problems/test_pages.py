@@ -5,7 +5,7 @@ from pathlib import Path
 
 from symrisk.render.solution import standalone
 from tests.problems.cases import each_topic
-from tests.problems.equalities import Audit
+from tests.problems.equalities import audit
 from tests.tools import needs
 
 PREAMBLE = r"""\documentclass[11pt]{article}
@@ -59,5 +59,6 @@ def test_solutions_show_no_internal_name(cases):
 
 @each_topic()
 def test_every_displayed_equality_holds_numerically(cases):
-    audits = {str(case): Audit(case.result) for case in cases}
-    assert {name: audit.failed for name, audit in audits.items() if audit.failed} == {}
+    audits = {str(case): audit(case.result) for case in cases}
+    assert {name: one.failed for name, one in audits.items() if one.failed} == {}
+    assert sum(len(one.held) for one in audits.values()) > sum(len(one.untested) for one in audits.values())
