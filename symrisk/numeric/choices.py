@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from sympy import Expr
+from sympy import And, Eq, Expr
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -45,7 +45,21 @@ def known_part(problem: Problem, point: Point) -> Point:
 def search_points(problem: Problem, claim: Claim, count: int = 2) -> list[Point]:
     """A few points that differ in what is known. Their values of the unknowns are only where searches start."""
     points = points_for(problem, claim, count=count, edges=False)
+    points[count:count] = _where_equations_hold(problem, claim, points[0]) if points else []
     return list({str(known_part(problem, point)): point for point in points}.values())[:_MOST_SEARCHES]
+
+
+def _where_equations_hold(problem: Problem, claim: Claim, start: Point) -> list[Point]:
+    """A case such as a = 1 and b = 0 is met by no random point."""
+    found = []
+    for case in sorted(claim.value.atoms(And), key=str):
+        pins = {
+            one.lhs: one.rhs for one in case.args if isinstance(one, Eq) and one.lhs in start and one.rhs.is_Rational
+        }
+        point = start | pins
+        if pins and all(holds_at(fact, point) for fact in (case, claim.conditions, *problem.space, *problem.requires)):
+            found.append(point)
+    return found
 
 
 def starting_point(problem: Problem, values: Mapping[Any, Any], searched: tuple[Any, ...]) -> Point:

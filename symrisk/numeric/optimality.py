@@ -23,7 +23,7 @@ from symrisk.numeric.choices import (
     supremum_row,
 )
 from symrisk.numeric.datasets import points_with_data
-from symrisk.numeric.effort import ROUGH, Effort
+from symrisk.numeric.effort import Effort
 from symrisk.numeric.expectations import bayes_risk_at, risk_at
 from symrisk.numeric.points import points_for
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle, Row
@@ -99,7 +99,9 @@ def _minimax_facts(problem: Problem, claim: Claim, estimator: Expr | None) -> li
         several = len(bayesian.prior) > 1
         points = points[: 1 if several else 2]
         average = check_value(
-            stated, points, lambda at, effort: bayes_risk_at(bayesian, restated, at, ROUGH if several else effort)
+            stated,
+            points,
+            lambda at, effort: bayes_risk_at(bayesian, restated, at, effort.lighter() if several else effort),
         )
         reports.append(_about("the Bayes risk", average))
     fixed = problem.but(unknown=tuple(one for one in problem.unknown if one not in claim.extras.get("nuisance", ())))
