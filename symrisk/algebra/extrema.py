@@ -287,7 +287,10 @@ def _serves(peak: Peak, case: Case[Peak]) -> bool:
     if case.branch.pinned or any(sign == 0 for _, sign in case.branch.path):
         place = case.branch.put(_a_point(peak))
         covers = (domain.proves(within(place, one.place)) for one in there.best if is_defined(place))
-        return not peak.attained or (there.attained and any(covers))
+        if peak.attained:
+            return there.attained and any(covers)
+        ends = {case.branch.put(one.place.lower) for one in peak.best}
+        return not there.attained and ends <= {one.place.lower for one in there.best}
     return bool(peak.where == there.where and peak.attained == there.attained)
 
 

@@ -47,6 +47,12 @@ def test_a_special_value_of_a_constant_is_kept_apart():
     assert [found.value.subs(c, value) for value in (0, 1, 2)] == [oo, 1, oo]
 
 
+def test_each_case_keeps_its_own_place_of_divergence():
+    found = supremum(c**2 / t + (a - 1) ** 2 * t, [t], Domain())
+
+    assert [found.at[t].subs({a: 2, c: value}) for value in (0, 1)] in ([oo, 0], [oo, FiniteSet(0, oo)])
+
+
 def test_several_variables_with_a_joint_bound():
     found = supremum(x * y, [x, y], Domain([x >= 0, y >= 0, x + y <= 1]))
 
