@@ -1,5 +1,6 @@
 """Times thirty exercises in symrisk and in hand-guided sympy: python benchmarks/versus.py [ids]."""
 
+import compileall
 import statistics
 import sys
 import tomllib
@@ -49,6 +50,7 @@ def _seconds(task, tool, routes):
 
 
 def main(wanted):
+    compileall.compile_dir(HERE.parent / "symrisk", quiet=1)  # as an installed package is
     ratios = []
     for task in TASKS["task"]:
         if not wanted or task["id"] in wanted:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from sympy import Basic, Symbol, sympify
+from sympy import Basic, Symbol, cacheit, sympify
 
 from symrisk.model.families import Family
 
@@ -56,6 +56,12 @@ class DataSymbol(Datum, Symbol):
 
     def _hashable_content(self) -> tuple[Any, ...]:
         return (self.name, *self._held)
+
+    @cacheit
+    def sort_key(self, order: Any = None) -> tuple[Any, ...]:
+        """All order statistics of a sample share a name, and a tie would leave their order to the hash seed."""
+        kind, _, *rest = super().sort_key(order)
+        return kind, (1, (" ".join([self.name, *map(str, self._held[1:])]),)), *rest
 
     def _size_symbols(self) -> set[Basic]:
         source = self.source

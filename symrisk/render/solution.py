@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from sympy import And, Basic, Expr, Indexed, Piecewise, Product, S, Sum, Symbol
+from sympy import And, Basic, Expr, Indexed, Inverse, Piecewise, Product, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
@@ -381,7 +381,9 @@ def _needs_name(subject: Basic) -> bool:
 
 
 def _key(expr: Any) -> str:
-    return str(expr)
+    # To print a product of matrices, sympy first works out its inverses.
+    is_composite = isinstance(expr, Basic) and expr.has(Inverse)
+    return f"{type(expr).__name__}({', '.join(map(_key, expr.args))})" if is_composite else str(expr)
 
 
 def _problem(part: Working | Problem) -> Problem:

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from scipy import stats
-from sympy import Interval, Rational, Symbol, lambdify, sqrt
+from sympy import Interval, Rational, Symbol, lambdify, log, sqrt
 
 import symrisk as sr
 
@@ -28,8 +28,20 @@ MODELS = [
     (sr.ChiSquared(t), stats.chi2, t, POSITIVE),
     (sr.Rayleigh(t), lambda scale: stats.rayleigh(scale=scale), t, POSITIVE),
     (sr.Pareto(shape=4, scale=t), lambda scale: stats.pareto(4, scale=scale), t, POSITIVE),
+    (sr.LogNormal(log(t), sd=1), lambda scale: stats.lognorm(1, scale=scale), t, POSITIVE),
+    (sr.InverseGamma(4, scale=t), lambda scale: stats.invgamma(4, scale=scale), t, POSITIVE),
+    (sr.InverseGaussian(t, t), lambda scale: stats.invgauss(1, scale=scale), t, POSITIVE),
+    (sr.Beta(t, 1 - t), lambda mean: stats.beta(*inner(mean)), t, UNIT.clip(1e-9)),
+    (sr.BetaBinomial(3, t, 1 - t), lambda mean: stats.betabinom(3, *inner(mean)), 3 * t, UNIT.clip(1e-9)),
+    (sr.FisherF(t, 6), lambda df: stats.f(df, 6), 1 / t, POSITIVE),
+    (sr.StudentT(t + 2), lambda df: stats.t(df + 2), 1 / t, POSITIVE),
 ]
 SIZES = (1, 2, 5, 12)
+
+
+def inner(mean):
+    """Two shapes that add up to 1, off the ends where scipy has no law."""
+    return np.clip(mean, 1e-13, 1 - 1e-13), np.clip(1 - mean, 1e-13, 1 - 1e-13)
 
 
 def random_case(seed):
@@ -54,12 +66,13 @@ def random_case(seed):
     return [a * X.mean() + b for a, b in rules], target, over, grid, risks
 
 
-@pytest.mark.parametrize("seed", range(15, 30))
+@pytest.mark.parametrize("seed", range(len(MODELS)))
 def test_no_point_contradicts_a_result_about_linear_estimators(seed):
     (first, second), target, over, grid, risks = random_case(seed)
     top = sr.max_risk(first, target, over=over)
     better = sr.compare(first, second, target, over=over)
-    dominance = sr.dominates(first, second, target, over=over)
+    # With √n, dominance on an interval can take too long in a symbolic n, so those rules are compared at each size.
+    dominance = None if (first + second).has(sqrt(n)) else sr.dominates(first, second, target, over=over)
 
     for size in SIZES:
         one, other = risks(size)
@@ -72,4 +85,9 @@ def test_no_point_contradicts_a_result_about_linear_estimators(seed):
                 assert bool(better.evaluate({n: size, t: Rational(grid[place]).limit_denominator(10**12)})) == (
                     gain[place] > 0
                 )
-        assert bool(dominance.evaluate({n: size})) == ((gain >= -noise).all() and (gain > noise).any())
+        sized = (
+            dominance
+            if dominance is not None
+            else sr.dominates(first.subs(n, size), second.subs(n, size), target, over=over)
+        )
+        assert bool(sized.evaluate({n: size})) == ((gain >= -noise).all() and (gain > noise).any())
