@@ -44,7 +44,9 @@ class Domain:
 
     @cached_property
     def without_search(self) -> Domain:
-        return _with_bounds(Domain(self.facts, searches=False), self._bounds)
+        plain = _with_bounds(Domain(self.facts, searches=False), self._bounds)
+        plain.__dict__.update(margins=self.margins, _numeric_bounds=self._numeric_bounds)
+        return plain
 
     @cached_property
     def interior(self) -> Domain:

@@ -11,7 +11,7 @@ from math import lcm
 import sympy as sp
 from sympy import Add, Basic, Expr, Mul, Piecewise, S, Symbol
 
-from symrisk.algebra.bounds import by_name
+from symrisk.algebra.bounds import Bounds, by_name
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import collected, factors_of, generators
@@ -139,7 +139,9 @@ class _Tidier:
         yield whole
         if length(whole) <= 6:
             return
-        if expr.is_Add and len(expr.args) <= _MOST_TERMS_TO_GROUP:
+        # Many terms with nothing but powers in them are a polynomial multiplied out, which is never the shorter.
+        is_multiplied_out = len(expr.args) > 4 and not any(term.has(Add, sp.Function) for term in expr.args)
+        if expr.is_Add and len(expr.args) <= _MOST_TERMS_TO_GROUP and not is_multiplied_out:
             terms = [self._factored(term, is_term=True) for term in expr.args]
             yield Add(*terms)
             powers = [term.as_powers_dict() for term in terms]
@@ -156,7 +158,8 @@ class _Tidier:
         if length(whole) > _LONGEST_TO_REARRANGE:
             return
         sums = [factor for factor in Mul.make_args(whole) if factor.is_Add]
-        if len(sums) == 1 and len(sums[0].args) <= 6 and not (rest := whole / sums[0]).is_number:
+        rest = Mul(*(factor for factor in Mul.make_args(whole) if not factor.is_Add))
+        if len(sums) == 1 and len(sums[0].args) <= 6 and not rest.is_number:
             yield Add(*(self._factored(term * rest, is_term=True) for term in sums[0].args))
         if any(map(_is_special, generators(expr))):
             groups: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
@@ -208,7 +211,10 @@ class _Tidier:
             powers = [term.as_coeff_exponent(symbol) for term in factor.args]
             if all(coefficient.is_Rational for coefficient, _ in powers):
                 return frozenset({-1 if max(powers, key=lambda power: power[1])[0] < 0 else 1})
-        return self.domain.signs(factor) if length(factor) <= _LONGEST_TO_ORIENT else frozenset({-1, 1})
+        unbounded = any(self.domain.bounds(one) == Bounds() for one in symbols if one.is_Symbol and one in factor.args)
+        if unbounded or length(factor) > _LONGEST_TO_ORIENT:
+            return frozenset({-1, 1})
+        return self.domain.without_search.signs(factor)
 
     def _grouped(self, polynomial: Expr, depth: int) -> Expr:
         """An irreducible polynomial, collected in whichever variable makes it shortest."""

@@ -36,7 +36,7 @@ from symrisk.inference.separation import as_powers, depends, separated
 from symrisk.model.atoms import has_data, substitute
 from symrisk.model.data import Sample, index_for
 from symrisk.model.families import Family, Piece
-from symrisk.model.sets import between
+from symrisk.model.sets import between, indicator
 from symrisk.probability.context import Context
 from symrisk.probability.moments.totals import sum_over
 
@@ -91,10 +91,6 @@ def joint_density(sources: Sequence[Any], context: Context, parameters: Sequence
         return factors.joined()
 
     return context.once(("joint density", tuple(sources), chosen), derive)
-
-
-def indicator(condition: Boolean) -> Expr:
-    return Piecewise((1, condition), (0, True))
 
 
 class Draw:

@@ -8,10 +8,11 @@ from sympy import Add, Expr, ImmutableMatrix, Piecewise, S, Symbol
 
 from symrisk.errors import ModelError
 from symrisk.inference.information import reparametrisation, require_smooth
-from symrisk.inference.joint import Draw, indicator, joint_density
+from symrisk.inference.joint import Draw, joint_density
 from symrisk.inference.separation import depends, separated
 from symrisk.inference.summaries import Summaries, outside_the_sum
 from symrisk.inference.symbols import function_of, listed, partial
+from symrisk.model.sets import indicator
 from symrisk.probability.context import Context
 from symrisk.steps import Factors, Label, Step, say
 

@@ -12,11 +12,12 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.cases import cancelled
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.independence import affine_rank, combination, rank
-from symrisk.inference.joint import Draw, JointDensity, indicator, joint_density
+from symrisk.inference.joint import Draw, JointDensity, joint_density
 from symrisk.inference.ranges import data_domain, range_of
 from symrisk.inference.separation import depends
 from symrisk.inference.symbols import function_of, listed
 from symrisk.model.atoms import has_data
+from symrisk.model.sets import indicator
 from symrisk.probability.context import Context
 from symrisk.steps import Factors, Held, Label, Step, Text, say
 

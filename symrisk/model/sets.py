@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import And, Eq, Expr, FiniteSet, Intersection, Interval, Or, Range, S, Set, Union, ceiling, floor
+from sympy import And, Eq, Expr, FiniteSet, Intersection, Interval, Or, Piecewise, Range, S, Set, Union, ceiling, floor
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
@@ -42,6 +42,10 @@ def membership(x: Expr, points: Set, *, whole: bool = False) -> Boolean:
     if ends := integer_ends(points):
         return And(between(x, *ends), whole or Eq(floor(x), x))
     raise ModelError(f"The set {points} is not supported. Use an Interval, a FiniteSet, a Range or a union of them.")
+
+
+def indicator(condition: Boolean) -> Expr:
+    return Piecewise((1, condition), (0, True))
 
 
 def between(x: Expr, lower: Expr, upper: Expr, lower_open: bool = False, upper_open: bool = False) -> Boolean:

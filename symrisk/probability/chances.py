@@ -48,7 +48,7 @@ from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Binomial, Family, Piece
 from symrisk.model.families.base import CountFamily
-from symrisk.model.sets import between
+from symrisk.model.sets import between, indicator
 from symrisk.probability.context import Context
 from symrisk.probability.single import expect_under
 from symrisk.probability.single_density import pieces_of, total_over
@@ -62,10 +62,6 @@ _FEW = 12
 class Mass(NamedTuple):
     value: Expr
     trusted: bool = True
-
-
-def indicator(condition: Boolean) -> Expr:
-    return Piecewise((1, condition), (0, True))
 
 
 def probability_under(family: Family, event: Boolean, x: Symbol, context: Context, shown: Expr | None = None) -> Step:

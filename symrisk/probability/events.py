@@ -8,8 +8,9 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import has_data, sources_of, substitute
+from symrisk.model.sets import indicator
 from symrisk.probability.branching import by_order_of_ranks, by_parameter_cases, by_parity
-from symrisk.probability.chances import indicator, probability_under
+from symrisk.probability.chances import probability_under
 from symrisk.probability.context import Context
 from symrisk.probability.invariance import is_never_zero
 from symrisk.probability.iterated import by_joint_density, iterated_mean, of_discrete_extremes

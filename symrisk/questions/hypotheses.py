@@ -13,12 +13,11 @@ from symrisk.errors import ModelError, SymriskError
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.inputs import as_condition, as_expression, as_list, as_symbol, as_sympy
 from symrisk.model.problem import Problem
-from symrisk.model.sets import membership
+from symrisk.model.sets import indicator, membership
 from symrisk.numeric import choices, expectations
 from symrisk.numeric import hypotheses as checks
 from symrisk.numeric.datasets import simulate
 from symrisk.numeric.values import user_point, values_at
-from symrisk.probability.chances import indicator
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation, plain
 from symrisk.questions.risks import risk

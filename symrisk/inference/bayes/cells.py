@@ -15,9 +15,8 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.monotony import is_smooth
 from symrisk.algebra.solving import real_roots
 from symrisk.errors import NoClosedForm
-from symrisk.inference.joint import indicator
 from symrisk.model.families import Family, Piece
-from symrisk.model.sets import between
+from symrisk.model.sets import between, indicator
 from symrisk.probability.context import Context
 
 

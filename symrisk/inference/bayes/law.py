@@ -34,10 +34,9 @@ from symrisk.algebra.outcome import Outcome
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Slice, value_at
 from symrisk.inference.bayes.notation import conditioned, density_of, in_words, kernel_in
-from symrisk.inference.joint import indicator
 from symrisk.model import families as f
 from symrisk.model.families import Family, Piece
-from symrisk.model.sets import between, integer_range
+from symrisk.model.sets import between, indicator, integer_range
 from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import split_off
 from symrisk.probability.recognition import Placed, recognise, total_mass

@@ -10,8 +10,8 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.law import Law, as_one_step
 from symrisk.inference.bayes.updating import Posterior
-from symrisk.inference.joint import indicator
 from symrisk.model.data import Observation, SampleMean
+from symrisk.model.sets import indicator
 from symrisk.probability.chances import probability_under
 from symrisk.probability.expectation import expectation
 from symrisk.probability.single import expect_under, variance_otherwise, variance_under

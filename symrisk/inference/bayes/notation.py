@@ -11,9 +11,8 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.forms import length
 from symrisk.algebra.powers import merge_powers
-from symrisk.inference.joint import indicator
 from symrisk.model.families import Family
-from symrisk.model.sets import between
+from symrisk.model.sets import between, indicator
 from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import linear_terms, split_off
 from symrisk.steps import Factors, Label, Terms, Text, say

@@ -10,11 +10,12 @@ from sympy import Abs, Add, Dummy, Expr, Indexed, Piecewise, Product, S, Sum, Sy
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.limits import limit
 from symrisk.errors import ModelError, NoClosedForm
-from symrisk.inference.joint import Draw, indicator
+from symrisk.inference.joint import Draw
 from symrisk.inference.separation import depends, separated
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import Median, Observation, OrderStatistic, Sample, SampleMean, SampleVariance, Statistic
 from symrisk.model.families import Bernoulli, Binomial
+from symrisk.model.sets import indicator
 from symrisk.probability.context import Context
 from symrisk.probability.expectation import expectation
 from symrisk.probability.quantiles import quantile

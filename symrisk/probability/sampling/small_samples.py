@@ -14,7 +14,7 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import Median, OrderStatistic, Sample, SampleMean, SampleVariance
 from symrisk.model.families import AnyDistribution, Family, Piece
-from symrisk.probability.chances import indicator
+from symrisk.model.sets import indicator
 from symrisk.probability.context import Context
 from symrisk.probability.sampling.images import table
 from symrisk.probability.sampling.variables import Rewriting, auxiliary, leaves, leaves_from, with_leaves

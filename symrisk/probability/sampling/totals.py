@@ -11,7 +11,7 @@ from symrisk.algebra.powers import split_logs
 from symrisk.model import families as f
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import OrderStatistic, Sample, SampleMean, SampleVariance, index_for
-from symrisk.probability.chances import indicator
+from symrisk.model.sets import indicator
 from symrisk.probability.context import Context
 from symrisk.probability.moments.totals import sum_over
 from symrisk.probability.sampling.variables import leaves, leaves_from, with_leaves
