@@ -64,7 +64,7 @@ def main(wanted):
                 flush=True,
             )
     print(
-        f"{len(ratios)} right in both; geometric mean {statistics.geometric_mean(ratios):.1f}x, worst {min(ratios):.1f}x"
+        f"{len(ratios)} right in both; geometric mean {statistics.geometric_mean(ratios):.1f}x, min {min(ratios):.1f}x"
     )
 
 

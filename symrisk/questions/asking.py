@@ -21,6 +21,7 @@ from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import Oracle
 from symrisk.probability.context import Context
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
+from symrisk.questions.huge_sizes import answered
 from symrisk.questions.requirements import open_requirements, require_unambiguous_moments, with_true_divergence
 from symrisk.steps import Step
 
@@ -96,7 +97,7 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     if requires is S.false:
         raise ModelError(f"The question makes sense only if {And(*problem.requires)}, which the model rules out.")
     try:
-        answer = rule(*working.subjects, Context(working, space.given(requires)))
+        answer = answered(rule, Context(working, space.given(requires)))
     except NoClosedForm as error:
         error.integral = map_leaves(error.integral, renaming.to_users)
         raise _with_numeric(error, problem, oracle) from None

@@ -1,3 +1,4 @@
+import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -59,6 +60,17 @@ def test_nothing_diverges_where_the_estimator_vanishes():
     assert error.evaluate({n: 2, a: 1}) == oo
     with pytest.raises(sr.ModelError, match="only if"):
         error.evaluate({n: 1, a: 1})
+
+
+def test_a_huge_sample_is_never_written_out():
+    size = 10**9
+    U = Sample("U", Uniform(0, 3), size)
+    assert float(sr.probability(U.max() < 3 - Rational(3, size)).value) == pytest.approx(math.exp(-1))
+    assert sr.mse(U.max(), 3).value == Rational(18, (size + 1) * (size + 2))
+    Z = Sample("Z", Normal(mu, sd=sigma), size)
+    estimator = sr.mle(Z, sigma**2, unknown=[mu, sigma])
+    assert sr.bias(estimator, sigma**2).value == -(sigma**2) / size
+    assert "1000000000" in estimator.latex()
 
 
 def test_a_likelihood_is_zero_where_the_data_are_impossible():
