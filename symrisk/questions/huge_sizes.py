@@ -14,7 +14,7 @@ from symrisk.model.problem import map_leaves
 from symrisk.probability.context import Context
 from symrisk.steps import Step, Text, say
 
-#: A sample size or a number of trials above this is huge.
+#: A sample size, a number of trials or a shape above this is huge.
 LARGEST_WRITTEN_OUT = 100_000
 #: These let the size grow or choose it, so a fixed size must not become a symbol.
 _ABOUT_THE_SIZE = (
@@ -30,7 +30,7 @@ _ABOUT_THE_SIZE = (
 
 def answered(rule: Callable[..., Step], context: Context) -> Step:
     problem = context.problem
-    sizes = {size for source in problem.sources for size in (source.size, *source.family.sizes)}
+    sizes = {size for source in problem.sources for size in (source.size, *source.family.sizes, *source.family.shapes)}
     huge = sorted(size for size in sizes if size.is_Integer and size > LARGEST_WRITTEN_OUT)
     if not huge or problem.is_vector or problem.question in _ABOUT_THE_SIZE:
         return rule(*problem.subjects, context)

@@ -8,6 +8,7 @@ from symrisk import (
     Discrete,
     DiscreteUniform,
     Exponential,
+    Gamma,
     ModelError,
     NoClosedForm,
     Normal,
@@ -124,8 +125,8 @@ def test_an_unknown_sampling_law_is_declined():
 def test_a_huge_size_never_enters_a_gamma_function():
     X = Sample("X", Exponential(rate=lam), 10**9)
     assert expectation(1 / X.mean()).value == lam * Rational(10**9, 10**9 - 1)
-    with pytest.raises(NoClosedForm, match="symbol for the size"):
-        expectation(sqrt(X.mean()))
+    assert float(expectation(sqrt(X.mean())).evaluate({lam: 1})) == pytest.approx(1 - 1 / 8e9, abs=1e-13)
+    assert float(expectation(sqrt(Observation("Y", Gamma(10**10, rate=1)))).value) == pytest.approx(10**5)
 
 
 def test_ranks_in_either_order():

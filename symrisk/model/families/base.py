@@ -24,15 +24,18 @@ class Allowed:
     integer: bool = False
     #: A number of trials, which follows ``subs`` on an estimator as a sample's size does.
     is_size: bool = False
+    #: It stands inside a gamma function or a factorial in the density.
+    is_shape: bool = False
 
 
 REAL = Allowed("a real number", lambda value: S.true)
 POSITIVE = Allowed("positive", lambda value: value > 0)
+SHAPE = Allowed("positive", lambda value: value > 0, is_shape=True)
 NONZERO = Allowed("other than zero", lambda value: Ne(value, 0))
 PROBABILITY = Allowed("between 0 and 1", lambda value: And(value >= 0, value <= 1))
 CHANCE = Allowed("above 0 and at most 1", lambda value: And(value > 0, value <= 1))
 INTEGER = Allowed("an integer", lambda value: S.true, integer=True)
-COUNT = Allowed("a non-negative integer", lambda value: value >= 0, integer=True)
+COUNT = Allowed("a non-negative integer", lambda value: value >= 0, integer=True, is_shape=True)
 TRIALS = Allowed("a non-negative integer", lambda value: value >= 0, integer=True, is_size=True)
 
 
@@ -152,6 +155,10 @@ class Family(Basic):
     @property
     def sizes(self) -> tuple[Expr, ...]:
         return tuple(self.args[one.place] for one in self.declared if one.allowed.is_size)
+
+    @property
+    def shapes(self) -> tuple[Expr, ...]:
+        return tuple(self.args[one.place] for one in self.declared if one.allowed.is_shape)
 
     def spelling(self) -> Sequence[tuple[str | None, Basic]]:
         """The arguments as the user would type them, each with its keyword if it has one."""

@@ -28,7 +28,7 @@ from sympy import (
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
-from symrisk.model.families.base import POSITIVE, ContinuousFamily, Parameter
+from symrisk.model.families.base import POSITIVE, SHAPE, ContinuousFamily, Parameter
 from symrisk.model.families.conventions import WithRate, WithSpread, keyword_only
 
 _LINE = Interval(-oo, oo)
@@ -103,8 +103,8 @@ class Uniform(ContinuousFamily):
 class Beta(ContinuousFamily):
     """Density proportional to x^(a − 1) (1 − x)^(b − 1) on (0, 1)."""
 
-    a = Parameter(POSITIVE)
-    b = Parameter(POSITIVE)
+    a = Parameter(SHAPE)
+    b = Parameter(SHAPE)
     support = Interval.open(0, 1)
 
     def __new__(cls, a: Any, b: Any) -> Self:
@@ -145,7 +145,7 @@ class Exponential(WithRate):
 class Gamma(WithRate):
     """``Gamma(shape, rate=...)`` or ``Gamma(shape, scale=...)``."""
 
-    shape = Parameter(POSITIVE)
+    shape = Parameter(SHAPE)
     support = _HALF_LINE
 
     def __new__(cls, shape: Any, *ambiguous: Any, rate: Any = None, scale: Any = None) -> Self:
@@ -165,7 +165,7 @@ class Gamma(WithRate):
 class InverseGamma(ContinuousFamily):
     """Density proportional to x^(−shape − 1) exp(−scale/x)."""
 
-    shape = Parameter(POSITIVE)
+    shape = Parameter(SHAPE)
     scale = Parameter(POSITIVE)
     support = _HALF_LINE
 
@@ -193,7 +193,7 @@ class InverseGamma(ContinuousFamily):
 class ChiSquared(ContinuousFamily):
     """The sum of ``df`` squared standard normal variables."""
 
-    df = Parameter(POSITIVE)
+    df = Parameter(SHAPE)
     support = _HALF_LINE
 
     def __new__(cls, df: Any) -> Self:
@@ -209,7 +209,7 @@ class ChiSquared(ContinuousFamily):
 class StudentT(ContinuousFamily):
     """Student's t with ``df`` degrees of freedom."""
 
-    df = Parameter(POSITIVE)
+    df = Parameter(SHAPE)
     support = _LINE
 
     def __new__(cls, df: Any) -> Self:
@@ -226,8 +226,8 @@ class StudentT(ContinuousFamily):
 class FisherF(ContinuousFamily):
     """The ratio of two independent mean squares with ``d1`` and ``d2`` degrees of freedom."""
 
-    d1 = Parameter(POSITIVE)
-    d2 = Parameter(POSITIVE)
+    d1 = Parameter(SHAPE)
+    d2 = Parameter(SHAPE)
     support = _HALF_LINE
 
     def __new__(cls, d1: Any, d2: Any) -> Self:
