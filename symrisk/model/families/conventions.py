@@ -81,7 +81,9 @@ class WithRate(Conventional):
 
 def variance_constraints(variance: Expr) -> tuple[Boolean, ...]:
     """A variance is positive, and one written σ² means σ > 0."""
-    return (*(symbol > 0 for symbol, _ in _squared_symbols(variance)), variance > 0)
+    squared = _squared_symbols(variance)
+    rest = variance / Mul(*(symbol**power for symbol, power in squared))
+    return (*(symbol > 0 for symbol, _ in squared), rest > 0)
 
 
 def root_of_variance(variance: Expr) -> Expr:

@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of
-from symrisk.algebra.forms import length
+from symrisk.algebra.forms import factored, length
 from symrisk.algebra.rings import ring_of
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, sources_of
@@ -82,6 +82,14 @@ class Expansion:
                     form = context.tidy(best.xreplace({part: (name - line[1]) / line[0]})).xreplace({name: total})
                     best = form if length(form) <= length(best) else best
         return best
+
+    def shortened(self, value: Expr) -> Expr:
+        """A value on the way to the answer, for which one product will do."""
+        return (
+            factored(value, self.context.domain)
+            if value.is_rational_function() and not value.has(Sum)
+            else self.tidy(value)
+        )
 
     def written(self, place: int) -> tuple[Expr, Expr]:
         """How the page writes a total, and the total as a multiple of that: X̄ and n for ΣXᵢ."""

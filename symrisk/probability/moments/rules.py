@@ -99,7 +99,7 @@ def _mean(statistic: Expr, polynomial: Polynomial, expansion: Expansion, *, is_p
         through = (_combination(polynomial, expansion, lambda powers: Held(values[powers])),) if steps else ()
     return Step(
         subject,
-        value if is_part and _is_unwieldy(value) else expansion.tidy(value, *given),
+        expansion.tidy(value, *given) if not is_part else value if _is_unwieldy(value) else expansion.shortened(value),
         reason,
         through,
         tuple(uses),
@@ -242,7 +242,7 @@ def _written(powers: Powers, expansion: Expansion) -> tuple[Expr, Expr]:
 def _combination(polynomial: Polynomial, expansion: Expansion, shown: Callable[[Powers], Expr]) -> Expr:
     terms: list[Expr] = []
     for powers, coefficient in polynomial.items():
-        weight = expansion.tidy(coefficient * _written(powers, expansion)[1])
+        weight = expansion.shortened(coefficient * _written(powers, expansion)[1])
         sign = -1 if weight.could_extract_minus_sign() else 1
         terms.append(sign * Factors(sign * weight, shown(powers)) if any(powers) else weight)
     return Terms(*sorted(terms, key=lambda term: term.could_extract_minus_sign() and term is terms[0]))
@@ -266,7 +266,7 @@ def _rewriting(statistic: Expr, polynomial: Polynomial, expansion: Expansion) ->
 
 def _product_step(powers: Powers, mean: Expr, expansion: Expansion) -> Step:
     shown, scale = _written(powers, expansion)
-    return Step(Expectation(shown), expansion.tidy(mean / scale), _by_coincidence(expansion), brief=True)
+    return Step(Expectation(shown), expansion.shortened(mean / scale), _by_coincidence(expansion), brief=True)
 
 
 def _by_coincidence(expansion: Expansion) -> Text:
