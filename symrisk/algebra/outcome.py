@@ -22,3 +22,8 @@ class Outcome:
     trusted: bool = True
     #: How it was done, as a phrase that follows "by": "the beta integral".
     method: str = ""
+
+
+def diverges(value: Expr) -> bool:
+    """Whether ``value`` is infinite. Asking sympy alone would set off a search for the sign of every term."""
+    return value.has(S.Infinity, S.NegativeInfinity, S.ComplexInfinity) and bool(value.is_infinite)

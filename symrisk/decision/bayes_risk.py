@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.monotony import without
+from symrisk.algebra.outcome import diverges
 from symrisk.decision.risk import risk
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.risks import expected_loss, mean_over_data
@@ -68,7 +69,7 @@ def over_the_prior(estimator: Expr, context: Context) -> Step:
         frequentist = frequentist.without_conditions()
     if requires is S.false or (finite_if is S.false and frequentist.otherwise is not S.Infinity):
         raise NoClosedForm("The risk is known on part of the prior's support only.", frequentist.value)
-    if finite_if is S.false or frequentist.value.is_infinite:
+    if finite_if is S.false or diverges(frequentist.value):
         reason = say("The risk is infinite on a set of positive prior probability, so")
         return Step(subject, S.Infinity, reason, uses=(frequentist.without_conditions(),), requires=requires)
     step = Step(subject, frequentist.value, uses=(frequentist,), requires=requires, finite_if=finite_if)
@@ -87,7 +88,7 @@ def value_by_value(estimator: Expr, context: Context) -> Step:
         fixed = Context(problem, Domain(remodel(fact, {variable: value}) for fact in context.domain.facts))
         steps.append(risk(remodel(estimator, {variable: value}), fixed))
     terms = [(mass, step) for (_, mass), step in zip(masses, steps, strict=True)]
-    is_infinite = any(step.value.is_infinite for step in steps)
+    is_infinite = any(diverges(step.value) for step in steps)
     value = S.Infinity if is_infinite else context.tidy(Add(*(mass * step.value for mass, step in terms)))
     return Step(
         _subject(estimator),
@@ -95,7 +96,7 @@ def value_by_value(estimator: Expr, context: Context) -> Step:
         say("Weighting the risks by the prior probabilities,"),
         (Terms(*(Factors(mass, step.subject) for mass, step in terms)),),
         tuple(steps),
-        requires=And(*(mass > 0 for mass, step in terms if step.value.is_infinite or step.all_finite_if is not S.true)),
+        requires=And(*(mass > 0 for mass, step in terms if diverges(step.value) or step.all_finite_if is not S.true)),
         otherwise=S.Infinity if all(step.otherwise is S.Infinity for step in steps) else None,
     )
 
@@ -159,7 +160,7 @@ def _averaged(step: Step, variables: tuple[Symbol, ...], context: Context) -> St
         )
         if step.value is None or requires is S.false:
             raise NoClosedForm("The average of the risk was not found on all of the prior's support.", risk_value)
-        if step.value.is_infinite:
+        if diverges(step.value):
             break
     return step.but(
         reason=say("Averaging over the prior,"), through=(_written_average(risk_value, variables, context),)

@@ -6,6 +6,7 @@ from sympy import Abs, Expr, Heaviside, Max, Min, Piecewise, Pow, S, Sum, ceilin
 
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.forms import length
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.losses import KLLoss, SquaredLoss
@@ -26,7 +27,7 @@ def bias(estimator: Expr, context: Context) -> Step:
     subject = Bias(estimator, target)
 
     def derive() -> Step:
-        if mean.value.is_infinite:
+        if diverges(mean.value):
             return Step(subject, mean.value, say("As the mean is infinite,"), uses=(mean,))
         value = combined(mean.value - target, context.given(mean.conditions))
         through = (
@@ -58,11 +59,11 @@ def _risk(estimator: Expr, subject: Risk, context: Context) -> Step:
     error = Expectation(SquaredLoss()(context.problem.target, estimator))
     squared = _mean_squared_error(estimator, error, context)
     signs = context.domain.interior.signs(weight)
-    if squared.value.is_infinite and signs != {1}:
+    if diverges(squared.value) and signs != {1}:
         return _expected_loss(subject, defined, loss.is_nonnegative, context)
     return Step(
         subject,
-        squared.value if squared.value.is_infinite else combined(weight * squared.value, context),
+        squared.value if diverges(squared.value) else combined(weight * squared.value, context),
         say("The loss is squared error times a weight that is not random, so"),
         through=(Factors(weight, error), Factors(weight, squared.value)),
         uses=(*defined, squared),
@@ -103,7 +104,7 @@ def _mean_squared_error(estimator: Expr, subject: Expr, context: Context) -> Ste
         spread = variance(estimator, context)
     except (UndefinedError, NoClosedForm):
         return _expected_loss(subject, (), True, context)
-    if spread.value.is_infinite:
+    if diverges(spread.value):
         return Step(subject, S.Infinity, say("As the variance is infinite,"), uses=(spread,))
     forms = {"variance_plus_bias": Terms(spread.value, Held(offset.value) ** 2)}
     if offset.value == 0:

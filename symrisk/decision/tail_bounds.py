@@ -7,6 +7,7 @@ from collections.abc import Callable
 from sympy import Abs, Add, Eq, Expr, Ge, Max, Min, Piecewise, S, ceiling, log, sqrt
 
 from symrisk.algebra.inequalities import simplest
+from symrisk.algebra.outcome import diverges
 from symrisk.decision.risk import bias, loss_of, risk
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.model.losses import AbsoluteLoss, LpLoss, SquaredLoss
@@ -30,7 +31,7 @@ def loss_bound(estimator: Expr, context: Context) -> Step:
             step = rule(estimator, context)
         except (NoClosedForm, UndefinedError):
             continue
-        if not step.value.is_infinite:
+        if not diverges(step.value):
             found[name] = step
     if not found:
         raise NoClosedForm("The law of the loss is not known, and no moment of it that an inequality needs is finite.")

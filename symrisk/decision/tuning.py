@@ -9,6 +9,7 @@ from symrisk.algebra.cases import cancelled, declared_fact, is_defined
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema import Supremum, supremum
 from symrisk.algebra.inequalities import simplest
+from symrisk.algebra.outcome import diverges
 from symrisk.algebra.solving_systems import coefficients, solutions
 from symrisk.decision.comparison import criterion
 from symrisk.decision.curves import Curve, RiskRule, curve_of, listed, shape, slope_step
@@ -133,7 +134,7 @@ def _by_search(function: Expr, curve: Curve, free: list[Symbol], context: Contex
             raise NoClosedForm(f"No best values of {names} were found. Use .numeric({{...}}).", function)
         reason = say("Minimising over one constant after another gives")
         return Step(None, found.point, reason, uses=(curve.step,), extras={"risk": context.tidy(-found.value)})
-    reached = [(condition, peak) for condition, peak in found.cases if peak.attained and not peak.value.is_infinite]
+    reached = [(condition, peak) for condition, peak in found.cases if peak.attained and not diverges(peak.value)]
     if not reached:
         raise UndefinedError(
             f"No value of {names} is best: the infimum is only approached, as {names} tends to "

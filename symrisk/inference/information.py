@@ -25,6 +25,7 @@ from sympy import (
 )
 
 from symrisk.algebra.cases import cancelled
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.inference.joint import Draw
 from symrisk.inference.separation import depends
@@ -57,7 +58,7 @@ def cramer_rao(target: Expr, context: Context) -> Step:
 def efficiency(estimator: Expr, context: Context) -> Step:
     """The Cramér–Rao bound for the estimator's own mean, divided by its variance."""
     target, mean = context.problem.target, expectation(estimator, context)
-    if mean.value.is_infinite:
+    if diverges(mean.value):
         raise UndefinedError(f"{estimator} has no finite mean, so no bound applies. Try asymptotic=True.")
     context = context.given(mean.conditions)
     unbiased = context.tidy(mean.value - target) == 0
@@ -65,7 +66,7 @@ def efficiency(estimator: Expr, context: Context) -> Step:
         raise UndefinedError(f"The mean of {estimator} does not depend on {target}, so the bound on its variance is 0.")
     remark = "So it is unbiased." if unbiased else "It is biased, so the bound that applies is that for its own mean."
     bound, spread = cramer_rao(target if unbiased else mean.value, context), variance(estimator, context)
-    value = S.Zero if spread.value.is_infinite else context.given(spread.conditions).tidy(bound.value / spread.value)
+    value = S.Zero if diverges(spread.value) else context.given(spread.conditions).tidy(bound.value / spread.value)
     return Step(
         Label(r"\mathrm{eff}\left(#1\right)", estimator),
         value,

@@ -35,6 +35,7 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.gammas import align_gammas, as_gammas
 from symrisk.algebra.monotony import without
+from symrisk.algebra.outcome import diverges
 from symrisk.algebra.powers import merge_powers, split_logs
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.inference.counts import with_counts_named
@@ -332,7 +333,7 @@ def _require_maximum(found: Peak, parameter: Symbol, others: list[Symbol]) -> No
             f"The likelihood is the same for all {parameter}, once the other unknowns are fitted: the data do not "
             "identify it. Write the model in fewer parameters, or list fewer in unknown=."
         )
-    if found.value.is_infinite:
+    if diverges(found.value):
         raise UndefinedError(
             f"The likelihood keeps rising as {parameter} tends to {found.value}, so it has no maximum. "
             f"Bound {parameter} with assume=, or take it as known."

@@ -25,6 +25,7 @@ from sympy import (
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import Sample, SampleMean, index_for
@@ -58,18 +59,18 @@ def by_linearity(statistic: Expr, terms: list[Expr], mean: Derive, context: Cont
         parts.append((factor, part))
         written.append(times(factor, part.subject))
         values.append(times(factor, Held(part.value)))
-    doubtful = [(factor, part) for factor, part in parts if part.value.is_infinite or part.all_finite_if is not S.true]
+    doubtful = [(factor, part) for factor, part in parts if diverges(part.value) or part.all_finite_if is not S.true]
     if undefined:
         if len(undefined) == 1 and not doubtful:
             raise undefined[0]
         return None
-    limits = {scaled_infinity(p.value if p.value.is_infinite else p.otherwise, c, context.domain) for c, p in doubtful}
+    limits = {scaled_infinity(p.value if diverges(p.value) else p.otherwise, c, context.domain) for c, p in doubtful}
     is_exact = len(doubtful) < 2 or (len(limits) == 1 and limits <= set(_INFINITIES))
     otherwise = limits.pop() if len(limits) == 1 else None
     conditions = And(*(part.conditions for _, part in parts))
-    requires = And(*(Or(not p.value.is_infinite and p.all_finite_if, Ne(c, 0)) for c, p in doubtful))
+    requires = And(*(Or(not diverges(p.value) and p.all_finite_if, Ne(c, 0)) for c, p in doubtful))
     subject, reason, uses = Expectation(statistic), say("By linearity of expectation,"), tuple(p for _, p in parts)
-    if any(part.value.is_infinite for _, part in parts):
+    if any(diverges(part.value) for _, part in parts):
         if not is_exact or otherwise not in _INFINITIES:
             return None
         uses = tuple(part.without_conditions().but(requires=part.all_requires) for part in uses)
@@ -94,7 +95,7 @@ def by_independence(statistic: Expr, product: Expr, mean: Derive, context: Conte
     subject, reason = Expectation(statistic), say("By independence,")
     lead = [constant] if constant != 1 else []
     through = (Factors(*lead, *(part.subject for part in parts)),)
-    if not any(part.value.is_infinite for part in parts):
+    if not any(diverges(part.value) for part in parts):
         value = context.given(*(part.conditions for part in parts)).tidy(constant * Mul(*(p.value for p in parts)))
         return Step(subject, value, reason, through, tuple(parts), otherwise=otherwise)
     if otherwise is not None:
@@ -183,11 +184,9 @@ def of_product_over_draws(statistic: Expr, mean: Derive, context: Context) -> St
     one, subject = mean(each, context), Expectation(statistic)
     signs = context.knowing_data(each).domain.signs(each) - {0}
     otherwise = scaled_infinity(S.Infinity, constant, context.domain) if signs == {1} else None
-    if one.value.is_infinite and otherwise not in _INFINITIES:
+    if diverges(one.value) and otherwise not in _INFINITIES:
         return None
-    value = (
-        otherwise if one.value.is_infinite else context.given(one.conditions).tidy(constant * one.value**sample.size)
-    )
+    value = otherwise if diverges(one.value) else context.given(one.conditions).tidy(constant * one.value**sample.size)
     reason = say("The draws are independent with one law, so the mean of the product is the product of the means:")
     return Step(subject, value, reason, (constant * one.subject**sample.size,), (one,), otherwise=otherwise)
 

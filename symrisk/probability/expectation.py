@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from sympy import Abs, Add, Dummy, Expr, Max, Min, Mul, Piecewise, Product, S, ceiling, floor
 
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.families import Continuous, Discrete, Normal
@@ -73,7 +74,7 @@ def variance(statistic: Expr, context: Context) -> Step:
         if isinstance(found, Step):
             return found
         mean = expectation(statistic, context)
-        if mean.value.is_infinite:
+        if diverges(mean.value):
             return Step(subject, S.Infinity, say("As the mean is infinite,"), uses=(mean,))
         return variance_from_moments(subject, mean, expectation(statistic**2, context), context)
 
@@ -91,13 +92,13 @@ def covariance(first: Expr, second: Expr, context: Context) -> Step:
     if step := of_three_normal_draws(first, second, variance, context):
         return step
     one, other = expectation(first, context), expectation(second, context)
-    if one.value.is_infinite or other.value.is_infinite:
+    if diverges(one.value) or diverges(other.value):
         raise UndefinedError(f"Cov({first}, {second}) does not exist, because a mean is infinite.")
     if not set(sources_of(first)) & set(sources_of(second)):
         return Step(subject, S.Zero, say("The two are independent and have means, so"), uses=(one, other))
     both = expectation(first * second, context)
     finite = context.given(one.conditions, other.conditions, both.conditions)
-    value = both.value if both.value.is_infinite else combined(both.value - one.value * other.value, finite)
+    value = both.value if diverges(both.value) else combined(both.value - one.value * other.value, finite)
     through = (
         Terms(both.subject, -Factors(one.subject, other.subject)),
         Terms(both.value, -Factors(Held(one.value), Held(other.value))),

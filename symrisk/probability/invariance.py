@@ -6,6 +6,7 @@ from sympy import Abs, Add, Dummy, Expr, Indexed, Max, Min, Mul, Pow, Product, S
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.outcome import diverges
 from symrisk.model import families as f
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.data import Median, OrderStatistic, Sample, SampleVariance, Statistic
@@ -75,7 +76,7 @@ def by_basu(statistic: Expr, mean: Derive, context: Context) -> Step | None:
     if not context.domain.is_nonnegative(degree):
         return None
     top, whole, unit = (mean(part, context) for part in (outer * scale**degree, inner, scale**degree))
-    if any(part.value.is_infinite for part in (top, whole, unit)):
+    if any(diverges(part.value) for part in (top, whole, unit)):
         return None
     reason = say(
         "{} is ancillary, so by Basu's theorem it is independent of the complete sufficient statistic. Hence",

@@ -8,6 +8,7 @@ from functools import cache
 from sympy import Add, Expr, Integral, Lt, Rational, S, Sum, Symbol, asin, binomial, factorial, pi, sqrt
 
 from symrisk.algebra.integrals import summate
+from symrisk.algebra.outcome import diverges
 from symrisk.model import families as f
 from symrisk.model.atoms import substitute
 from symrisk.model.data import OrderStatistic
@@ -72,7 +73,7 @@ def over_ranks(statistic: Expr, mean: Derive, context: Context) -> Step | None:
         return None
     ((index, first, last),) = statistic.limits
     each = mean(statistic.function, context.given(index >= first, index <= last))
-    if each.conditions.has(index) or each.value.is_infinite:
+    if each.conditions.has(index) or diverges(each.value):
         return None
     value = context.tidy(sum_over(each.value, index, first, last, context))
     through = (Sum(each.value, *statistic.limits),)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from sympy import And, Basic, Eq, Expr, Piecewise, Pow, S, Symbol
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute
 from symrisk.model.families import (
@@ -95,7 +96,7 @@ def variance_under(
 
     def derive() -> Step:
         mean = expect_under(family, g, x, context, shown, *given)
-        if mean.value.is_infinite:
+        if diverges(mean.value):
             return Step(subject, S.Infinity, say("As the mean is infinite,"), uses=(mean,))
         square = expect_under(family, g**2, x, context, shown, *given)
         step = variance_from_moments(subject, mean, square, context)
@@ -108,7 +109,7 @@ def variance_under(
 
 
 def variance_from_moments(subject: Basic, mean: Step, square: Step, context: Context) -> Step:
-    if square.value.is_infinite:
+    if diverges(square.value):
         return Step(subject, S.Infinity, say("As the second moment is infinite,"), uses=(square,))
     value = combined(square.value - mean.value**2, context.given(mean.conditions, square.conditions))
     through = [Terms(square.subject, -Pow(mean.subject, 2))]

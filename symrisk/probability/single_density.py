@@ -16,7 +16,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals import integrate, summate
 from symrisk.algebra.integrals.special import aligned
 from symrisk.algebra.limits import Side, limit
-from symrisk.algebra.outcome import Outcome
+from symrisk.algebra.outcome import Outcome, diverges
 from symrisk.algebra.segments import Segment, has_kinks, in_cases, joined, segments
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import substitute
@@ -108,7 +108,7 @@ def total_over(
 
 def _method(pieces: list[Piece], outcome: Outcome, *, is_split: bool) -> Text:
     is_sum = all(piece.kind != "interval" for piece in pieces)
-    if outcome.value.is_infinite:
+    if diverges(outcome.value):
         return say("The sum diverges:" if is_sum else "The integral diverges:")
     action = "Summing over the values" if is_sum else "Integrating against the density"
     if is_split:
@@ -164,7 +164,7 @@ class _Totals:
 
     def _added(self, found: list[_Part]) -> _Part:
         outcomes = [part.outcome for part in found]
-        infinite = {outcome.value for outcome in outcomes if outcome.value.is_infinite}
+        infinite = {outcome.value for outcome in outcomes if diverges(outcome.value)}
         diverging = infinite | {outcome.otherwise for outcome in outcomes if outcome.finite_if is not S.true}
         if len(infinite) > 1:
             raise UndefinedError(

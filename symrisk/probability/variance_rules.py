@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sympy import Add, Dummy, Expr, Mul, Ne, S, Sum
 
+from symrisk.algebra.outcome import diverges
 from symrisk.model.atoms import has_data, substitute
 from symrisk.model.data import OrderStatistic, SampleVariance, Statistic
 from symrisk.model.families import Continuous, Discrete, Normal
@@ -63,10 +64,8 @@ def _of_a_multiple(statistic: Expr, context: Context, moments: Moments) -> Step 
     inner = moments.variance(core, context)
     if factor**2 == 1:
         return restated(inner, Variance(statistic))
-    requires = context.tidy_condition(Ne(factor, 0) if inner.value.is_infinite else inner.all_finite_if | Ne(factor, 0))
-    value = (
-        inner.value if inner.value.is_infinite else combined(factor**2 * inner.value, context.given(inner.conditions))
-    )
+    requires = context.tidy_condition(Ne(factor, 0) if diverges(inner.value) else inner.all_finite_if | Ne(factor, 0))
+    value = inner.value if diverges(inner.value) else combined(factor**2 * inner.value, context.given(inner.conditions))
     through = (Factors(factor**2, inner.subject),)
     return Step(
         Variance(statistic), value, say("Hence"), through, (inner,), requires=requires, otherwise=inner.otherwise
@@ -98,7 +97,7 @@ def _of_independent_terms(statistic: Expr, context: Context, moments: Moments) -
     if len(groups) < 2:
         return None
     parts = [moments.variance(Add(*group), context) for group in groups]
-    if any(part.value.is_infinite for part in parts):
+    if any(diverges(part.value) for part in parts):
         return None
     limits = {part.otherwise for part in parts if part.all_finite_if is not S.true}
     return Step(
@@ -120,7 +119,7 @@ def _of_two_order_statistics(statistic: Expr, context: Context, moments: Moments
     if first == second or len(leaves(separated(statistic, context).expr)) < 2:
         return None
     parts = moments.variance(first, context), moments.variance(second, context)
-    if any(part.value.is_infinite or part.all_finite_if is not S.true for part in parts):
+    if any(diverges(part.value) or part.all_finite_if is not S.true for part in parts):
         return None
     weighted = list(zip((a**2, b**2, 2 * a * b), (*parts, moments.covariance(first, second, context)), strict=True))
     return Step(
@@ -146,7 +145,7 @@ def _of_paired_terms(statistic: Expr, context: Context, moments: Moments) -> Ste
         say("The terms are independent with one law, so their variances add:"),
         (Factors(count, one.subject),),
     )
-    value = one.value if one.value.is_infinite else combined(count * one.value, context)
+    value = one.value if diverges(one.value) else combined(count * one.value, context)
     return Step(Variance(statistic), value, reason, through, (one,), otherwise=one.otherwise)
 
 

@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import generators
-from symrisk.algebra.outcome import Outcome
+from symrisk.algebra.outcome import Outcome, diverges
 from symrisk.algebra.segments import joined
 from symrisk.errors import NoClosedForm
 from symrisk.probability.context import Context
@@ -56,13 +56,13 @@ def combined(expr: Expr, context: Context) -> Expr:
 
 def over_cases(cases: list[tuple[Boolean, Outcome]], context: Context) -> Outcome:
     """One outcome from those of cases that cover the domain. A case that diverges becomes a condition."""
-    finite = [(case, outcome) for case, outcome in cases if not outcome.value.is_infinite]
+    finite = [(case, outcome) for case, outcome in cases if not diverges(outcome.value)]
     limits = [
-        (case, outcome.value if outcome.value.is_infinite else outcome.otherwise)
+        (case, outcome.value if diverges(outcome.value) else outcome.otherwise)
         for case, outcome in cases
-        if outcome.value.is_infinite or outcome.finite_if is not S.true
+        if diverges(outcome.value) or outcome.finite_if is not S.true
     ]
-    holds = ((case, not outcome.value.is_infinite and outcome.finite_if) for case, outcome in cases if finite)
+    holds = ((case, not diverges(outcome.value) and outcome.finite_if) for case, outcome in cases if finite)
     otherwise = (
         joined([(case, S.NaN if end is None else end) for case, end in limits], context.domain) if limits else None
     )

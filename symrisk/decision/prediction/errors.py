@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sympy import Expr, S
 
+from symrisk.algebra.outcome import diverges
 from symrisk.decision.prediction.joint import (
     input_laws,
     is_given_inputs,
@@ -29,7 +30,7 @@ def generalization_error(predictor: Expr, context: Context) -> Step:
 
 def _noise_and_distance(predictor: Expr, subject: Label, context: Context) -> Step:
     mean, variance = regression_function(context)
-    if variance.value.is_infinite:
+    if diverges(variance.value):
         return Step(subject, S.Infinity, say("As the noise has infinite variance,"), uses=(variance,))
     gap = context.tidy(mean.value - predictor) if not predictor.has(S.Infinity) else mean.value - predictor
     parts = [joint_mean(g, input_laws(context), context) for g in (variance.value, gap**2)]

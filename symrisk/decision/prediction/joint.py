@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from sympy import Add, And, Expr, Piecewise, S, Symbol, piecewise_fold
 
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.families import Family
 from symrisk.model.losses import KLLoss, SquaredLoss
@@ -80,7 +81,7 @@ def joint_mean(g: Expr, laws: Laws, context: Context, *given: Expr) -> Step:
     if not rest:
         return first
     first = settled(first, list(rest), inner)
-    if first.value.is_infinite:
+    if diverges(first.value):
         return Step(subject, first.value, say("Hence"), uses=(first,))
     outer = joint_mean(first.value, rest, context, *given)
     if outer.value == first.value:

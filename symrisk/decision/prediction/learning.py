@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from sympy import Add, Basic, Expr, ImmutableMatrix, Mul, Ne, S, expand
 
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.outcome import diverges
 from symrisk.decision.prediction.forms import LinearForm, inverted
 from symrisk.decision.prediction.joint import (
     input_laws,
@@ -31,7 +32,7 @@ def learning_error(form: Expr, context: Context) -> Step:
     if not is_given_inputs(context):
         raise NoClosedForm("The error of least squares is derived from the response's law given the inputs.")
     linear, (mean, variance) = LinearForm.of(form, options["coefficients"]), regression_function(context)
-    if variance.value.is_infinite:
+    if diverges(variance.value):
         return Step(_subject(context), S.Infinity, say("As the noise has infinite variance,"), uses=(variance,))
     if "inputs" in options:
         rows = [dict(zip(options["inputs"], row, strict=True)) for row in zip(*options["inputs"].values(), strict=True)]
@@ -133,7 +134,7 @@ def _of_the_mean(form: LinearForm, mean: Step, variance: Step, context: Context)
     noise, centre = joint_mean(variance.value, laws, context), joint_mean(signal, laws, context)
     spread = joint_mean((signal - centre.value) ** 2, laws, context)
     uses = (mean, variance, *(step for step in (noise, centre, spread) if is_telling(step)))
-    if noise.value.is_infinite or spread.value.has(S.Infinity, S.NaN):
+    if diverges(noise.value) or spread.value.has(S.Infinity, S.NaN):
         return Step(_subject(context), S.Infinity, say("As the response has infinite variance,"), uses=uses)
     if options["in_sample"]:
         values = [noise.value, spread.value * (n - 1) / n, noise.value / n]

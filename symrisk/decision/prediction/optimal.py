@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.inequalities import simplest
+from symrisk.algebra.outcome import diverges
 from symrisk.algebra.powers import split_logs
 from symrisk.decision.prediction.forms import LinearForm, solve_normal_equations
 from symrisk.decision.prediction.joint import (
@@ -52,7 +53,7 @@ def _given_inputs(subject: Label, context: Context) -> Step:
     lead = say("The error is least if the expected loss is least at each value of the inputs. ")
     if isinstance(loss, SquaredLoss):
         mean = settled(expect_under(law, response, response, inner, None, *inputs), inputs, inner)
-        if mean.value.is_infinite:
+        if diverges(mean.value):
             raise UndefinedError(
                 f"{response} has an infinite mean, so no predictor has a finite error. Try another loss."
             )
@@ -165,7 +166,7 @@ def _best_of_form(form: LinearForm, subject: Label, context: Context) -> Step:
         raise NoClosedForm("The best predictor of a given form is derived under squared error loss.")
     products = [one * other for one in form.features for other in (*form.features, problem.target - form.offset)]
     means = {g: joint_mean(g, problem.prior, context) for g in dict.fromkeys(products)}
-    if any(step.value.is_infinite for step in means.values()):
+    if any(diverges(step.value) for step in means.values()):
         raise UndefinedError("A feature has no finite second moment, so no predictor of this form is best.")
     table = ImmutableMatrix(len(form.features), len(form.features) + 1, [means[g].value for g in products])
     uses = tuple(step for g, step in means.items() if g.has(*problem.prior))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from sympy import Basic, Expr, MatrixSymbol, S
 
 from symrisk.algebra.matrices.nodes import SquaredNorm
+from symrisk.algebra.outcome import diverges
 from symrisk.decision.vectors.risk import risk
 from symrisk.decision.vectors.stein import Shrinkage, as_shrinkage
 from symrisk.errors import NoClosedForm
@@ -31,7 +32,7 @@ def bayes_risk(estimator: Expr, space: Workspace) -> Step:
         if rule and not has_data(rule.h) and (step := _over_the_marginal(rule, prior, subject)):
             return step
     pointwise = risk(estimator, space)
-    if pointwise.value.is_infinite:
+    if diverges(pointwise.value):
         return Step(subject, S.Infinity, say("As the risk is infinite,"), uses=(pointwise,))
     if any(key.free_symbols & pointwise.conditions.free_symbols for key in problem.prior):
         raise NoClosedForm(f"The risk is known only where {pointwise.conditions}, so it cannot be averaged.", subject)

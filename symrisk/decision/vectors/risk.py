@@ -7,6 +7,7 @@ from dataclasses import replace
 from sympy import Basic, Expr, MatMul, S
 
 from symrisk.algebra.forms import length
+from symrisk.algebra.outcome import diverges
 from symrisk.decision.vectors.stein import as_shrinkage, stein_risk
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import data_in, has_data
@@ -25,7 +26,7 @@ def bias(estimator: Expr, space: Workspace) -> Step:
     if worked := _bias_in_letters(estimator, space):
         return space.concluded(worked)
     target, mean = space.context.problem.target, expectation(estimator, space)
-    if mean.value.is_infinite:
+    if diverges(mean.value):
         return Step(Bias(estimator, target), mean.value, say("Hence"), uses=(mean,))
     value = space.writer.value(space.form(mean.value) - space.form(target))
     return Step(Bias(estimator, target), value, say("Subtracting the target,"), uses=(mean,), otherwise=mean.otherwise)

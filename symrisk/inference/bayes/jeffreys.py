@@ -6,6 +6,7 @@ from sympy import Expr, Interval, Mul, Symbol
 
 from symrisk.algebra.integrals import integrate
 from symrisk.algebra.monotony import span_of, without
+from symrisk.algebra.outcome import diverges
 from symrisk.algebra.powers import positive_factors
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.notation import density_of
@@ -73,7 +74,7 @@ def _law(kernel: Expr, x: Symbol, context: Context, *, alone: bool) -> Family:
         if (
             total
             and total.trusted
-            and not total.value.is_infinite
+            and not diverges(total.value)
             and rest.domain.proves(total.requires & total.finite_if)
         ):
             return f.Continuous(kernel / rest.tidy(total.value), x, support)

@@ -30,7 +30,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.forms import length
 from symrisk.algebra.integrals import integrate, summate
-from symrisk.algebra.outcome import Outcome
+from symrisk.algebra.outcome import Outcome, diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Slice, value_at
 from symrisk.inference.bayes.notation import conditioned, density_of, in_words, kernel_in
@@ -233,7 +233,7 @@ class Law:
         top = self._mass_of(g, self._normalised)
         finite_if = self._normalised.tidy_condition(top.finite_if)
         context, bottom = self._normalised.given(finite_if), self.total if self.table is None else self.written(S.One)
-        if top.value.is_infinite:
+        if diverges(top.value):
             value = top.value
         else:
             value = (
@@ -272,7 +272,7 @@ class Law:
         if self.known_total is not None:
             return Outcome(self.context.tidy(self.known_total() / self.factor))
         total = self._mass_of(S.One, self.context)
-        if total.value.is_infinite or self.context.domain.decide(total.finite_if) is False:
+        if diverges(total.value) or self.context.domain.decide(total.finite_if) is False:
             raise UndefinedError(_IMPROPER)
         return replace(total, value=self.context.given(total.finite_if).tidy(total.value))
 

@@ -7,6 +7,7 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.law import Law, as_one_step
 from symrisk.inference.bayes.updating import Posterior
@@ -27,7 +28,7 @@ def mean(posterior: Posterior) -> Step:
 
 def variance(posterior: Posterior, target: Expr) -> Step:
     subject, first = Variance(target, *posterior.data), posterior.expect(target)
-    if first.value.is_infinite:
+    if diverges(first.value):
         return Step(subject, S.Infinity, say("As the mean is infinite,"), uses=(first,))
     if first.brief and target in posterior.variables and (placed := (law := posterior.law(target)).placed):
         y = law.context.fresh("y z", placed.family)
@@ -37,7 +38,7 @@ def variance(posterior: Posterior, target: Expr) -> Step:
             return known.but(subject=subject, value=value, reason=first.reason, through=(), uses=first.uses)
     second = posterior.expect(target**2)
     context = posterior.context.given(second.conditions)
-    value = second.value if second.value.is_infinite else context.tidy(second.value - first.value**2)
+    value = second.value if diverges(second.value) else context.tidy(second.value - first.value**2)
     through = (Terms(second.subject, -(Expectation(target, *posterior.data) ** 2)),)
     return Step(subject, value, say("Hence"), through, (first, second), otherwise=variance_otherwise(first))
 
@@ -81,7 +82,7 @@ def with_weighted_average(step: Step, posterior: Posterior) -> Step:
     except (NoClosedForm, UndefinedError):
         return step
     weight = context.tidy(line[0] * multiple)
-    if posterior.variables_in(multiple) or posterior.variables_in(prior_mean.value) or prior_mean.value.is_infinite:
+    if posterior.variables_in(multiple) or posterior.variables_in(prior_mean.value) or diverges(prior_mean.value):
         return step
     if weight == 1 or context.tidy(line[1] - (1 - weight) * prior_mean.value) != 0:
         return step

@@ -5,6 +5,7 @@ from __future__ import annotations
 from sympy import Add, And, Expr, S
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Cell
 from symrisk.inference.bayes.losses import LossShape
@@ -38,7 +39,7 @@ def expected_loss(posterior: Posterior, action: Expr) -> Step:
         (term.xreplace({shape.action: hidden}), *moments(posterior, part)) for term, part in shape.separated.items()
     ]
     uses = tuple(dict.fromkeys(step for *_, steps in parts for step in steps))
-    if any(step.value.is_infinite for step in uses):
+    if any(diverges(step.value) for step in uses):
         if not loss.is_nonnegative:
             return posterior.expect(shape.formula.xreplace({shape.action: hidden})).but(subject=subject, brief=False)
         return Step(subject, S.Infinity, say("Hence"), uses=uses)
@@ -69,7 +70,7 @@ def _squared(posterior: Posterior, action: Expr, subject: Label) -> Step:
         mean, spread = posterior.expect(posterior.target), variance(posterior, posterior.target)
     except UndefinedError:  # with no mean there is still a mean square, unless the posterior is improper
         return posterior.expect((action - posterior.target) ** 2).but(subject=subject, brief=False)
-    if spread.value.is_infinite:
+    if diverges(spread.value):
         return Step(subject, S.Infinity, say("As the posterior variance is infinite,"), uses=(spread,))
     error = action - mean.value
     if not action.free_symbols.isdisjoint(posterior.summary.symbols):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from sympy import Add, And, Expr, FiniteSet, Interval, Max, Min, Piecewise, S, Set
 
 from symrisk.algebra.extrema import supremum
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Slice, value_at
 from symrisk.inference.bayes.choices import best_of
@@ -52,7 +53,7 @@ def best_action(posterior: Posterior) -> Step:
 
 def _posterior_mean(posterior: Posterior, subject: Label) -> Step:
     step = mean(posterior)
-    if step.value.is_infinite:
+    if diverges(step.value):
         raise no_finite_risk(LossShape(posterior.outer).formula)
     return step.but(
         subject=subject,
@@ -200,7 +201,7 @@ def _by_search(shape: LossShape, allowed: Interval | None, posterior: Posterior,
     a = shape.action
     span = between(a, *shape.span, True, True) & (S.true if allowed is None else between(a, allowed.start, allowed.end))
     risk = posterior.expect(shape.formula).but(subject=posterior_loss(a, posterior.data), brief=False)
-    if risk.value.is_infinite:
+    if diverges(risk.value):
         raise no_finite_risk(shape.formula)
     context = posterior.context.given(span)
     conditions = context.tidy_condition(risk.conditions)

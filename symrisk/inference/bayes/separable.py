@@ -9,6 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.monotony import is_smooth, proved_signs
+from symrisk.algebra.outcome import diverges
 from symrisk.algebra.solving import zeros
 from symrisk.errors import UndefinedError
 from symrisk.inference.bayes.losses import LossShape
@@ -33,7 +34,7 @@ def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step |
     if shape.separated is None or not is_smooth(shape.formula, a, shape.domain):
         return None
     risk, means = _in_means(shape, posterior)
-    if infinite := [step for step in means.values() if step.value.is_infinite]:
+    if infinite := [step for step in means.values() if diverges(step.value)]:
         return _only_finite_end(infinite[0], shape, posterior, subject)
     context = posterior.context.given(
         *(step.conditions for step in means.values()), between(a, *shape.span, True, True)
@@ -162,7 +163,7 @@ def _harmless_edges(value: Expr, steps: list[Step], shape: LossShape, posterior:
         if action.has(S.NaN, S.ComplexInfinity) or not (action := posterior.context.tidy(action)).is_number:
             return S.false
         risk = _risk_of(action, shape, posterior)
-        found.append(S.false if risk.value.is_infinite else risk.finite_if.xreplace(edge))
+        found.append(S.false if diverges(risk.value) else risk.finite_if.xreplace(edge))
     return posterior.context.tidy_condition(And(*found))
 
 

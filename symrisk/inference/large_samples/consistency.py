@@ -9,6 +9,7 @@ from symrisk.algebra.bounds import linear_parts, margins
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.limits import limit
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
 from symrisk.inference.large_samples.expansion import Expansion, Outcome
@@ -87,7 +88,7 @@ def _by_mean_square(estimator: Expr, target: Expr, context: Context) -> Step | N
     """A statistic whose variance vanishes tends to the limit of its mean, by Chebyshev's inequality."""
     sizes = size_symbols(estimator)
     mean, spread = expectation(estimator, context), variance(estimator, context)
-    if mean.value.is_infinite or spread.value.is_infinite or Tuple(mean.value, spread.value).has(Indexed):
+    if diverges(mean.value) or diverges(spread.value) or Tuple(mean.value, spread.value).has(Indexed):
         return None
     inside = context.given(mean.conditions, spread.conditions)
     if not _vanishes(spread.value, sizes, inside) or len(moving := [one for one in sizes if mean.value.has(one)]) > 1:
@@ -154,13 +155,13 @@ def _in_mean(estimator: Expr, target: Expr, order: Expr, in_probability: Step, c
         needs = _for_large_samples(moment.conditions, context)
         shown = moment.without_conditions()
         inside = context.given(moment.conditions)
-        if not moment.value.is_infinite and needs is not S.false and _vanishes(moment.value, sizes, inside):
+        if not diverges(moment.value) and needs is not S.false and _vanishes(moment.value, sizes, inside):
             lower = say(", and with it every lower moment of the error") if power != order else Text()
             reason = say("This tends to 0") + lower + say(", so the estimator is consistent in {}.", _space(order))
             return Step(None, S.true, reason, uses=(shown,), requires=needs)
         level = (
             moment.value
-            if moment.value.is_infinite or len(sizes) > 1
+            if diverges(moment.value) or len(sizes) > 1
             else limit(moment.value, sizes[0], S.Infinity, inside.domain.interior)
         )
         if (

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sympy import Dummy, Expr, ImmutableMatrix, Max, Min, Mul, S, Symbol, exp, log
 
 from symrisk.algebra.limits import limit
+from symrisk.algebra.outcome import diverges
 from symrisk.algebra.powers import merge_powers
 from symrisk.errors import NoClosedForm
 from symrisk.inference.large_samples.parts import Part, Parts
@@ -52,7 +53,7 @@ def _covariance(first: Part, second: Part, parts: Parts, context: Context) -> St
     one, other = (parts.expect(part.influence, draw) for part in (first, second))
     both = parts.expect(first.influence * second.influence, draw)
     subject = Covariance(*(substitute(part.influence, {parts.x: draw.shown}) for part in (first, second)))
-    value = both.value if both.value.is_infinite else context.tidy(both.value - one.value * other.value)
+    value = both.value if diverges(both.value) else context.tidy(both.value - one.value * other.value)
     through = (both.subject - Mul(one.subject, other.subject),)
     return Step(subject, value, say("Also"), through, (one, other, both))
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from sympy import Expr, Not, Or, Piecewise, S, Tuple, sqrt
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
 from symrisk.inference.information import information_of_one, inverse_information, require_smooth, unknowns_of
@@ -77,7 +78,7 @@ def asymptotic_efficiency(estimator: Expr, context: Context) -> Step:
         raise UndefinedError(f"The asymptotic variance of {estimator} is 0, so it has no efficiency.")
     return Step(
         Label(r"\mathrm{eff}\left(#1\right)", estimator),
-        S.Zero if own.value.is_infinite else context.tidy(best.value / own.value),
+        S.Zero if diverges(own.value) else context.tidy(best.value / own.value),
         say("The asymptotic efficiency is their ratio:"),
         (Ratio(best.subject, own.subject),),
         (best, own),
@@ -88,7 +89,7 @@ def limit_distribution(statistic: Expr, context: Context) -> Step:
     """The law that ``statistic`` tends to as the sample grows."""
     context = Context(context.problem, where_defined(statistic, context.domain))
     linear = delta_method([statistic / sqrt(common_size([statistic]))], context)
-    if linear is not None and context.tidy(linear.centre[0]) == 0 and not linear.step.value.is_infinite:
+    if linear is not None and context.tidy(linear.centre[0]) == 0 and not diverges(linear.step.value):
         (mean,), spread = linear.drift, linear.step.value
         if spread != 0:
             return Step(statistic, Normal(mean, var=spread), say("So"), uses=(linear.step,), relation="->d")

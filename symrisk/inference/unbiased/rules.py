@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sympy import Expr, Piecewise
 
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.counts import with_counts_named
 from symrisk.inference.information import unknowns_of
@@ -43,7 +44,7 @@ def rao_blackwell(estimator: Expr, context: Context) -> Step:
         value, reason = symmetric
         return Step(subject, value, reason, uses=(sufficient,))
     complete, mean = _complete_statistic(context), expectation(estimator, context)
-    if mean.value.is_infinite:
+    if diverges(mean.value):
         raise UndefinedError(f"{estimator} has no finite mean, so it has no conditional expectation to improve on it.")
     value, working = _with_mean(mean.value, complete, context.given(mean.conditions))
     reason = say(

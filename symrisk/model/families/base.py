@@ -10,6 +10,7 @@ from sympy import And, Basic, Expr, FiniteSet, Integral, Interval, Max, Min, Ne,
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError
 from symrisk.model.inputs import as_expression
 from symrisk.model.sets import integer_ends, integer_range, membership
@@ -229,6 +230,6 @@ def pieces_over(points: Set, formula: Callable[[Expr], Expr], x: Symbol) -> tupl
 
 
 def require(value: Expr, allowed: Allowed, role: str) -> None:
-    unreal = value.is_Matrix or value.is_extended_real is False or value.is_infinite
+    unreal = value.is_Matrix or value.is_extended_real is False or diverges(value)
     if unreal or allowed.holds(value) is S.false or (allowed.integer and value.is_integer is False):
         raise ModelError(f"{role} must be {allowed.words}, but it is {value}. Give it such a value, or a symbol.")

@@ -6,6 +6,7 @@ from typing import Any
 
 from sympy import Add, Expr, Mul, S, Symbol, exp, expand_mul
 
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, substitute
 from symrisk.model.data import Observation, index_for
@@ -61,7 +62,7 @@ class DrawMoments:
         lag = min((draw.indices[0] - POSITION for draw in draws_in(expr) if draw.is_Indexed), default=S.Zero)
         anchored = expr.xreplace({POSITION: POSITION - lag})
         step = self.mean(anchored)
-        if isinstance(step, UndefinedError) or step.value.is_infinite:
+        if isinstance(step, UndefinedError) or diverges(step.value):
             return self.unbounded.setdefault(anchored, Symbol(f"_unbounded{len(self.unbounded)}", real=True))
         return self.at(step.value, POSITION + lag)
 

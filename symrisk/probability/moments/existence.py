@@ -8,6 +8,7 @@ from sympy import Add, And, Dummy, Expr, Mul, S
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, substitute
 from symrisk.probability.moments.polynomials import Expansion, Polynomial
@@ -54,7 +55,7 @@ def existence(statistic: Expr, polynomial: Polynomial, expansion: Expansion) -> 
 
 
 def _finite_if(cited: Step | UndefinedError) -> Boolean:
-    return S.false if isinstance(cited, UndefinedError) or cited.value.is_infinite else cited.all_finite_if
+    return S.false if isinstance(cited, UndefinedError) or diverges(cited.value) else cited.all_finite_if
 
 
 def _height(part: Expr) -> Expr:
@@ -63,7 +64,7 @@ def _height(part: Expr) -> Expr:
 
 
 def _direction(cited: Step | UndefinedError, coefficient: Expr, expansion: Expansion) -> frozenset[int]:
-    limit = None if isinstance(cited, UndefinedError) else cited.value if cited.value.is_infinite else cited.otherwise
+    limit = None if isinstance(cited, UndefinedError) else cited.value if diverges(cited.value) else cited.otherwise
     if limit not in (S.Infinity, S.NegativeInfinity):
         return frozenset({-1, 1})
     return expansion.context.domain.signs(coefficient if limit is S.Infinity else -coefficient) - {0}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sympy import Dummy, Expr, S, Sum
 
+from symrisk.algebra.outcome import diverges
 from symrisk.model.atoms import data_in, has_data, substitute
 from symrisk.model.data import SampleLabel
 from symrisk.probability.context import Context
@@ -83,7 +84,7 @@ def _with_room(shape: Overlapping, context: Context) -> Context:
 
 def _cited(step: Step | None) -> Step | None:
     """A moment of a few draws, with only the one-draw moments that it rests on."""
-    if step is None or step.conditions is not S.true or step.value.is_infinite:
+    if step is None or step.conditions is not S.true or diverges(step.value):
         return None
     moments = [
         one for one in step.walk() if one is not step and (not one.uses or not one.trusted) and one.subject is not None

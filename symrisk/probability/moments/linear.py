@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sympy import Add, Expr, Mul, S, Sum
 
+from symrisk.algebra.outcome import diverges
 from symrisk.model.atoms import substitute
 from symrisk.probability.moments.polynomials import Expansion
 from symrisk.probability.moments.totals import POSITION, Total, sum_over
@@ -44,7 +45,7 @@ def variance_of_independent_terms(expansion: Expansion) -> Step | None:
         scale, term = (members[0][0], members[0][1].term) if len(members) == 1 else _merged(members, expansion)
         weight, random = term.as_independent(*members[0][1].draws, as_Add=False)
         step = draws.variance(random)
-        if step.value.is_infinite:
+        if diverges(step.value):
             return Step(
                 Variance(statistic), S.Infinity, say("The terms are independent, so their variances add:"), uses=(step,)
             )

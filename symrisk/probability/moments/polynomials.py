@@ -13,6 +13,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.forms import factored, length
+from symrisk.algebra.outcome import diverges
 from symrisk.algebra.rings import ring_of
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, sources_of
@@ -174,7 +175,7 @@ def _centring(statistics: tuple[Expr, ...], context: Context) -> dict[Any, Step]
         deviates |= any(total.function.has(SampleMean, Sum) or len(draws_in(total.function)) > 1 for total in totals)
         if deviates or (origin.about != 0 and max(map(degree_in_data, statistics)) > 1):
             mean = DrawMoments(context).mean(source[POSITION])
-            usable = not isinstance(mean, UndefinedError) and mean.conditions is S.true and not mean.value.is_infinite
+            usable = not isinstance(mean, UndefinedError) and mean.conditions is S.true and not diverges(mean.value)
             if usable and mean.value != 0 and (deviates or mean.value == origin.about):  # type: ignore[union-attr]
                 found[source] = mean
     return found  # type: ignore[return-value]

@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement
 from sympy import And, Expr, Mul, Piecewise, S
 
 from symrisk.algebra.forms import length
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import data_in
 from symrisk.model.data import Observation, SampleVariance
@@ -118,13 +119,13 @@ def _variance(expansion: Expansion) -> Step:
     if expansion.is_linear and (step := variance_of_independent_terms(expansion)):
         return step
     mean = _expectation(expansion)
-    if mean.value.is_infinite:
+    if diverges(mean.value):
         return Step(Variance(statistic), S.Infinity, say("As the mean is infinite,"), uses=(mean,))
     otherwise = S.Infinity if mean.otherwise is not None else Piecewise((S.Infinity, mean.all_finite_if), (S.NaN, True))
     step = _by_bilinearity(Variance(statistic), polynomial, polynomial, expansion)
     if step is None:
         square = _mean(statistic**2, product_of(polynomial, polynomial), expansion, is_part=True)
-        value = S.Infinity if square.value.is_infinite else _less_product(square, mean, mean, expansion)
+        value = S.Infinity if diverges(square.value) else _less_product(square, mean, mean, expansion)
         through = (Terms(square.subject, -(mean.subject**2)),)
         step = Step(Variance(statistic), value, say("Hence"), through, (mean, square))
         if _is_unwieldy(square.value):
@@ -141,10 +142,10 @@ def _covariance(expansion: Expansion) -> Step:
     if step := _by_bilinearity(subject, polynomials[0], polynomials[1], expansion):
         return step
     one, other = (_expectation(Expansion((statistic,), expansion.context)) for statistic in (first, second))
-    if one.value.is_infinite or other.value.is_infinite:
+    if diverges(one.value) or diverges(other.value):
         raise UndefinedError(f"Cov({first}, {second}) does not exist, because a mean is infinite.")
     both = _mean(first * second, product_of(*polynomials), expansion, is_part=True)
-    value = both.value if both.value.is_infinite else _less_product(both, one, other, expansion)
+    value = both.value if diverges(both.value) else _less_product(both, one, other, expansion)
     through = (Terms(both.subject, -one.subject * other.subject),)
     return Step(subject, value, say("Hence"), through, (one, other, both))
 
@@ -171,7 +172,7 @@ def _by_bilinearity(subject: Expr, first: Polynomial, second: Polynomial, expans
     means, requires = expansion.means([*({unit: S.One} for unit in units), *products])
     cited = expansion.draws.cited.values()
     if any(
-        isinstance(step, UndefinedError) or step.all_finite_if is not S.true or step.value.is_infinite for step in cited
+        isinstance(step, UndefinedError) or step.all_finite_if is not S.true or diverges(step.value) for step in cited
     ):
         return None
     mean_of, steps, terms, total = dict(zip(units, means, strict=False)), [], [], S.Zero
@@ -223,7 +224,7 @@ def _one_draw_moments(expansion: Expansion, exists: Existence) -> list[Step]:
     steps = []
     for part, cited in sorted(expansion.draws.cited.items(), key=lambda item: (length(item[0]), str(item[0]))):
         is_trivial = part.is_Indexed and part.base in expansion.centring
-        if isinstance(cited, Step) and not cited.value.is_infinite and not is_trivial:
+        if isinstance(cited, Step) and not diverges(cited.value) and not is_trivial:
             if cited.all_finite_if is S.true:
                 steps.append(cited)
             elif expansion.context.domain.given(exists.finite_if, exists.requires).proves(cited.all_finite_if):

@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import by_name, linear_parts
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import SymriskError
 from symrisk.model.atoms import data_in, remodel, sources_of, substitute
 from symrisk.model.data import Median, OrderStatistic, Sample
@@ -146,5 +147,5 @@ def _holds_at(edge: dict[Any, Any], step: Step, derive: Derive, context: Context
         direct = derive(statistic, pinned.given(there(step.conditions)))
     except SymriskError:
         return False
-    is_same = not direct.value.is_infinite and pinned.tidy(direct.value - claimed) == 0
+    is_same = not diverges(direct.value) and pinned.tidy(direct.value - claimed) == 0
     return is_same and pinned.given(there(step.conditions)).tidy_condition(direct.conditions) is S.true

@@ -25,6 +25,7 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.matrices.nodes import Scalar, explicit, worked_out
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import data_in, has_data, substitute
 from symrisk.model.vectors.data import Total, VectorDraw, VectorMean
@@ -191,7 +192,7 @@ def _of_distance(statistic: Expr, subject: Basic, space: Workspace) -> Step | No
     exists = space.context.tidy_condition(radial.law.degrees + 1 + 2 * leading(kernels)[0] > 0)
     wider = radial.law.with_two_more_degrees(space)
     mean = radial_mean(factor, wider, space)
-    if exists is S.false or mean.value.is_infinite:
+    if exists is S.false or diverges(mean.value):
         raise NoClosedForm(f"The mean of {statistic} may not exist in so few dimensions.", subject)
     centre = mean_of(radial.vector, space)
     fixed = sum((matrix @ mean_of(vector, space) for vector, matrix in linear.slopes.items()), linear.offset)

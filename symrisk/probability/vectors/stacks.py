@@ -5,6 +5,7 @@ from __future__ import annotations
 from sympy import Expr, ImmutableMatrix
 
 from symrisk.algebra.matrices.nodes import explicit, is_explicit
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.probability import expectation as scalars
 from symrisk.probability.context import Context
@@ -40,7 +41,7 @@ def written_out(statistic: Expr) -> ImmutableMatrix:
 
 
 def gathered(subject: Expr, shape: tuple[int, int], steps: list[Step]) -> Step:
-    if infinite := [step for step in steps if step.value.is_infinite]:
+    if infinite := [step for step in steps if diverges(step.value)]:
         raise NoClosedForm(f"The entry {infinite[0].subject} is infinite. Ask for the others one by one.", subject)
     return Step(
         subject, ImmutableMatrix(*shape, [step.value for step in steps]), say("Entry by entry,"), uses=tuple(steps)
