@@ -1,0 +1,191 @@
+"""Sets the steps of one solution in order: sentences, displays and citations of earlier parts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sympy import S, Symbol
+
+from symrisk.render import setting
+from symrisk.render.passage import Display
+from symrisk.render.printer import Printer, is_written_out
+from symrisk.steps import Label, Step, Text
+
+_LINKS = {
+    "~": r"\sim",
+    "propto": r"\propto",
+    "iff": r"\iff",
+    "implies": r"\implies",
+    "<=": r"\le",
+    ">=": r"\ge",
+    "->": r"\to",
+    "->p": r"\xrightarrow{P}",
+    "->d": r"\xrightarrow{d}",
+    "approx": r"\approx",
+}
+
+
+class Page:
+    """The blocks of one solution."""
+
+    def __init__(self, printer: Printer, shown_in: dict[str, str | None], label: str | None) -> None:
+        self.printer, self._shown_in, self._label = printer, shown_in, label
+        self.blocks: list[str | Display] = []
+        self._here: set[str] = set()
+        self._last_reason = Text()
+        self._run: tuple[str, list[Step]] | None = None
+        self._givens: list[Step] = []
+
+    def write(self, answer: Step, detail: str, is_given: Callable[[Step], bool]) -> None:
+        """A fact that ``is_given`` needs nothing before it, and is stated with the first of its kind."""
+        self._givens = [step for step in answer.walk() if step is not answer and is_given(step)]
+        if detail != "answer":
+            for used in answer.uses:
+                self._visit(used, outline=detail == "outline", depth=1)
+        self._end_run()
+        if detail == "full" and (short := answer.extras.get("_abbreviated")) is not None:
+            answer = answer.but(value=short)  # in the letters that the page has introduced
+        self._answer(
+            answer.but(reason=Text(), through=(), remark=Text(), relation=overall_relation(answer))
+            if detail == "answer"
+            else answer
+        )
+
+    def _visit(self, step: Step, *, outline: bool, depth: int) -> None:
+        key = (
+            self._statement(step, inline=True)
+            if step.subject is not None
+            else " ".join(map(str, self._prose(step.reason)))
+        )
+        if key in self._here or (outline and depth > 2):
+            return
+        self._here.add(key)
+        says_nothing = step.subject is not None and not step.remark and not self._display(step).links
+        if (earlier := self._shown_in.get(key)) and not step.brief and step.subject is not None:
+            self._cite(f"By ({earlier}),", step)
+            return
+        for used in step.uses:
+            self._visit(used, outline=outline, depth=depth + 1)
+        if (not outline or depth == 1) and not says_nothing:
+            self._shown_in.setdefault(key, self._label)
+            self._step(step.but(through=(), relation=overall_relation(step)) if outline else step)
+        if step in self._givens and not outline:
+            for alike in [other for other in self._givens if other.reason == step.reason and not self._is_cited(other)]:
+                self._visit(alike, outline=False, depth=depth)
+
+    def _is_cited(self, given: Step) -> bool:
+        """Whether an earlier part stated it, so that this one may not need it."""
+        return self._shown_in.get(self._statement(given, inline=True), self._label) != self._label
+
+    def _step(self, step: Step) -> None:
+        reason = self._prose(step.reason)
+        if step.subject is not None and step.brief and not step.remark and len(reason) <= 1:
+            self._cite("".join(map(str, reason)), step)
+            return
+        repeats = step.reason == self._last_reason and step.subject is not None and self._run is None
+        self._end_run()
+        self.blocks += ["Similarly,"] if repeats and len(step.reason.template) > 15 else reason
+        self._last_reason = step.reason
+        if step.subject is not None:
+            short = step.brief and setting.fits_inline(self._statement(step, inline=True))
+            self.blocks.append(f"${self._statement(step, inline=True)}${_stop(step)}" if short else self._display(step))
+        self.blocks += self._prose(step.remark)
+
+    def _cite(self, reason: str, step: Step) -> None:
+        """Results with one reason share a sentence."""
+        if self._run is not None and self._run[0] != reason:
+            self._end_run()
+        self._run = (reason, [*(self._run[1] if self._run else []), step])
+
+    def _end_run(self) -> None:
+        if self._run is None:
+            return
+        (reason, steps), self._run, self._last_reason = self._run, None, Text()
+        statements = [self._statement(step, inline=True) for step in steps]
+        if all(map(setting.fits_inline, statements)):
+            self.blocks.append(f"{reason} {setting.joined([f'${one}$' for one in statements])}.")
+            return
+        displays = [
+            self._display(step.but(through=(), remark=Text(), relation=overall_relation(step))) for step in steps
+        ]
+        self.blocks += [reason, *(replace(display, end=",") for display in displays[:-1]), displays[-1]]
+
+    def _answer(self, step: Step) -> None:
+        is_verdict = step.value is S.true or step.value is S.false
+        self.blocks += self._prose(step.reason)
+        if step.subject is not None:
+            self._shown_in.setdefault(self._statement(step, inline=True), self._label)
+        if step.subject is not None and not is_verdict:
+            self.blocks.append(self._display(step, boxed=True))
+        elif step.subject is not None:
+            self.blocks.append(self._display(step))
+        elif not is_verdict:
+            leads_in = not step.reason.template.endswith(".")
+            self.blocks += [
+                "" if leads_in else "The answer is",
+                Display(self.printer.formula(step.value), end=_stop(step), boxed=-1),
+            ]
+        self.blocks += self._prose(step.remark)
+
+    def _chain(
+        self, step: Step, parts: Sequence[Any], relations: Sequence[str], inline: bool
+    ) -> tuple[str, list[tuple[str, str]]]:
+        left = previous = self.printer.formula(step.subject, inline=inline, named=True)
+        links = []
+        for relation, part in zip(relations, parts, strict=True):
+            if is_written_out(part):
+                link, written = r"\text{ has }", self.printer.law_in_words(part, _variable_of(step.subject))
+            else:
+                link, written = _LINKS.get(relation, relation), self.printer.formula(part, inline=inline)
+            if written != previous or relation not in ("=", "iff", "propto"):
+                links.append((link, written))
+            previous = written
+        return left, links
+
+    def _statement(self, step: Step, *, inline: bool) -> str:
+        left, links = self._chain(step, [step.value], [overall_relation(step)], inline)
+        return " ".join([left, *(f"{link} {written}" for link, written in links)])
+
+    def _display(self, step: Step, *, boxed: bool = False) -> Display:
+        parts = (*step.through, step.value)
+        relations = [step.relation] * len(parts) if isinstance(step.relation, str) else step.relation
+        left, links = self._chain(step, parts, relations, inline=False)
+        return Display(left, tuple(links), _stop(step), len(links) - 1 if boxed else None)
+
+    def _prose(self, text: Text) -> list[str | Display]:
+        """Each formula within the line, unless it is too long for that."""
+        first, *rest = text.template.split("{}")
+        blocks: list[str | Display] = [first]
+        for formula, words in zip(text.formulas, rest, strict=True):
+            written = self.printer.formula(formula, inline=True, named=True)
+            if setting.fits_inline(written):
+                blocks[-1] = f"{blocks[-1]}${written}${words}"
+            else:
+                end = words[:1] if words[:1] in ".,:;" else ""
+                blocks += [Display(self.printer.formula(formula, named=True), end=end), words[len(end) :].lstrip()]
+        return [block.strip() if isinstance(block, str) else block for block in blocks if block]
+
+
+def _stop(step: Step) -> str:
+    """A remark that begins in lower case continues the sentence."""
+    return "," if step.remark.template[:1].islower() else "."
+
+
+def overall_relation(step: Step) -> Any:
+    """The relation between the two ends of a chain."""
+    relations = [step.relation] if isinstance(step.relation, str) else step.relation
+    return next(
+        (one for one in ("<", ">", "~", "->d", "->p", "->") if one in relations),
+        next((one for one in relations if one != "="), "="),
+    )
+
+
+def _variable_of(subject: Any) -> Symbol:
+    first = subject.args[1] if isinstance(subject, Label) and len(subject.args) > 1 else subject
+    return (
+        first
+        if type(first) is Symbol
+        else Symbol("x" if not first.is_Symbol or len(first.name) > 1 else first.name.lower())
+    )
