@@ -1,6 +1,7 @@
 import _thread
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -68,7 +69,10 @@ def test_a_call_that_overruns_is_killed():
     assert ends(worker)
 
 
-def test_the_deadline_and_an_interrupt_leave_the_next_call_unharmed():
+def test_the_deadline_and_an_interrupt_leave_the_next_call_unharmed(request):
+    # A process that was started in the background ignores interrupts.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with pytest.raises(DeadlinePassed), time_limit(0.1):
         guarded(time.sleep, PATIENT, seconds=PATIENT)
     assert guarded(abs, -1, seconds=PATIENT) == 1
