@@ -170,7 +170,7 @@ class _Binding:
             return one_or_list(setting.sources)
         if key == "theta":
             target = self.values.get("target", defaults.target)
-            is_variance = not defaults.unknown and getattr(target, "is_Pow", False) and target.exp == 2
+            is_variance = not defaults.unknown and getattr(target, "exp", None) == 2
             if target is not None and (is_variance or self.name == "profile_likelihood"):
                 return self._parameter(target)
             return self._unknown() or None
