@@ -29,7 +29,8 @@ def quantile(family: Family, level: Expr, context: Context) -> Expr:
 
 def _from_table(family: Family, level: Expr, context: Context) -> Expr | None:
     pieces = list(family.pieces(context.fresh("x", family)))
-    if not all(piece.kind == "point" for piece in pieces):
+    # sympy folds the cases of a mass into its condition, also those in which the mass is 0/0.
+    if not all(piece.kind == "point" and not piece.weight.has(Piecewise) for piece in pieces):
         return None
     points = [piece.lower for piece in pieces]
     ranks = [sum(context.domain.is_positive(point - other) for other in points) for point in points]
