@@ -4,16 +4,26 @@ from __future__ import annotations
 
 import ctypes
 import math
+import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import FrameType
+from typing import ClassVar
+
+from mpmath import mp
+
+DEFAULT_TIMEOUT = 20.0
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 #: How long after the deadline a computation that has not noticed it is interrupted.
-_GRACE = 0.5
+_GRACE = 0.3
+#: How long the watchdog then waits for a good moment, and how often it looks.
+_PATIENCE, _GLANCE = 0.5, 0.005
 
 
 class DeadlinePassed(BaseException):
@@ -36,9 +46,10 @@ def time_limit(seconds: float) -> Iterator[None]:
     if seconds >= seconds_left():
         yield
         return
+    watchdog = _Watchdog(seconds + _GRACE, block=sys._getframe(2))
     token = _deadline.set(time.monotonic() + seconds)
-    watchdog = _Watchdog(seconds + _GRACE)
     try:
+        _Precision.enter(watchdog)
         watchdog.start()
         yield
     finally:
@@ -46,27 +57,75 @@ def time_limit(seconds: float) -> Iterator[None]:
             watchdog.stand_down()
         finally:
             _deadline.reset(token)
+            _Precision.leave(watchdog)
+        # mpmath can swallow an interruption or turn it into another error, and nothing after that is to be trusted.
+        if watchdog.has_struck and not isinstance(sys.exception(), KeyboardInterrupt | GeneratorExit):
+            raise DeadlinePassed from None
 
 
 class _Watchdog(threading.Thread):
     """Interrupts a long call into sympy's polynomial arithmetic, which tests no deadline. Signals fail in threads."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, block: FrameType) -> None:
         super().__init__(daemon=True)
-        self._seconds = min(seconds, threading.TIMEOUT_MAX)
-        self._watched = threading.get_ident()
+        self.watched = threading.get_ident()
+        self.has_struck = False
+        self._seconds, self._block = min(seconds, threading.TIMEOUT_MAX), block
         self._finished = threading.Event()
 
     def run(self) -> None:
-        wait = self._seconds
-        # Again and again, because a bare ``except`` in mpmath can swallow one interruption.
-        while not self._finished.wait(wait):
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._watched), ctypes.py_object(DeadlinePassed))
-            wait = _GRACE
+        pause, impatient = self._seconds, time.monotonic() + self._seconds + _PATIENCE
+        while not self._finished.wait(pause):
+            pause = _GLANCE
+            if self._may_strike(anywhere=time.monotonic() > impatient):
+                self.has_struck, pause = True, _GRACE
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(self.watched), ctypes.py_object(DeadlinePassed)
+                )
+
+    def _may_strike(self, *, anywhere: bool) -> bool:
+        """An import that is cut short may never work again, and a finaliser would print the exception and drop it.
+
+        Nor is it good to cut into code that holds a lock, or into mpmath, which fills tables as it goes.
+        """
+        frame = sys._current_frames().get(self.watched)
+        packages = []
+        while frame is not self._block:
+            if frame is None or frame.f_code is _Watchdog.stand_down.__code__:
+                return False
+            packages.append(frame.f_globals.get("__name__", "").partition(".")[0])
+            frame = frame.f_back
+        if "importlib" in packages or "_frozen_importlib" in packages:
+            return False
+        return anywhere or ("mpmath" not in packages and packages[:1] in ([], ["sympy"], ["symrisk"]))
 
     def stand_down(self) -> None:
         try:
             self._finished.set()
         finally:
             self._finished.set()  # the first may itself have been interrupted
-            self.join()
+            if self.is_alive():
+                self.join()
+
+
+class _Precision:
+    """sympy sets mpmath's global precision and puts it back, which goes wrong in an interruption or between threads."""
+
+    users: ClassVar[set[_Watchdog]] = set()
+    bits = mp.prec
+
+    @classmethod
+    def enter(cls, user: _Watchdog) -> None:
+        if not cls.users:
+            cls.bits = mp.prec
+        cls.users.add(user)
+
+    @classmethod
+    def leave(cls, user: _Watchdog) -> None:
+        cls.users.discard(user)
+        if not cls.users and mp.prec != cls.bits:
+            mp.prec = cls.bits
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_Precision.users.clear)

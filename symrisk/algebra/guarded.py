@@ -1,25 +1,29 @@
-"""Runs an open-ended sympy call in a worker process, which is the only thing that stops all of them."""
+"""Runs an open-ended sympy call in a worker process, which is the only thing that stops all of them.
+
+The worker is a plain subprocess, since ``multiprocessing`` and its kin refuse children to the workers of a pool.
+"""
 
 from __future__ import annotations
 
-import multiprocessing
+import atexit
 import os
-import signal
+import pickle
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import wait
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.util import Finalize
+from pathlib import Path
 from typing import Any, TypeVar
 
-from symrisk.algebra.deadline import check_deadline, seconds_left
+from symrisk.algebra.deadline import check_deadline
 
 _Result = TypeVar("_Result")
 
 #: A wait is cut into slices this long, since a thread that is blocked cannot be interrupted.
 _SLICE = 0.05
+_LONGEST_START = 60.0
 
 
 def guarded(function: Callable[..., _Result], *args: Any, seconds: float = 3.0) -> _Result | None:
@@ -28,16 +32,27 @@ def guarded(function: Callable[..., _Result], *args: Any, seconds: float = 3.0) 
     The function, its arguments and its result must pickle. Starting the worker counts against the question's deadline,
     and not against ``seconds``.
     """
-    if multiprocessing.current_process().daemon:
-        return None  # such a process may have no children
-    while not _Worker.turn.acquire(timeout=_SLICE):
-        check_deadline()
+    check_deadline()
+    turn, replies = _Worker.turn, []
     try:
-        return _call(function, args, seconds)
+        while not turn.acquire(timeout=_SLICE):
+            check_deadline()
+        try:
+            if _Worker.running is None or _Worker.running.process.poll() is not None:
+                stop_worker()
+                _Worker.running = _Worker()
+                _Worker.running.replies(os.getpid, (), _LONGEST_START)
+            replies = _Worker.running.replies(function, args, seconds)
+        finally:
+            if not replies:
+                stop_worker()
     finally:
-        _Worker.turn.release()
+        with suppress(RuntimeError):  # the turn never came
+            turn.release()
+    return replies[0] if replies else None
 
 
+@atexit.register
 def stop_worker() -> None:
     """Kill the worker, if there is one. The next call starts another."""
     worker, _Worker.running = _Worker.running, None
@@ -45,69 +60,56 @@ def stop_worker() -> None:
         worker.stop()
 
 
-def _call(function: Callable[..., _Result], args: tuple[Any, ...], seconds: float) -> _Result | None:
-    finished = False
-    try:
-        worker = _Worker.running = _Worker.running or _Worker()
-        if not _ends_within(worker.started, seconds_left()) or worker.started.exception() is not None:
-            return None
-        future = worker.executor.submit(function, *args)
-        if not _ends_within(future, seconds):
-            return None
-        finished = not isinstance(future.exception(), worker.died)
-        return None if future.exception() is not None else future.result()
-    finally:
-        if not finished:
-            stop_worker()
-
-
-def _ends_within(future: Any, seconds: float) -> bool:
-    end = time.monotonic() + seconds
-    while not wait([future], timeout=_SLICE).done:
-        check_deadline()
-        if time.monotonic() > end:
-            return False
-    return True
-
-
 class _Worker:
     running: _Worker | None = None
-    turn = threading.Lock()
+    turn = threading.RLock()
 
     def __init__(self) -> None:
-        from loky import BrokenProcessPool, ProcessPoolExecutor
+        # sympy's algorithms loop over sets, so their answer can depend on the hash seed.
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "PYTHONHASHSEED": "0"}
+        self.process: Any = subprocess.Popen(
+            [sys.executable, "-P", Path(__file__).with_name("worker.py")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+        )
 
-        self.died = BrokenProcessPool
-        self._far_end, self.lifeline = multiprocessing.Pipe(duplex=False)
-        self.executor = ProcessPoolExecutor(max_workers=1, initializer=_prepare, initargs=(self._far_end,))
-        # A child of multiprocessing waits for its own children before it runs any atexit hook.
-        self._at_exit = Finalize(None, stop_worker, exitpriority=100)
-        self.started = self.executor.submit(os.getpid)
+    def replies(self, function: Callable[..., Any], args: tuple[Any, ...], seconds: float) -> list[Any]:
+        """A list of the one result, or an empty list if the worker dies or overruns."""
+        call, received = pickle.dumps((function, args, seconds)), []
+
+        def exchange() -> None:
+            with suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
+                self.process.stdin.write(call)
+                self.process.stdin.flush()
+                received.append(pickle.load(self.process.stdout))
+
+        courier, end = threading.Thread(target=exchange, daemon=True), time.monotonic() + seconds
+        courier.start()
+        while courier.is_alive():
+            check_deadline()
+            if time.monotonic() > end:
+                self.process.kill()
+            courier.join(_SLICE)
+        return received
 
     def stop(self) -> None:
-        self._at_exit.cancel()
-        self.lifeline.close()
-        self.executor.shutdown(kill_workers=True)
-        self._far_end.close()
-
-
-def _prepare(lifeline: Connection) -> None:
-    """In the worker: leave Ctrl-C to the caller, and end as soon as the caller is gone."""
-
-    def watch() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
+        with suppress(OSError):
+            self.process.stdin.close()
 
 
 def _disown() -> None:
-    """A forked child starts a worker of its own."""
+    """A forked child starts a worker of its own. The parent's ends when its input does, so the child lets go of it."""
     if _Worker.running is not None:
-        _Worker.running.lifeline.close()
-    _Worker.running, _Worker.turn = None, threading.Lock()
+        process = _Worker.running.process
+        process.stdin.raw.close()
+        process.stdout.raw.close()
+        process.poll()
+    _Worker.running, _Worker.turn = None, threading.RLock()
 
 
 if hasattr(os, "register_at_fork"):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -31,6 +30,7 @@ from sympy import (
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
+from symrisk.caching import cached_property
 from symrisk.errors import NoClosedForm
 from symrisk.inference.separation import as_powers, depends, separated
 from symrisk.model.atoms import has_data, substitute

@@ -18,15 +18,19 @@ from sympy import (
     Mul,
     Piecewise,
     Product,
+    Rational,
     S,
     Sum,
     Symbol,
     beta,
     binomial,
+    exp,
     factorial,
     ff,
     gamma,
     harmonic,
+    log,
+    loggamma,
     lowergamma,
     polygamma,
     rf,
@@ -34,7 +38,18 @@ from sympy import (
     zeta,
 )
 
+from symrisk.algebra import tails
 from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.long_numbers import (
+    MOST_DIGITS,
+    digits,
+    is_large,
+    is_too_long,
+    limited,
+    may_grow_long,
+    power_digits,
+    short_numbers,
+)
 from symrisk.errors import ModelError
 from symrisk.model import long_data
 from symrisk.model.atoms import Datum, remodel, sources_of
@@ -48,11 +63,15 @@ from symrisk.model.vectors.inputs import as_matrix
 #: With more data than this, or a larger number as an exponent or in a special function, the result is a Float.
 LARGEST_EXACT = 2000
 _DIGITS = 15
-#: Enough for (1 − 1/n)ⁿ and for ratios of gamma functions at any n that a float can hold exactly.
+_MOST_WORKING_DIGITS = 10 * MOST_DIGITS
+#: Enough for (1 − 1/n)ⁿ and for ratios of gamma functions at n = 10¹⁵. A longer number gets more.
 _WORKING_DIGITS = 80
-_GROWING = (gamma, factorial, binomial, beta, harmonic, polygamma, lowergamma, uppergamma, rf, ff, zeta)
+#: An incomplete gamma or beta function of a larger shape is a Float too.
+_LARGEST_SHAPE = 200
+_GROWING = (gamma, loggamma, factorial, binomial, beta, harmonic, polygamma, lowergamma, uppergamma, rf, ff, zeta)
 
 
+@limited
 def specialize(expr: Any, values: Mapping[Any, Any]) -> Any:
     """``expr`` with ``values`` put in everywhere, its models too. ``subs`` leaves a model's parameters alone."""
     rule = {}
@@ -62,6 +81,7 @@ def specialize(expr: Any, values: Mapping[Any, Any]) -> Any:
     return map_leaves(_as_leaves(expr), lambda part: remodel(part, rule))
 
 
+@limited
 def evaluate(expr: Any, values: Mapping[Any, Any]) -> Any:
     """Put numbers and observed data into an expression, a condition or a family.
 
@@ -104,7 +124,8 @@ class Values:
         self.numbers: dict[Basic, Basic] = {}
         self.data: dict[Basic, Any] = {}
         self.inexact = False
-        self._rounded = False
+        self._rounded = self._is_large = False
+        self._digits = _WORKING_DIGITS
         for key, value in values.items():
             key = as_sympy(key, "a key")
             if isinstance(key, IndexedBase):
@@ -125,8 +146,13 @@ class Values:
                 raise ModelError(
                     f"The data are for another model named {source.name}. Use the one that built the expression."
                 )
+        with short_numbers(watched=self._is_large or may_grow_long(expr)):
+            return self._value(expr)
+
+    def _value(self, expr: Basic) -> Basic:
         self._rounded = False
         result = self._walk(expr, self.numbers)
+        self._rounded |= is_too_long(result)
         if result.has(S.NaN, S.ComplexInfinity):
             raise ModelError(f"{expr} is not defined at these values: it divides by zero there.")
         if not (self.inexact or self._rounded):
@@ -137,7 +163,11 @@ class Values:
 
     def _number(self, value: Any, role: str) -> Basic:
         self.inexact |= isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational)
-        return as_sympy(value, role)
+        number = as_sympy(value, role)
+        if number.is_Rational:
+            self._is_large |= is_large(number)
+            self._digits = max(self._digits, 20 + 4 * int(digits(number)))
+        return number
 
     def _sequence(self, key: Basic, values: Any) -> list[Any]:
         if isinstance(values, str | Mapping | set) or not isinstance(values, Iterable):
@@ -201,14 +231,25 @@ class Values:
             return expr
         bound = set(getattr(expr, "bound_symbols", ()))
         inner = {key: value for key, value in numbers.items() if key not in bound} if bound else numbers
-        args = [self._walk(arg, inner) for arg in expr.args]
-        growing = args[1:] if expr.is_Pow else args if isinstance(expr, _GROWING) else []
-        if any(arg.is_Rational and abs(arg) > LARGEST_EXACT for arg in growing) and all(arg.is_number for arg in args):
-            self._rounded, args = (
-                True,
-                [arg.evalf(_WORKING_DIGITS) if abs(arg) != 1 and arg != 0 else arg for arg in args],
-            )
+        return self._applied(expr, [self._walk(arg, inner) for arg in expr.args])
+
+    def _applied(self, expr: Basic, args: list[Basic]) -> Basic:
+        """``expr`` with new arguments, which are rounded if the exact value would be too long."""
+        if any(shape > _LARGEST_SHAPE for shape in tails.shapes_of(expr.func, args)):
+            self._rounded = True
+            return tails.incomplete(expr.func, args, self._digits)
+        if expr.is_Pow and _is_long_power(*args):
+            number, rest = args[0].as_independent(*args[0].free_symbols, as_Add=False)
+            args = [self._round(number) * rest, args[1] if args[1].is_Integer else self._round(args[1])]
+        elif isinstance(expr, exp) and args[0].has(log) and any(map(_is_past_exact, args[0].atoms(Rational))):
+            args = [self._round(args[0])]  # exp(k log m) becomes a power of m
+        elif isinstance(expr, _GROWING) and _is_long_product(expr, args):
+            args = [arg if arg in (0, 1, -1) or not arg.is_number else self._round(arg) for arg in args]
         return expr.func(*args)
+
+    def _round(self, number: Expr) -> Expr:
+        self._rounded = True
+        return number.evalf(self._digits)
 
     def _branch(self, expr: Piecewise, numbers: Mapping[Basic, Basic]) -> Basic:
         """Only the branches that can apply are evaluated: another may be undefined here."""
@@ -263,6 +304,27 @@ class Values:
         if not rank.is_Integer or not 1 <= rank <= len(ordered):
             raise ModelError(f"{datum} needs a rank between 1 and {len(ordered)}, not {rank}.")
         return S(ordered[rank - 1])
+
+
+def _is_past_exact(number: Basic) -> bool:
+    return number.is_Rational and abs(number.p) > LARGEST_EXACT * number.q
+
+
+def _is_long_power(base: Basic, exponent: Basic) -> bool:
+    if not exponent.is_Rational or base.is_Matrix:
+        return False
+    number = base.as_independent(*base.free_symbols, as_Add=False)[0]
+    if number in (0, 1, -1) or not number.is_number:
+        return False
+    longest = max((power_digits(one, exponent) for one in number.atoms(Rational)), default=0)
+    return _is_past_exact(exponent) or longest > _MOST_WORKING_DIGITS
+
+
+def _is_long_product(function: Basic, args: list[Basic]) -> bool:
+    if isinstance(function, binomial | rf | ff) and not all(arg.is_number for arg in args):
+        return False
+    is_sum_of_powers = isinstance(function, harmonic | polygamma) and all(arg.is_Rational for arg in args)
+    return any(map(_is_past_exact, args)) or (is_sum_of_powers and abs(Mul(*args)) > 2 * LARGEST_EXACT)
 
 
 def _is_inexact(arg: Basic) -> bool:

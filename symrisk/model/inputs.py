@@ -7,9 +7,10 @@ import numbers
 from decimal import Decimal
 from typing import Any
 
-from sympy import Basic, Expr, Float, ImmutableMatrix, MatrixBase, Rational, S, Set, Symbol, SympifyError, sympify
+from sympy import Atom, Basic, Expr, Float, ImmutableMatrix, MatrixBase, Rational, S, Set, Symbol, SympifyError, sympify
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.long_numbers import MOST_DIGITS, digits
 from symrisk.errors import ModelError
 
 
@@ -20,6 +21,8 @@ def as_sympy(value: Any, role: str) -> Basic:
             f"{role[0].upper()}{role[1:]} is the text {value[:60]!r}, and text is never evaluated. "
             "Write it as a sympy expression, with symbols from sympy.symbols()."
         )
+    if isinstance(value, Decimal) and value.is_finite() and abs(value.adjusted()) > MOST_DIGITS:
+        raise _too_long(role)
     if isinstance(value, Decimal) or (
         isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational | Basic)
     ):
@@ -34,12 +37,22 @@ def as_sympy(value: Any, role: str) -> Basic:
         raise ModelError(
             f"{role[0].upper()}{role[1:]} must be a sympy expression or a number, not a {type(value).__name__}."
         )
-    if converted.has(S.NaN, S.ComplexInfinity):
+    atoms = converted.atoms(Atom)
+    if S.NaN in atoms or S.ComplexInfinity in atoms:
         raise ModelError(
             f"{role[0].upper()}{role[1:]} is not a number ({converted}). Look for a division by zero in it."
         )
-    floats = converted.atoms(Float)
+    if any(atom.is_Rational and digits(atom) > MOST_DIGITS for atom in atoms):
+        raise _too_long(role)
+    # A float such as 2⁻¹⁰⁰⁰⁰⁰⁰, which ``evaluate`` may have returned, has no fraction that could be written out.
+    floats = [atom for atom in atoms if isinstance(atom, Float) and abs(sum(atom._mpf_[2:])) < 3 * MOST_DIGITS]
     return converted.xreplace({number: Rational(str(number)) for number in floats}) if floats else converted
+
+
+def _too_long(role: str) -> ModelError:
+    return ModelError(
+        f"{role[0].upper()}{role[1:]} has a number of more than {MOST_DIGITS} digits. Use a symbol in its place."
+    )
 
 
 def as_expression(value: Any, role: str) -> Expr:
@@ -78,6 +91,12 @@ def as_set(value: Any, role: str) -> Set:
     if not isinstance(converted, Set):
         raise ModelError(f"{role[0].upper()}{role[1:]} must be a sympy set such as Interval(0, 1), not {value}.")
     return converted
+
+
+def as_seconds(timeout: Any) -> float:
+    if not isinstance(timeout, numbers.Real) or not timeout > 0:
+        raise ModelError(f"timeout must be a positive number of seconds, not {timeout!r}.")
+    return float(timeout)
 
 
 def as_list(value: Any) -> list[Any]:

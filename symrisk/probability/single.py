@@ -2,23 +2,12 @@
 
 from __future__ import annotations
 
-from sympy import And, Basic, Eq, Expr, Piecewise, Pow, S, Symbol
+from sympy import Basic, Expr, Piecewise, Pow, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.outcome import diverges
-from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute
-from symrisk.model.families import (
-    Beta,
-    Binomial,
-    ChiSquared,
-    Family,
-    FisherF,
-    Gamma,
-    InverseGamma,
-    NegativeBinomial,
-    StudentT,
-)
+from symrisk.model.families import Family
 from symrisk.probability.context import Context
 from symrisk.probability.single_density import from_density, support_facts
 from symrisk.probability.single_known import from_generating_function, from_known_moments
@@ -26,9 +15,6 @@ from symrisk.probability.working import combined
 from symrisk.steps import Expectation, Held, Step, Terms, Variance, say
 
 __all__ = ["expect_under", "support_facts", "variance_from_moments", "variance_otherwise", "variance_under"]
-
-#: A larger shape or number of trials is not put into a density as a number.
-_LARGEST_SHAPE = 20_000
 
 
 def expect_under(
@@ -51,41 +37,10 @@ def expect_under(
         return (
             from_known_moments(family, g, x, subject, context)
             or from_generating_function(family, g, x, subject, context)
-            or _with_huge_shape(family, g, x, subject, context)
             or from_density(family, g, x, subject, context, last_resort=last_resort)
         )
 
     return context.once((family, g, subject), derive)
-
-
-def _with_huge_shape(family: Family, g: Expr, x: Symbol, subject: Basic, context: Context) -> Step | None:
-    """Γ(10⁹) cannot be written out, so the mean is found with a letter for the shape, in case the Γs cancel."""
-    if not isinstance(
-        family, Beta | Binomial | ChiSquared | FisherF | Gamma | InverseGamma | NegativeBinomial | StudentT
-    ):
-        return None
-    shapes = [family.args[one.place] for one in family.declared]
-    huge = sorted({shape for shape in shapes if shape.is_Rational and shape > _LARGEST_SHAPE})
-    if not huge:
-        return None
-    letters: dict[Expr, Symbol] = {}
-    for shape in huge:
-        kind = {"integer": True} if shape.is_Integer else {}
-        letters[shape] = context.fresh("m a b", g, x, family, *letters.values(), positive=True, **kind)
-    general = family.func(*(letters.get(arg, arg) for arg in family.args))
-    wide = context.given(*(letter > _LARGEST_SHAPE for letter in letters.values()))
-    step, values = from_density(general, g, x, subject, wide, last_resort=False), {v: k for k, v in letters.items()}
-    if not step.value.is_rational_function(*values):
-        raise NoClosedForm(
-            "The exact value is too long to write out. Ask with a symbol for the size, and evaluate.", step.value
-        )
-    return step.but(
-        value=context.tidy(step.value.xreplace(values)),
-        reason=say("Write {}. ", And(*(Eq(*pair, evaluate=False) for pair in values.items()))) + step.reason,
-        through=(*step.through, step.value),
-        requires=step.requires.xreplace(values),
-        finite_if=step.finite_if.xreplace(values),
-    )
 
 
 def variance_under(

@@ -5,26 +5,28 @@ from __future__ import annotations
 import operator
 import warnings
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from sympy import Piecewise, S
+from sympy import Expr, Float, Piecewise, S
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.deadline import DeadlinePassed, time_limit
+from symrisk.algebra.deadline import DEFAULT_TIMEOUT, DeadlinePassed, check_deadline, time_limit
+from symrisk.algebra.long_numbers import TooLong, limited, may_grow_long, short_numbers
+from symrisk.caching import cached_property
 from symrisk.errors import ModelError, OutOfTime, SymriskWarning, UndefinedError
 from symrisk.model.evaluation import Point
-from symrisk.model.inputs import as_sympy
+from symrisk.model.inputs import as_seconds, as_sympy
 from symrisk.model.problem import Problem, map_leaves
 from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import CheckReport, Claim, Oracle
+from symrisk.questions.huge_sizes import stated
 from symrisk.render.solution import Working, standalone
 from symrisk.steps import Step
 
 if TYPE_CHECKING:
     from symrisk.questions.marking import Mark
 
-DEFAULT_TIMEOUT = 20.0
+__all__ = ["DEFAULT_TIMEOUT", "Derivation", "plain"]
 
 
 def _arithmetic(apply: Callable[[Any, Any], Any], *, reflected: bool = False) -> Callable[[Derivation, Any], Any]:
@@ -65,17 +67,21 @@ class Derivation:
         )
         extras = {name: self._as_users(extra) for name, extra in self._answer.extras.items()}
         try:
-            with time_limit(timeout):
+            with time_limit(as_seconds(timeout)), short_numbers(watched=may_grow_long([stated(self._problem), value])):
                 return self._oracle.check(self._problem, Claim(value, self.conditions, extras))
+        except TooLong:
+            return CheckReport(None, note="The check would need numbers that are too long to write out.")
         except DeadlinePassed:
+            check_deadline()  # it may be the question that asked for the check whose time is up
             return CheckReport(None, note=f"The check did not finish in {timeout:g} s. Allow more with timeout=.")
 
     def equals(self, answer: Any, *, timeout: float = DEFAULT_TIMEOUT) -> Mark:
         """Mark an answer, given as an expression or as typed text: truthy if it is equal on the parameter space."""
         from symrisk.questions.marking import mark
 
-        return mark(self, answer, timeout)
+        return mark(self, answer, as_seconds(timeout))
 
+    @limited
     def latex(self, *, name: str | None = None, detail: str = "full", form: str | None = None) -> str:
         """The worked solution, ready to paste into a document that loads amsmath and amssymb.
 
@@ -84,6 +90,7 @@ class Derivation:
         """
         return standalone(self._working(), name, detail, form).latex()
 
+    @limited
     def markdown(self, *, name: str | None = None, detail: str = "full", form: str | None = None) -> str:
         """The worked solution as Markdown with ``$$`` formulas. The options are those of ``latex``."""
         return standalone(self._working(), name, detail, form).markdown()
@@ -149,7 +156,8 @@ class Derivation:
             if (number := at(symbol)).is_number and not (number - int(number)).is_zero:
                 raise ModelError(f"{symbol} must be an integer, not {number}.")
         if at(self.conditions) is not S.false:
-            return at(self.value)
+            found = at(self.value)
+            return found.evalf() if isinstance(found, Expr) and self.value.has(Float) else found
         if any(at(fact) is S.false for fact in (*self._problem.requires, self._as_users(self._answer.all_requires))):
             raise ModelError(f"The answer holds only if {self.conditions}. Ask again with these numbers in the model.")
         outside = self._as_users(self._answer.otherwise)

@@ -1,21 +1,26 @@
-"""Answers a question about a huge sample for a symbolic size first: (2/3)ⁿ at n = 10⁹ cannot be written out exactly."""
+"""Answers a question with huge numbers for symbols first: (2/3)ⁿ at n = 10⁹ cannot be written out exactly."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
-from sympy import Basic, Eq, Integer, S, Symbol
+from sympy import Basic, Eq, Rational, S, Symbol, floor
+from sympy.logic.boolalg import Boolean
 
-from symrisk.errors import NoClosedForm
+from symrisk.algebra.long_numbers import TooLong, is_large, is_too_long, may_grow_long, parts_of, short_numbers
+from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import remodel
 from symrisk.model.evaluation import evaluate
-from symrisk.model.problem import map_leaves
+from symrisk.model.problem import Problem, map_leaves
 from symrisk.probability.context import Context
 from symrisk.steps import Step, Text, say
 
-#: A sample size, a number of trials or a shape above this is huge.
-LARGEST_WRITTEN_OUT = 100_000
+#: A sample size, a number of trials or a shape above the first is never tried as a number. Above the second it may be
+#: the cause of a number that is too long, since the shape of a sum is the size times that of one draw.
+_HUGE, _SIZEABLE = 100_000, 100
 #: These let the size grow or choose it, so a fixed size must not become a symbol.
 _ABOUT_THE_SIZE = (
     "asymptotic_variance",
@@ -26,38 +31,96 @@ _ABOUT_THE_SIZE = (
     "mle_asymptotic_variance",
     "sample_size",
 )
+_TOO_LONG = "The exact working has numbers too long to write out. Use .numeric({...}), or ask with symbols for them."
 
 
 def answered(rule: Callable[..., Step], context: Context) -> Step:
+    """The rule's answer, with as few numbers turned into symbols as keeps the others short."""
     problem = context.problem
-    sizes = {size for source in problem.sources for size in (source.size, *source.family.sizes, *source.family.shapes)}
-    huge = sorted(size for size in sizes if size.is_Integer and size > LARGEST_WRITTEN_OUT)
-    if not huge or problem.is_vector or problem.question in _ABOUT_THE_SIZE:
+    sizes = _sizes(problem)
+    if not sizes and not may_grow_long(stated(problem)):
         return rule(*problem.subjects, context)
-    symbols: dict[Integer, Symbol] = {}
-    for size in huge:
-        symbols[size] = context.fresh("n m N", *symbols.values(), integer=True, positive=True)
-    general = problem.map(lambda part: remodel(part, symbols))
-    large = [symbol > LARGEST_WRITTEN_OUT for symbol in symbols.values()]
-    values = {symbol: size for size, symbol in symbols.items()}
-    answer = rule(*general.subjects, Context(general, context.domain.given(*large)))
+    for numbers in dict.fromkeys(_choices(problem, sizes)):
+        with suppress(TooLong):
+            return _with_symbols_for(numbers, rule, context) if numbers else _watched(rule, context)
+    raise NoClosedForm(_TOO_LONG)
 
-    def at_size(value: Any) -> Any:
+
+def stated(problem: Problem) -> tuple[Any, ...]:
+    """All of a problem that the user's numbers can be in."""
+    return problem.subjects, problem.sources, problem.target, problem.loss, problem.prior, problem.options
+
+
+def _sizes(problem: Problem) -> set[Rational]:
+    laws = [*(source.family for source in problem.sources), *problem.prior.values()]
+    sizes = [*(source.size for source in problem.sources), *(one for law in laws for one in (*law.sizes, *law.shapes))]
+    return {size for size in sizes if size.is_Rational and size > _SIZEABLE}
+
+
+def _choices(problem: Problem, sizes: set[Rational]) -> Iterator[tuple[Rational, ...]]:
+    """Ever more numbers to write as symbols."""
+    fixed = {source.size for source in problem.sources} if problem.question in _ABOUT_THE_SIZE else set()
+    large = {abs(part) for part in parts_of(stated(problem)) if part.is_Rational and is_large(part)}
+    at_once = set() if problem.is_vector else {size for size in sizes if size > _HUGE}
+    for numbers in (at_once, sizes, sizes | {one for one in large if 1 / one not in sizes | large or one > 1}):
+        yield tuple(sorted(numbers - fixed))
+
+
+def _watched(rule: Callable[..., Step], context: Context) -> Step:
+    def printable(formula: Any) -> Any:
+        if isinstance(formula, Basic) and is_too_long(formula):
+            raise TooLong
+        return formula
+
+    problem = context.problem
+    with short_numbers(watched=bool(_sizes(problem)) or may_grow_long(stated(problem))):
+        answer = rule(*problem.subjects, context)
+    answer.map(printable)
+    return answer
+
+
+def _with_symbols_for(numbers: Sequence[Rational], rule: Callable[..., Step], context: Context) -> Step:
+    values: dict[Symbol, Rational] = {}
+    drawn = {size for source in context.problem.sources for size in (source.size, *source.family.sizes)}
+    for number in numbers:
+        names = "n m N" if number in drawn else "k m r" if number.is_Integer else "a b c"
+        values[context.fresh(names, *values, positive=True, **({"integer": True} if number.is_Integer else {}))] = (
+            number
+        )
+    symbols = {form: written for s, v in values.items() for form, written in ((1 / v, 1 / s), (-v, -s), (v, s))}
+    try:
+        general = context.problem.map(lambda part: remodel(part, symbols))
+    except ModelError:  # weights that add up to one only as numbers, say
+        raise TooLong from None
+    answer = _watched(rule, Context(general, context.domain.given(*_true_of(values), *general.space)))
+
+    def at_values(value: Any) -> Any:
         return map_leaves(value, lambda part: evaluate(part, values))
 
-    if (requires := at_size(answer.all_requires)) is S.false or (finite_if := at_size(answer.all_finite_if)) is S.false:
+    requires, finite_if = at_values(answer.all_requires), at_values(answer.all_finite_if)
+    if S.false in (requires, finite_if):
         raise NoClosedForm(f"The answer was found only for {answer.conditions}. Use .numeric({{...}}).")
     return Step(
         None,
-        at_size(answer.value),
+        at_values(answer.value),
         say("At ") + _listed(values) + say(" this is"),
         uses=(Step(None, S.true, say("Write ") + _listed(values) + say(".")), answer.without_conditions()),
         requires=requires,
         finite_if=finite_if,
-        otherwise=at_size(answer.otherwise),
-        extras={name: at_size(extra) for name, extra in answer.extras.items() if not name.startswith("_")},
+        otherwise=at_values(answer.otherwise),
+        extras={name: at_values(extra) for name, extra in answer.extras.items() if not name.startswith("_")},
     )
 
 
-def _listed(values: dict[Symbol, Basic]) -> Text:
+def _true_of(values: dict[Symbol, Rational]) -> Iterator[Boolean]:
+    """How large the numbers are, roughly, and their order."""
+    for symbol, number in values.items():
+        if number > _SIZEABLE:
+            yield symbol > (_HUGE if number > _HUGE else _SIZEABLE)
+        else:
+            yield from (symbol > floor(number), symbol < floor(number) + 1)
+    yield from (smaller < larger for smaller, larger in pairwise(values))
+
+
+def _listed(values: dict[Symbol, Rational]) -> Text:
     return say(" and ".join(["{}"] * len(values)), *(Eq(*pair, evaluate=False) for pair in values.items()))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from sympy import Add, Expr, Mul, S, asin, atan, erf, erfc, exp, pi, sqrt
 
@@ -13,6 +12,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals.parts import coefficients, is_count, is_endless, line_of, power, same, simple, spread
 from symrisk.algebra.integrals.span import REAL, Found, Stuck, sign_of
 from symrisk.algebra.integrals.terms import Term, vertex_form
+from symrisk.caching import cached_property
 
 #: The slope and the intercept of the argument of each error function in a product.
 _Arguments = tuple[tuple[Expr, Expr], ...]

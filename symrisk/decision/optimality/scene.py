@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial, wraps
+from functools import partial, wraps
 from typing import Any, TypeVar
 
 from sympy import And, Basic, Dummy, Expr, Indexed, S, Sum, Symbol, sqrt
@@ -14,6 +14,7 @@ from symrisk.algebra.cases import Stuck, cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema import region_of
 from symrisk.algebra.inequalities import projected
+from symrisk.caching import cached_property
 from symrisk.decision.curves import target_of, unknowns_of
 from symrisk.errors import NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.sufficiency import Reduction, reduction

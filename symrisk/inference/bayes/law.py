@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from sympy import (
     Add,
@@ -31,6 +30,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.forms import length
 from symrisk.algebra.integrals import integrate, summate
 from symrisk.algebra.outcome import Outcome, diverges
+from symrisk.caching import cached_property
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Slice, value_at
 from symrisk.inference.bayes.notation import conditioned, density_of, in_words, kernel_in

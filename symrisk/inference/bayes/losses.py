@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from sympy import Eq, Expr, Ne, Piecewise, S, Symbol, default_sort_key, oo
 from sympy.logic.boolalg import Boolean
@@ -12,6 +11,7 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.monotony import is_smooth
 from symrisk.algebra.solving import branches
+from symrisk.caching import cached_property
 from symrisk.inference.bayes.updating import prior_ranges
 from symrisk.model.atoms import substitute
 from symrisk.model.sets import between

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 from sympy import Add, And, Basic, Eq, Expr, Mul, Piecewise, Product, S, Sum, Symbol, Tuple, exp
 from sympy.logic.boolalg import Boolean
 
+from symrisk.caching import cached_property
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Cell, value_at
 from symrisk.inference.bayes.law import Law

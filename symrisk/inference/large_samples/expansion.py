@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import NamedTuple
 
 from sympy import Add, And, Dummy, Expr, Matrix, Piecewise, S, Symbol, sqrt
@@ -11,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.cases import Branch, Case, Stuck, by_cases, cancelled, has_signs
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.limits import limit_or_stuck
+from symrisk.caching import cached_property
 from symrisk.errors import NoClosedForm
 from symrisk.inference.large_samples.fluctuations import covariance_matrix, tail_of
 from symrisk.inference.large_samples.parts import Parts, size_symbol

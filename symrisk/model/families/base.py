@@ -10,6 +10,7 @@ from sympy import And, Basic, Expr, FiniteSet, Integral, Interval, Max, Min, Ne,
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.long_numbers import limited
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError
 from symrisk.model.inputs import as_expression
@@ -115,12 +116,14 @@ class Family(Basic):
         """The law in parts that each take one integral or sum. Their weights, in terms of ``x``, add up to the law."""
         return pieces_over(self.support, self.formula, x)
 
+    @limited
     def density(self, x: Any) -> Expr:
         """The density, or the probability mass, at ``x``; zero off the support."""
         x = as_expression(x, "the point")
         inside = membership(x, self.support)
         return S.Zero if inside is S.false else Piecewise((self.formula(x), inside), (0, True))
 
+    @limited
     def cdf(self, x: Any) -> Expr:
         """The probability of a value at most ``x``."""
         x = as_expression(x, "the point")

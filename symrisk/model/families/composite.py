@@ -28,6 +28,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.long_numbers import limited
 from symrisk.errors import ModelError
 from symrisk.model.families.base import VARIABLE, ContinuousFamily, Family, Piece
 from symrisk.model.families.custom import (
@@ -55,6 +56,7 @@ def _as_part(value: Any, role: str) -> Family:
 class Mixture(Family):
     """``Mixture({family or point: weight, ...})``: a draw from one of the parts, chosen with these probabilities."""
 
+    @limited
     def __new__(cls, parts: Any) -> Any:
         if not isinstance(parts, Mapping) or not parts:
             raise ModelError(
@@ -114,6 +116,7 @@ class Mixture(Family):
         )
         return Piecewise((mass, Or(*(inside for _, inside in atoms))), (density, True))
 
+    @limited
     def cdf(self, x: Any) -> Expr:
         return Add(*(weight * part.cdf(x) for part, weight in self.parts))
 
@@ -156,6 +159,7 @@ class Mixture(Family):
 class Truncated(Family):
     """``Truncated(family, Interval(a, b))``: the law of a draw, given that it falls in the interval."""
 
+    @limited
     def __new__(cls, family: Any, window: Any) -> Self:
         window = as_set(window, "the interval of Truncated")
         if not isinstance(window, Interval):
@@ -194,6 +198,7 @@ class Truncated(Family):
     def formula(self, x: Expr) -> Expr:
         return self.family.formula(x) / self.mass
 
+    @limited
     def cdf(self, x: Any) -> Expr:
         if len(pieces := _kept(self)) == 1 and pieces[0].kind != "point":
             return super().cdf(x)

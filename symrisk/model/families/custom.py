@@ -32,6 +32,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import tidy
+from symrisk.algebra.long_numbers import limited
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.model.families.base import VARIABLE, Family, Piece, pieces_over
 from symrisk.model.families.validation import check_weights, is_about_data, mass_of, valid_parameters
@@ -56,6 +57,7 @@ class FormulaFamily(Family):
     _kinds: ClassVar[tuple[str, ...]] = ("interval", "integers", "point")
 
     @classmethod
+    @limited
     def _written(cls, formula: Any, variable: Any, points: Any) -> Self:
         variable = as_symbol(variable, f"the variable of {cls.__name__}")
         formula = as_expression(formula, f"the formula of {cls.__name__}").xreplace({variable: VARIABLE})
@@ -102,6 +104,7 @@ class FormulaFamily(Family):
     def formula(self, x: Expr) -> Expr:
         return self.args[0].xreplace({VARIABLE: x})
 
+    @limited
     def cdf(self, x: Any) -> Expr:
         if not self._is_proper:
             raise ModelError(f"{self} has no distribution function. Use Continuous or Discrete for a proper law.")
@@ -222,6 +225,7 @@ class Discrete(FormulaFamily):
 
     _kinds = ("integers", "point")
 
+    @limited
     def __new__(cls, pmf: Any, x: Any = None, support: Any = None) -> Discrete:
         if isinstance(pmf, Mapping) and x is None and support is None:
             rows = [
