@@ -1,6 +1,6 @@
 """Poses seeded random problems to the engine, and has the independent checker judge every answer.
 
-    python benchmarks/crosscheck.py --count 2000
+    python benchmarks/crosscheck.py --count 2000 --jobs 2 --timeout 2
     python benchmarks/crosscheck.py --first 417 --count 1 --verbose
 
 A problem is a family, a sample size, a statistic, a loss, a prior and a question, drawn from its number alone.
@@ -22,11 +22,14 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 from sympy import Abs, Eq, Interval, Lambda, Max, Min, Piecewise, Rational, S, Sum, exp, log, oo, sqrt, symbols
 
 import symrisk as sr
-from symrisk.numeric.verdict import DIVERGENCE
+from symrisk.numeric.report import Claim
+from symrisk.numeric.verdict import DIVERGES, LOOKS_FINITE
+from symrisk.questions import asking
 
 theta, n, m, a, b, c, k, s, t, d, i, x = symbols("theta n m a b c k s t d i x")
 HALF = Rational(1, 2)
@@ -191,28 +194,56 @@ def problem(number: int) -> Posed:
     return Posed(question, arguments, options, X)
 
 
+KINDS = {
+    "confirmed": "answered, and the checker agrees",
+    "infinite": "said to be infinite, and the numbers do not settle",
+    "undefined": "said not to exist, and no number settles",
+    "doubted": "said to be infinite or not to exist, yet the numbers look finite: read these",
+    "unchecked": "answered, and the checker could not tell",
+    "declined": "refused in time, with a reason",
+    "timed out": "neither answered nor refused in time",
+    "wrong": "answered, and the checker disagrees",
+    "crashed": "an error that is not symrisk's own",
+}
+
+
 class Outcome(NamedTuple):
     number: int
-    #: confirmed, infinite or unchecked (both answered, but the checker could not tell), declined, wrong or crashed.
     kind: str
     detail: str
+    #: Of this process's CPU time, for the question and for the check.
+    seconds: float = 0.0
     check_seconds: float | None = None
 
 
 def judge(number: int, timeout: float = 20) -> Outcome:
     posed = problem(number)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", sr.SymriskWarning)
-            result = getattr(sr, posed.question)(*posed.arguments, **posed.options, timeout=timeout)
-        start = time.process_time()
-        report = result.check()
-    except sr.SymriskError as error:
-        return Outcome(number, "declined", f"{posed}\n{type(error).__name__}: {error}")
+        return _judged(number, posed, timeout)
     except Exception:  # counting crashes is this script's job
         return Outcome(number, "crashed", f"{posed}\n{traceback.format_exc(limit=-6)}")
-    kind = {True: "confirmed", False: "wrong", None: "infinite" if report.note == DIVERGENCE else "unchecked"}
-    return Outcome(number, kind[report.passed], f"{posed}\n{result!r}\n{report!r}", time.process_time() - start)
+
+
+def _judged(number: int, posed: Posed, timeout: float) -> Outcome:
+    start = time.process_time()
+    try:
+        # A refusal carries no check, so the problem and its oracle are noted on their way to the rules.
+        with warnings.catch_warnings(), patch.object(asking, "_solve", wraps=asking._solve) as solve:
+            warnings.simplefilter("ignore", sr.SymriskWarning)
+            result = getattr(sr, posed.question)(*posed.arguments, **posed.options, timeout=timeout)
+    except sr.SymriskError as error:
+        result = error
+    seconds, detail = time.process_time() - start, f"{posed}\n{result!r}"
+    if isinstance(result, sr.UndefinedError) and solve.called:
+        asked, _, oracle = solve.call_args.args
+        report = oracle.check(asked, Claim(oo))
+        return Outcome(number, "doubted" if report.note == LOOKS_FINITE else "undefined", f"{detail}\n{report!r}")
+    if isinstance(result, sr.SymriskError):
+        return Outcome(number, "timed out" if isinstance(result, sr.OutOfTime) else "declined", detail, seconds)
+    report = result.check()
+    undecided = {DIVERGES: "infinite", LOOKS_FINITE: "doubted"}.get(report.note, "unchecked")
+    kind = {True: "confirmed", False: "wrong", None: undecided}[report.passed]
+    return Outcome(number, kind, f"{detail}\n{report!r}", seconds, time.process_time() - start - seconds)
 
 
 def main() -> int:
@@ -221,7 +252,7 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the number of the first problem")
     parser.add_argument("--jobs", type=int, default=None, help="processes (default: one for each core)")
     parser.add_argument("--timeout", type=float, default=20, help="seconds for each question")
-    parser.add_argument("--verbose", action="store_true", help="show every problem, not only wrong and crashed ones")
+    parser.add_argument("--verbose", action="store_true", help="show every problem, not only the faults")
     options = parser.parse_args()
 
     outcomes = []
@@ -229,11 +260,13 @@ def main() -> int:
     with ProcessPoolExecutor(options.jobs) as pool:
         for outcome in pool.map(partial(judge, timeout=options.timeout), numbers):
             outcomes.append(outcome)
-            if options.verbose or outcome.kind in ("wrong", "crashed"):
+            if options.verbose or outcome.kind in ("doubted", "wrong", "crashed"):
                 print(f"#{outcome.number} {outcome.kind}: {outcome.detail}\n", flush=True)
     counts = Counter(outcome.kind for outcome in outcomes)
-    for kind in ("confirmed", "infinite", "unchecked", "declined", "wrong", "crashed"):
-        print(f"{kind:10} {counts[kind]:5}  {counts[kind] / len(outcomes):6.1%}")
+    for kind, meaning in KINDS.items():
+        print(f"{kind:10} {counts[kind]:5}  {counts[kind] / len(outcomes):6.1%}  {meaning}")
+    if times := [outcome.seconds for outcome in outcomes if outcome.kind == "declined"]:
+        print(f"declines: median {statistics.median(times):.2f} s")
     if times := [outcome.check_seconds for outcome in outcomes if outcome.check_seconds is not None]:
         print(f"checks: median {statistics.median(times):.2f} s, slowest {max(times):.1f} s")
     return int(counts["wrong"] + counts["crashed"] > 0)

@@ -7,11 +7,12 @@ from functools import lru_cache
 from typing import Any
 
 import mpmath
-from sympy import Add, Dummy, Expr, Float, Function, Integral, Rational, S, Sum, floor
+from sympy import Add, Dummy, Expr, Float, Function, Integral, Rational, S, Sum, floor, log
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.errors import ModelError
 from symrisk.model import families as f
+from symrisk.model.digits import in_decimals
 from symrisk.model.families import Family, Piece
 from symrisk.model.families.base import VARIABLE, ContinuousFamily
 
@@ -100,11 +101,12 @@ def _bracket(reaches: Callable[[Expr], bool], lower: Expr, upper: Expr) -> tuple
 def _solved(level: Expr, family: Family, digits: int) -> Expr:
     """Regula falsi in its Illinois form, with a bisection whenever that has not halved the bracket."""
 
-    cdf = _cdf(family, digits)
+    working = digits + _digits_lost(family)
+    cdf = _cdf(family, working)
 
     def gap(x: Expr) -> Expr:
         check_deadline()
-        return (cdf(x) - level).evalf(digits, maxn=digits)
+        return (cdf(x.evalf(working) if x.is_Float else x) - level).evalf(working, maxn=working)
 
     ends = _bracket(lambda x: bool(gap(x) >= 0), *family.ends)
     low, high = (Float(end.evalf(digits), digits) for end in ends)
@@ -123,6 +125,12 @@ def _solved(level: Expr, family: Family, digits: int) -> Expr:
         else:
             low, gap_low, gap_high, last_side = x, value, gap_high / (2 if last_side < 0 else 1), -1
     return high
+
+
+def _digits_lost(family: Family) -> int:
+    """The distribution function of a law that is cut down to a far tail is a ratio of tiny differences."""
+    masses = (law.mass for law in family.atoms(f.Truncated))
+    return max((int(-log(in_decimals(mass, 5), 10)) for mass in masses if not mass.has(Integral, Sum)), default=0)
 
 
 def _cdf(family: Family, digits: int) -> Callable[[Expr], Expr]:

@@ -57,3 +57,9 @@ def times_log(factor: Array, log: Array) -> Array:
 def pick(rows: Array, places: Array) -> Array:
     """One entry of each row."""
     return rows[np.arange(len(rows)), places]
+
+
+def whole(value: Array) -> int:
+    if np.ndim(value) or not np.isfinite(value) or abs(value - round(value)) > 1e-9:
+        raise CannotTell("a size or a position is not one whole number")
+    return round(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 
@@ -27,13 +28,19 @@ class Effort:
         """For a second run, whose distance from the first measures the error of a tabulated law."""
         return replace(self, depth=0.75 * self.depth, bin_width=1.45 * self.bin_width)
 
+    def varied(self) -> Effort:
+        """As costly, with other bins and other random shifts, whose errors are largely a matter of chance."""
+        return replace(self, bin_width=0.87 * self.bin_width, seed=self.seed + 1000)
+
     def lighter(self) -> Effort:
         """For each of the many inner problems under a prior."""
         base = QUICK if self.budget > QUICK.budget else ROUGH
         return replace(base, depth=min(self.depth, 70), bin_width=self.bin_width, step=1.2 * self.step, seed=self.seed)
 
 
+_CAREFUL_CUTS = tuple(math.sqrt(1.4) * (place - 3.47) for place in range(8))
+
 ROUGH = Effort(36, 1e-5, (-2.2, -0.9, 0.9, 2.2), 60_000, 769, 0.25, 0.4, seed=1)
 QUICK = Effort(45, 1e-7, (-2.4, -1.2, 0.0, 1.2, 2.4), 400_000, 3457, 0.16, 0.22, seed=2)
-#: Shares no node with QUICK, so that it is a second opinion.
-CAREFUL = Effort(220, 1e-8, (-4.1, -2.9, -1.7, -0.55, 0.6, 1.75, 2.95, 4.2), 4_000_000, 65537, 0.09, 0.16, seed=3)
+#: Shares no node with QUICK, nor any point at which a panel is halved, so that it is a second opinion.
+CAREFUL = Effort(220, 1e-8, _CAREFUL_CUTS, 4_000_000, 65537, 0.09, 0.16, seed=3)

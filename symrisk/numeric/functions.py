@@ -54,6 +54,8 @@ LOGARITHMS: dict[str, Callable[..., Array]] = {
     "factorial": lambda x: special.log_gamma(x + 1),
     "binomial": special.log_binomial,
     "beta": special.log_beta,
+    "lowergamma": special.log_lowergamma,
+    "uppergamma": special.log_uppergamma,
     "besselk": special.log_besselk,
     "FallingFactorial": lambda x, k: special.log_binomial(x, k) + special.log_gamma(k + 1),
     "RisingFactorial": lambda x, k: special.log_binomial(x + k - 1, k) + special.log_gamma(k + 1),

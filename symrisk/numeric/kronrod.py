@@ -17,13 +17,30 @@ _KRONROD = (
     *(0.169004726639267903, 0.190350578064785410, 0.204432940075298892, 0.209482141084727828),
 )
 _GAUSS = (0, 0.129484966168869693, 0, 0.279705391489276668, 0, 0.381830050505118945, 0, 0.417959183673469388)
+#: Where the integrand is looked at once more, between the last node and the end.
+_PROBE = 0.9998
+
+
+class Rule(NamedTuple):
+    """Nodes on (−1, 1) and their weights."""
+
+    nodes: Array
+    weights: Array
+    #: Columns of weights whose sums vanish for a polynomial. Their sizes add up to the estimate of the error.
+    nulls: Array
 
 
 @cache
-def kronrod_rule() -> tuple[Array, Array, Array]:
-    """Nodes on (−1, 1), and both sets of weights."""
+def kronrod_rule(*, with_probes: bool) -> Rule:
+    """A jump between the last node and the end escapes both rules. A probe there differs from what the nodes imply."""
     nodes, kronrod, gauss = (np.r_[half, half[-2::-1]] for half in (_NODES, _KRONROD, _GAUSS))
-    return nodes * np.sign(np.arange(15) - 7), kronrod, gauss
+    nodes = nodes * np.sign(np.arange(15) - 7)
+    if not with_probes:
+        return Rule(nodes, kronrod, (kronrod - gauss)[:, None])
+    implied = np.linalg.solve(np.vander(nodes).T, _PROBE ** np.arange(14, -1, -1))
+    surprise = (1 - _NODES[0]) * np.r_[0, -implied, 1]
+    nulls = np.stack([np.pad(kronrod - gauss, 1), surprise, surprise[::-1]], axis=1)
+    return Rule(np.r_[-_PROBE, nodes, _PROBE], np.pad(kronrod, 1), nulls)
 
 
 class Panels(NamedTuple):
@@ -36,8 +53,8 @@ class Panels(NamedTuple):
     def take(self, which: Array) -> Panels:
         return Panels(*(column[which] for column in self))
 
-    def nodes(self) -> Array:
-        return (self.left + self.right)[:, None] / 2 + (self.right - self.left)[:, None] / 2 * kronrod_rule()[0]
+    def nodes(self, rule: Rule) -> Array:
+        return (self.left + self.right)[:, None] / 2 + (self.right - self.left)[:, None] / 2 * rule.nodes
 
     def halved(self) -> Panels:
         middle = (self.left + self.right) / 2

@@ -34,10 +34,13 @@ def compare_laws(
     """``claimed`` is the joint law of its keys, shaped like a prior. They stand for ``quantities``, in order."""
     try:
         variables, fixed = in_order(claimed), in_doubles(point)
-        mass = Quadrature(variables, [S.One], fixed, effort).totals()[:, 0, 0]
+        rule = Quadrature(variables, [S.One], fixed, effort)
+        mass = rule.totals()[:, 0, 0]
         total = compare(
             point, float(mass[VALUE]), Estimate(1.0, SAFETY * mass[ERROR] + 1e-5, "quadrature"), "total mass"
         )
+        if total.passed is False and (mass[VALUE] == 0 or rule.met_overflow):
+            raise CannotTell("the claimed density is past the range of doubles here")
         if not total.passed:
             return [total]
         cuts = [_cuts(variables, level, fixed) for level in _LEVELS]

@@ -14,13 +14,13 @@ from sympy import Basic, Product, S, exp, gamma, oo, pi, sqrt
 from symrisk.model.data import Median, Sample, SampleMean
 from symrisk.model.families import AnyDistribution
 from symrisk.model.families.base import Piece
-from symrisk.numeric.arrays import Array, CannotTell, np
+from symrisk.numeric.arrays import Array, CannotTell, np, whole
 from symrisk.numeric.concrete import concrete_variable
 from symrisk.numeric.convolution import Points, law_of_sum, merged
 from symrisk.numeric.effort import Effort
 from symrisk.numeric.few_nodes import few_nodes
 from symrisk.numeric.marginals import Nodes, Quantiles, atoms_of, nodes_for
-from symrisk.numeric.scope import Draws, Scope, symbols_in, whole
+from symrisk.numeric.scope import Draws, Scope, symbols_in
 from symrisk.numeric.special import beta_share, log_beta, log_gamma
 from symrisk.numeric.usage import DRAW, POSITION, Usage
 from symrisk.numeric.values import family_of, size_of

@@ -63,6 +63,8 @@ class Quadrature:
         self.offset = 0.0
         #: Set this to a list to be given the nodes and log-weights of a one-variable rule.
         self.nodes: list[tuple[Array, Array]] | None = None
+        #: Whether a density was past the range of doubles, and so taken for zero, beside mass that counts.
+        self.met_overflow = False
         self._width = sum(len(one.values) if isinstance(one, Sweep) else 1 for one in integrands)
         self._work = 0
         self._shared: dict[tuple[int, Piece], list[Chart]] = {} if tilt is None else tilt.found
@@ -177,20 +179,23 @@ class Quadrature:
 
     def _adaptive(self, level: int, piece: Piece, columns: Columns, log_weight: Array, chart: Chart) -> Array:
         """Gauss–Kronrod quadrature on each axis of the chart, halving the panels on which the two rules differ."""
-        _, kronrod, gauss = kronrod_rule()
         panels = self._first_panels(level, piece, columns, chart)
+        # A jump that involves an inner variable cannot be located in advance.
+        rule = kronrod_rule(with_probes=level not in self._smooth and level < len(self.variables) - 1)
         totals, most = np.zeros((3, self._width, len(chart))), 4 * len(panels.owner) + 20
         for rounds in range(_MOST_ROUNDS):
             part = chart.take(panels.owner)
-            place = part.at(panels.nodes())
+            place = part.at(panels.nodes(rule))
             at = self._placed(level, piece, columns, part, place)
-            log_density = no_nan(self._scope(at).log_abs(piece.weight) + place.log_slope)
+            log_density = self._scope(at).log_abs(piece.weight) + place.log_slope
+            self.met_overflow |= not np.all(log_density < np.inf)
+            log_density = no_nan(log_density)
             heights = self._inner(level + 1, at, log_weight[part.rows] + log_density)
             half = (panels.right - panels.left) / 2
             if (half < 1e-6).any():  # so near a pole that rounding can hit it
                 heights[:, ~np.isfinite(heights[VALUE]) & (half < 1e-6)[:, None]] = 0
-            sums = heights @ kronrod * half
-            gap = np.abs(heights[VALUE] @ (kronrod - gauss)) * half
+            sums = heights @ rule.weights * half
+            gap = np.abs(heights[VALUE] @ rule.nulls).sum(axis=-1) * half
             sizes = totals[SIZE] + _by_row(sums[SIZE], panels.owner, len(chart))
             allowed = self.effort.accuracy * np.maximum(sizes, sizes.mean(axis=1, keepdims=True))
             rough = (gap > allowed[:, panels.owner] + sums[ERROR]).any(axis=0)
@@ -201,7 +206,7 @@ class Quadrature:
             sums[ERROR] += gap + 3 * beyond
             totals += _by_row(sums[..., ~rough], panels.owner[~rough], len(chart))
             if self.nodes is not None:
-                self.nodes.append((place.x[~rough], (log_density + np.log(half[:, None] * kronrod))[~rough]))
+                self.nodes.append((place.x[~rough], (log_density + np.log(half[:, None] * rule.weights))[~rough]))
             if not rough.any():
                 break
             panels = panels.take(rough).halved()

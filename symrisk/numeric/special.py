@@ -126,9 +126,21 @@ def uppergamma(a: Array, x: Array) -> Array:
     return gamma_shares(a, x)[1] * gamma(a)
 
 
+def log_lowergamma(a: Array, x: Array) -> Array:
+    if np.any(a <= 0) or np.any(x < 0):
+        return np.log(np.abs(lowergamma(a, x)))
+    return np.log(gamma_shares(a, x)[0]) + log_gamma(a)
+
+
+def log_uppergamma(a: Array, x: Array) -> Array:
+    if np.any(a <= 0) or np.any(x < 0):
+        return np.log(np.abs(uppergamma(a, x)))
+    return np.log(gamma_shares(a, x)[1]) + log_gamma(a)
+
+
 def beta_share(a: Array, b: Array, x: Array) -> Array:
-    """The regularised incomplete beta function, for a, b > 0."""
-    flip = x > (a + 1) / (a + b + 2)
+    """The regularised incomplete beta function, for a > 0 and b ≥ 0."""
+    flip = (x > (a + 1) / (a + b + 2)) & (b > 0)
     a, b, x = np.where(flip, b, a), np.where(flip, a, b), np.where(flip, 1 - x, x)
 
     def level(k: int) -> tuple[Array, Array]:

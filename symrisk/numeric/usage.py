@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
 from sympy import Abs, Basic, Expr, Heaviside, Indexed, Max, Min, Piecewise, Product, Sum, ceiling, floor, log, sign
 from sympy.core.relational import Relational
 
+from symrisk.caching import cached_property
 from symrisk.model.atoms import Datum, sources_of
 from symrisk.model.data import Median, Observation, OrderStatistic, SampleMean, SampleVariance
 from symrisk.numeric.cases import Cases

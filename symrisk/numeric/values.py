@@ -6,11 +6,12 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sympy import Basic, Expr, Float, Function, IndexedBase, Integral, Product, S, Sum, exp, gamma, log
+from sympy import Basic, Expr, Float, IndexedBase, Integral, Product, S, Sum
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
 from symrisk.model.data import Sample
+from symrisk.model.digits import reliable_value
 from symrisk.model.evaluation import Values, evaluate
 from symrisk.model.families import Continuous, Family
 from symrisk.model.problem import Problem
@@ -70,30 +71,13 @@ def number_at(expr: Expr, point: Mapping[Any, Any]) -> float:
         return math.nan
     if exact.has(Sum, Product, Integral):  # sympy's evalf of these is silently wrong too often
         return float(values_at(exact, {}))
-    try:
-        rounded = _rounded(exact)
-        value = 0j if rounded.is_Float and rounded._prec < 10 else complex(rounded)  # no digit is left of a zero
-    except (TypeError, ValueError, ZeroDivisionError):
+    if not exact.is_number:
         return math.nan
-    if rounded.is_Float and rounded._prec >= 10 and rounded != 0 and not 1e-300 < abs(value) < 1e300:
+    rounded = reliable_value(exact)
+    if rounded.is_Float and rounded != 0 and not 1e-300 < abs(rounded) < 1e300:
         return math.nan  # past the range of doubles it would pass for 0 or oo
+    value = complex(rounded)
     return value.real if abs(value.imag) <= 1e-15 * abs(value.real) + 1e-40 else math.nan
-
-
-def _rounded(exact: Expr) -> Expr:
-    """sympy gives a special function's argument no guard digits, so erfinv(1 − 1e-27) needs more than are asked for."""
-    rounded = exact.evalf(20)
-    if exact.has(Quantile) or all(isinstance(one, exp | gamma | log) for one in exact.atoms(Function)):
-        return rounded
-    for digits in (60, 300):
-        earlier, rounded = rounded, exact.evalf(digits)
-        if (
-            rounded.is_finite
-            and earlier.is_finite
-            and abs(complex(rounded - earlier)) <= 1e-12 * abs(complex(rounded)) + 1e-100
-        ):
-            return rounded
-    return rounded if rounded.is_infinite else S.NaN
 
 
 def _quantile(level: Expr, family: Family) -> Float:

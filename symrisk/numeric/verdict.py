@@ -9,6 +9,7 @@ from typing import Any
 
 from sympy import Expr, Max, Min, Piecewise
 
+from symrisk.numeric.cancellation import exaggerated_rounding
 from symrisk.numeric.effort import CAREFUL, QUICK, Effort
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Row
 from symrisk.numeric.values import Point, number_at
@@ -20,7 +21,11 @@ _NOTHING = 1e-10
 #: No claim is rejected over a smaller share of its value.
 _SLACK = 1e-7
 _ROWS_NEEDED = 2
-DIVERGENCE = "A divergence is proved, not computed."
+_UNSTEADY = "the numbers are not steady here"
+#: A number whose error is below this share of it has settled, as that of a divergent integral does not.
+_SETTLED = 0.03
+DIVERGES = "A divergence is proved, not computed. The numbers do not settle, which agrees with it."
+LOOKS_FINITE = "A divergence is proved, not computed. At some point the numbers look finite, which does not refute it."
 
 Test = Callable[[Point, Effort], Sequence[Row]]
 
@@ -49,7 +54,7 @@ def compare(point: Mapping[Any, Any], claimed: float, estimate: Estimate, about:
 
 def report(rows: Iterable[Row], note: str = "") -> CheckReport:
     rows = tuple(rows)
-    if any(row.passed is False for row in rows):
+    if _fails(rows):
         return CheckReport(False, rows, note)
     if any(map(_seems_to_diverge, rows)):
         return CheckReport(None, rows, note or "The quantity seems to diverge at a point where the claim is finite.")
@@ -63,17 +68,17 @@ def check_points(points: Sequence[Point], test: Test, note: str = "") -> CheckRe
     results, retried = [], set()
     for place, point in enumerate(points):
         rows = test(point, QUICK)
-        if any(row.passed is False for row in rows):
-            rows = _confirmed(rows, test(point, CAREFUL))
+        if _fails(rows):
+            rows = _second_opinion(rows, point, test)
             retried.add(place)
         results.append(rows)
-        if any(row.passed is False for row in rows):
+        if _fails(rows):
             return report((row for rows in results for row in rows), note)
     blunt = [place for place, rows in enumerate(results) if place not in retried and _could_be_sharper(rows)]
     for place in sorted(blunt, key=lambda place: min(map(_bluntness, results[place])))[:3]:
         if _is_enough([row for rows in results for row in rows]):
             break
-        results[place] = _confirmed(results[place], test(points[place], CAREFUL))
+        results[place] = _second_opinion(results[place], points[place], test)
     return report((row for rows in results for row in rows), note)
 
 
@@ -83,7 +88,7 @@ def check_value(claim: Claim, points: Sequence[Point], compute: Callable[[Point,
         return CheckReport(False, note=f"The quantity is a number, and the claim {claim.value} is not.")
     claimed = {id(point): number_at(claim.value, point) for point in points}
     if claim.value.is_infinite:  # at an edge such as p = 0 the data are constant, and nothing diverges
-        points = points[:2]
+        points = points[:4]
     found = check_points(points, lambda point, effort: [compare(point, claimed[id(point)], compute(point, effort))])
     return unless_only_zeros(found, claim.value)
 
@@ -93,6 +98,33 @@ def unless_only_zeros(found: CheckReport, value: Expr) -> CheckReport:
     if found.passed and value.has(Max, Min, Piecewise) and not any(abs(row.claimed or 0) > 0 for row in found.rows):
         return CheckReport(None, found.rows, "No point was found at which the claim is other than zero.")
     return found
+
+
+def _fails(rows: Sequence[Row]) -> bool:
+    return any(row.passed is False for row in rows)
+
+
+def _second_opinion(first: Sequence[Row], point: Point, test: Test) -> Sequence[Row]:
+    """The careful rows. Those that fail are withdrawn if rounding errors or chance could be the cause."""
+    rows = _confirmed(first, test(point, CAREFUL))
+    if not _fails(rows):
+        return rows
+    plain, effort = (first, QUICK) if _fails(first) else (rows, CAREFUL)
+    with exaggerated_rounding():
+        disturbed = test(point, effort.varied())
+    if len(plain) == len(disturbed) and all(map(_is_steady, plain, disturbed)):
+        return rows
+    return [replace(row, method=_UNSTEADY, passed=None) if row.passed is False else row for row in rows]
+
+
+def _is_steady(plain: Row, disturbed: Row) -> bool:
+    if plain.passed is not False:
+        return True
+    numbers = (plain.claimed, plain.computed, disturbed.claimed, disturbed.computed)
+    if disturbed.passed is not False or not all(isinstance(one, float) and math.isfinite(one) for one in numbers):
+        return disturbed.passed is False
+    gap = plain.claimed - plain.computed
+    return bool(abs(disturbed.claimed - disturbed.computed - gap) <= abs(gap) / 2)
 
 
 def _confirmed(first: Sequence[Row], second: Sequence[Row]) -> Sequence[Row]:
@@ -138,6 +170,5 @@ def _why_undecided(rows: Sequence[Row]) -> str:
     if not rows:
         return "No test point was found inside the parameter space and the conditions."
     if all(isinstance(row.claimed, float) and math.isinf(row.claimed) for row in rows):
-        is_finite = all(row.tolerance < SHARPNESS * abs(row.computed) for row in rows)
-        return DIVERGENCE + " The numbers look finite, which does not refute it." * is_finite
+        return LOOKS_FINITE if any(row.tolerance < _SETTLED * abs(row.computed) for row in rows) else DIVERGES
     return "The numbers do not contradict the claim, but are not accurate enough to tell it from one that is 1% off."

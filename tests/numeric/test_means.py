@@ -150,6 +150,14 @@ def test_a_mean_that_does_not_exist_gets_no_sharp_value(expr):
     assert not estimate.error < 0.05 * abs(estimate.value)
 
 
+@pytest.mark.parametrize("effort", [QUICK, CAREFUL], ids=["quick", "careful"])
+def test_a_jump_of_an_outer_variable_is_within_the_bound_wherever_it_falls(effort):
+    X = Sample("X", Pareto(shape=Rational(7, 3), scale=1), 2)
+    for cut in (1.031216102311138, 1.0312, 1.7):
+        estimate = mean_at(indicator(X.min() <= x), {x: cut}, effort=effort)
+        assert abs(estimate.value - (1 - cut ** (-14 / 3))) <= estimate.error < 1e-4
+
+
 def test_an_outcome_of_infinite_value_is_certain():
     estimate = mean_at(of(Bernoulli(S.Half), 3, lambda X: 1 / X.mean()), {})
     assert (estimate.value, estimate.error) == (math.inf, 0)

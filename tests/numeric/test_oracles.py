@@ -36,6 +36,7 @@ from symrisk.model.posing import pose
 from symrisk.numeric import bayes, expectations
 from symrisk.numeric.points import points_for
 from symrisk.numeric.report import Claim
+from symrisk.numeric.verdict import DIVERGES, LOOKS_FINITE
 
 n, p, a, b, c, i, t, d, v, mu, sigma, theta, lam = symbols("n p a b c i t d v mu sigma theta lam")
 HALF = Rational(1, 2)
@@ -235,6 +236,12 @@ def test_a_missing_condition_is_not_passed():
 def test_a_divergence_is_confirmed_only_where_an_outcome_shows_it():
     assert check("risk", oo, COINS.mean(), target=p, loss=sr.KLLoss(COINS.family)).passed is True
     assert check("expectation", oo, sr.Observation("X", sr.Normal(10, 1)) ** -2).passed is None
+
+
+def test_a_claim_of_infinity_is_told_whether_the_numbers_settle():
+    assert check("expectation", oo, WAITS[1] ** -1).note == DIVERGES
+    assert check("expectation", oo, WAITS[1] ** -HALF).note == LOOKS_FINITE
+    assert check("expectation", oo, WAITS.mean() ** -2).note == LOOKS_FINITE  # it is infinite only for n ≤ 2
 
 
 def test_zero_is_checked_against_the_size_of_the_terms():

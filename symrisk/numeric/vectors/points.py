@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 from sympy import And, Basic, Dummy, Expr, ImmutableMatrix, MatrixExpr, MatrixSymbol, Rational, S, eye
 
+from symrisk.caching import cached_property
 from symrisk.errors import ModelError
 from symrisk.model.atoms import Datum
 from symrisk.model.evaluation import evaluate

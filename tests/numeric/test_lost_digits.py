@@ -1,0 +1,84 @@
+"""Cancellation and underflow lead to more precision or to "cannot tell", and never to a rejection."""
+
+import math
+
+import pytest
+from sympy import Interval, Rational, S, erf, erfc, erfinv, exp, log, oo, pi, sqrt, symbols
+
+import symrisk as sr
+from symrisk.model.families.base import VARIABLE
+from symrisk.model.posing import pose
+from symrisk.model.quantile import Quantile
+from symrisk.numeric import expectations
+from symrisk.numeric.report import Claim
+from symrisk.numeric.values import number_at, values_at
+
+x = symbols("x")
+
+
+def law_check(statistic, family):
+    return expectations.DISTRIBUTION.check(pose("distribution", subjects=[statistic]), Claim(family))
+
+
+def mills_ratio(z):
+    """√π·z·exp(z²)·erfc(z), by its asymptotic series."""
+    return sum((-1) ** k * math.prod(range(1, 2 * k, 2)) / (2 * z * z) ** k for k in range(8))
+
+
+@pytest.mark.parametrize(
+    ("expr", "expected"),
+    [
+        (erfinv(1 - erfc(x)), 20),
+        (sqrt(pi) * x * exp(x**2) * (1 - erf(x)), mills_ratio(20)),
+        (3 + exp(-(x**2)) / (sqrt(pi) * (1 - erf(x))), 3 + 20 / mills_ratio(20)),
+        (exp(10 * x) * log(1 + exp(-10 * x)), 1),
+        (log(x) - log(4) - log(5), 0),
+        (1 + log(x) - log(4) - log(5), 1),
+    ],
+    ids=str,
+)
+def test_a_claim_is_evaluated_at_the_precision_that_it_needs(expr, expected):
+    assert number_at(expr, {x: 20}) == pytest.approx(expected, rel=1e-13, abs=0)
+
+
+@pytest.mark.parametrize("expr", [exp(x**2) * (1 - erf(x)), 3 + exp(-(x**2)) / (1 - erf(x)), erfinv(1 - erfc(x))])
+def test_past_every_precision_a_claim_has_no_value(expr):
+    assert math.isnan(number_at(expr, {x: 70}))
+
+
+def test_a_constant_in_a_density_keeps_its_digits():
+    assert values_at(sqrt(pi) * x * exp(x**2) * (1 - erf(x)), {x: 20}) == pytest.approx(mills_ratio(20), rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        sr.Truncated(sr.Normal(0, 1), Interval(12, oo)),
+        sr.Truncated(sr.InverseGamma(Rational(180, 7), scale=Rational(4, 7)), Interval(S.Half, oo)),
+        sr.Truncated(sr.Gamma(Rational(601, 3), rate=1), Interval(400, oo)),
+    ],
+    ids=str,
+)
+def test_a_law_that_is_cut_down_to_a_far_tail_is_confirmed(law):
+    X = sr.Observation("X", law)
+    assert law_check(X, law).passed is True
+    assert law_check(X * Rational(101, 100), law).passed is False
+
+
+def test_a_density_that_cancels_at_every_node_is_not_rejected():
+    """The right law, written so that doubles keep two of its digits."""
+    X = sr.Observation("X", sr.Exponential(1))
+    nothing = 10**14 * (1 - erf(VARIABLE) - erfc(VARIABLE))
+    law = sr.Continuous._from_args(exp(-VARIABLE) * (1 + nothing), Interval(0, oo))
+    assert law_check(X, law).passed is None
+
+
+def test_an_integrand_that_cancels_does_not_refute_a_claim():
+    tail = sr.Observation("U", sr.Uniform(6, 7))
+    problem = pose("expectation", subjects=[(1 - erf(tail)) / erfc(tail)])
+    assert expectations.MOMENT.check(problem, Claim(S.One)).passed is None
+
+
+def test_a_quantile_of_a_far_tail():
+    median = float(Quantile(S.Half, sr.Truncated(sr.Normal(0, 1), Interval(20, oo))))
+    assert math.erfc(median / math.sqrt(2)) == pytest.approx(math.erfc(20 / math.sqrt(2)) / 2, rel=1e-10, abs=0)
