@@ -60,7 +60,9 @@ def in_cases(compute: Callable[[Domain], _Result], domain: Domain) -> list[tuple
             if plain is not S.false and not (part := narrowed.given(side, plain)).is_empty:
                 yield from split(part, (*asked, plain))
 
-    return list(split(domain, ()))
+    # Conditions that are each possible may turn out to contradict each other.
+    cases = list(split(domain, ()))
+    return [case for case in cases if case[0] is not S.false] or cases
 
 
 def holds(condition: Boolean, domain: Domain) -> bool:

@@ -163,3 +163,11 @@ def test_no_closed_form_carries_the_sum():
         solve(sp.sqrt(k) * po, 0, oo)
 
     assert isinstance(caught.value.integral, sp.Sum)
+
+
+def test_facts_that_contradict_each_other_do_not_make_a_sum_undefined():
+    """A risk would then be taken for infinite."""
+    top, trials, place = sp.symbols("top trials place", integer=True)
+    impossible = Domain([top >= 0, top <= trials, S.false])
+    with pytest.raises(NoClosedForm):
+        summate(place * sp.binomial(trials, place) * 2**place, place, 0, top, impossible)

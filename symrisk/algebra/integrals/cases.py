@@ -48,6 +48,8 @@ class Result:
     def outcome(self, domain: Domain) -> Outcome | None:
         """``None`` if there is no value anywhere."""
         finite_if, requires = (tidy_condition(one, domain) for one in (self.finite_if, self.requires))
+        if requires is S.false:  # no case was solved, which does not show that there is no value
+            raise Stuck
         method = " and ".join(self.methods[:2])
         if finite_if is S.true:
             return Outcome(self.value, requires=requires, trusted=self.trusted, method=method)

@@ -162,11 +162,23 @@ def _masses(statistic: OrderStatistic, context: Context) -> Step | None:
     if len(pieces) > 1:
         return None
     cdf = cdf_of(law, context)
+    cdf = cdf._replace(value=_defined_at_the_top(cdf, law))
     before = cdf.at(cdf.x - 1)
     if cdf.at(law.ends[0] - 1).has(S.NaN, S.ComplexInfinity) or before.has(betainc_regularized, uppergamma):
         before = cdf.value - law.formula(cdf.x)
     mass = at_least(k, n, cdf.value) - at_least(k, n, before)
     return Step(statistic, with_masses(mass, cdf.x, *law.ends, context), reason, relation="~", trusted=cdf.trusted)
+
+
+def _defined_at_the_top(cdf: Cdf, law: Family) -> Expr:
+    """I_z(a, b) is undefined at a = 0, which a binomial reaches at its greatest value. 1 − I_{1−z}(b, a) is not."""
+    top = {cdf.x: law.ends[1]}
+    reflected = {
+        share: 1 - betainc_regularized(share.args[1], share.args[0], 0, 1 - share.args[3])
+        for share in cdf.value.atoms(betainc_regularized)
+        if share.args[2] == 0 and substitute(share.args[0], top) == 0
+    }
+    return cdf.value.xreplace(reflected)
 
 
 def _through_uniforms(expr: Basic, ordered: list[OrderStatistic], context: Context) -> Rewriting | None:
