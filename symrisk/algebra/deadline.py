@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import inspect
 import math
 import os
 import sys
@@ -89,15 +90,17 @@ class _Watchdog(threading.Thread):
         Nor is it good to cut into code that holds a lock, or into mpmath, which fills tables as it goes.
         """
         frame = sys._current_frames().get(self.watched)
-        packages = []
+        packages, is_plain = [], True
         while frame is not self._block:
             if frame is None or frame.f_code is _Watchdog.stand_down.__code__:
                 return False
             packages.append(frame.f_globals.get("__name__", "").partition(".")[0])
+            if len(packages) <= 2:  # the first may be a profile hook
+                is_plain &= packages[-1] in ("sympy", "symrisk") and not frame.f_code.co_flags & inspect.CO_GENERATOR
             frame = frame.f_back
         if "importlib" in packages or "_frozen_importlib" in packages:
             return False
-        return anywhere or ("mpmath" not in packages and packages[:1] in ([], ["sympy"], ["symrisk"]))
+        return anywhere or (is_plain and "mpmath" not in packages)
 
     def stand_down(self) -> None:
         try:

@@ -32,7 +32,7 @@ _MODEST, _MODEST_DENOMINATOR = 300, 10_000
 #: What may arise on the way to an answer.
 _MOST_WORKING_DIGITS = 50_000
 _LARGEST_FACTORIAL = 15_000
-_MOST_TERMS = 2000
+_MOST_TERMS = 1200
 _HIGHEST_DEGREE = 100_000
 _MOST_ROOT_DIGITS = 1000
 _MOST_EXPONENT_BITS = 5000
@@ -116,6 +116,8 @@ def short_numbers(*, watched: bool = True) -> Iterator[None]:
         yield
     except (_Refused, MemoryError):
         raise TooLong from None
+    except RecursionError:
+        raise ModelError("This is nested too deeply for sympy. Write it in fewer levels, or in parts.") from None
     except ValueError as error:
         if "integer string conversion" in str(error):
             raise TooLong from None
@@ -177,7 +179,7 @@ _COSTLY: dict[Any, Callable[..., Any]] = {
     sp.uppergamma.eval: lambda _, a, x: _is_written_out(a, _MOST_TERMS),
     sp.polygamma.eval: lambda _, order, x: x.is_Rational and max(abs(x), x.q) > _MOST_TERMS,
     sp.zeta.eval: lambda _, s, a: any(_is_written_out(one, _MOST_TERMS) for one in (s, a) if one is not None),
-    sp.harmonic.eval: lambda _, n, m: n.is_Integer and n * (m if m and m.is_Integer else 1) > 2 * _MOST_TERMS,
+    sp.harmonic.eval: lambda _, n, m: n.is_Integer and n * (m if m and m.is_Integer else 1) > 4 * _MOST_TERMS,
     densebasic.dup_from_dict: _is_long_list,
     densebasic.dmp_from_dict: _is_long_list,
     libmp.mpf_exp: lambda x, *_: x[2] + x[3] > _MOST_EXPONENT_BITS,

@@ -5,12 +5,12 @@ Their continued fractions take about as many terms as the cube root of the shape
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from itertools import count
 from typing import Any
 
-import mpmath
-from sympy import Expr, Float, betainc_regularized, lowergamma, uppergamma
+from sympy import Expr, Float, betainc_regularized, exp, gamma, lowergamma, uppergamma
 
 from symrisk.algebra.deadline import check_deadline
 
@@ -29,44 +29,46 @@ def shapes_of(function: Any, args: Sequence[Expr]) -> Sequence[Expr]:
 
 def incomplete(function: Any, args: Sequence[Expr], digits: int) -> Expr:
     """``lowergamma``, ``uppergamma`` or ``betainc_regularized`` from 0, as a float."""
-    mp = mpmath.mp.clone()
-    mp.dps = digits + _GUARD_DIGITS
-    *shapes, x = (mp.make_mpf(Float(arg.evalf(mp.dps), mp.dps)._mpf_) for arg in args)
+    working = digits + _GUARD_DIGITS
+    *shapes, x = (Float(arg.evalf(working), working) for arg in args)
     if function is betainc_regularized:
         a, b, _ = shapes
-        value = _beta_below(mp, a, b, x) if x * (a + b + 2) < a + 1 else 1 - _beta_below(mp, b, a, 1 - x)
-    else:
-        (a,) = shapes
-        is_below = x < a + 1
-        tail = x**a * mp.exp(-x) * (_fraction(mp, _below(a, x)) / a if is_below else _fraction(mp, _above(a, x)) / x)
-        value = tail if is_below == (function is lowergamma) else mp.gamma(a) - tail
-    return Float(Float(value._mpf_, precision=mp.prec), digits)
+        is_below = x * (a + b + 2) < a + 1
+        a, b, x = (a, b, x) if is_below else (b, a, 1 - x)
+        front = x**a * (1 - x) ** b * gamma(a + b) / (a * gamma(a) * gamma(b))
+        tail = front * _fraction(_beta_below, (a, b, x), working)
+        return Float(tail if is_below else 1 - tail, digits)
+    (a,) = shapes
+    is_below = bool(x < a + 1)
+    front = x**a * exp(-x) / (a if is_below else x)
+    tail = front * _fraction(_gamma_below if is_below else _gamma_above, (a, x), working)
+    return Float(tail if is_below == (function is lowergamma) else gamma(a) - tail, digits)
 
 
-def _beta_below(mp: Any, a: Any, b: Any, x: Any) -> Any:
-    terms = (
-        (-(a + m) * (a + b + m) * x / (k * (k + 1)), (m + 1) * (b - m - 1) * x / ((k + 1) * (k + 2)))
-        for m, k in zip(count(), count(a, 2))
-    )
-    return x**a * (1 - x) ** b / (a * mp.beta(a, b)) * _fraction(mp, terms)
+def _beta_below(m: int, a: Decimal, b: Decimal, x: Decimal) -> tuple[Decimal, Decimal]:
+    k = a + 2 * m
+    return -(a + m) * (a + b + m) * x / (k * (k + 1)), (m + 1) * (b - m - 1) * x / ((k + 1) * (k + 2))
 
 
-def _below(a: Any, x: Any) -> Iterator[tuple[Any, Any]]:
-    return ((-(a + m) * x / (k * (k + 1)), (m + 1) * x / ((k + 1) * (k + 2))) for m, k in zip(count(), count(a, 2)))
+def _gamma_below(m: int, a: Decimal, x: Decimal) -> tuple[Decimal, Decimal]:
+    k = a + 2 * m
+    return -(a + m) * x / (k * (k + 1)), (m + 1) * x / ((k + 1) * (k + 2))
 
 
-def _above(a: Any, x: Any) -> Iterator[tuple[Any, Any]]:
-    return (((m - a) / x, m / x) for m in count(1))
+def _gamma_above(m: int, a: Decimal, x: Decimal) -> tuple[Decimal, Decimal]:
+    return (m + 1 - a) / x, (m + 1) / x
 
 
-def _fraction(mp: Any, pairs: Iterator[tuple[Any, Any]]) -> Any:
-    """1/(1 + d₁/(1 + d₂/(1 + ⋯))), with the d's given two at a time."""
-    tops, bottoms, value = (mp.zero, mp.one), (mp.one, mp.one), mp.zero
-    tolerance = mp.mpf(10) ** (_GUARD_DIGITS // 2 - mp.dps)
-    while True:
-        check_deadline()
-        for d in next(pairs):
-            tops, bottoms = (tops[1], tops[1] + d * tops[0]), (bottoms[1], bottoms[1] + d * bottoms[0])
-        value, last = tops[1] / bottoms[1], value
-        if abs(value - last) <= tolerance * abs(value):
-            return value
+def _fraction(pair: Callable[..., tuple[Decimal, Decimal]], args: Sequence[Expr], digits: int) -> Expr:
+    """1/(1 + d₁/(1 + d₂/(1 + ⋯))), where ``pair(m, *args)`` is d₂ₘ₊₁ and d₂ₘ₊₂. Decimal is quicker than mpmath."""
+    with localcontext(Context(prec=digits, Emin=MIN_EMIN, Emax=MAX_EMAX)):
+        numbers = [Decimal(str(arg)) for arg in args]
+        tops, bottoms, value = (Decimal(0), Decimal(1)), (Decimal(1), Decimal(1)), Decimal(0)
+        for m in count():
+            check_deadline()
+            for d in pair(m, *numbers):
+                tops, bottoms = (tops[1], tops[1] + d * tops[0]), (bottoms[1], bottoms[1] + d * bottoms[0])
+            value, last = tops[1] / bottoms[1], value
+            if abs(value - last) <= abs(value).scaleb(_GUARD_DIGITS // 2 - digits):
+                break
+    return Float(str(value), digits)

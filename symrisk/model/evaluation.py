@@ -14,6 +14,7 @@ from sympy import (
     Float,
     Indexed,
     IndexedBase,
+    Interval,
     MatrixSymbol,
     Mul,
     Piecewise,
@@ -43,7 +44,6 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.long_numbers import (
     MOST_DIGITS,
     digits,
-    is_large,
     is_too_long,
     limited,
     may_grow_long,
@@ -54,6 +54,7 @@ from symrisk.errors import ModelError
 from symrisk.model import long_data
 from symrisk.model.atoms import Datum, remodel, sources_of
 from symrisk.model.data import Median, Observation, OrderStatistic, Sample, SampleMean, SampleVariance
+from symrisk.model.digits import in_decimals, interval_of
 from symrisk.model.families import Family
 from symrisk.model.inputs import as_sympy
 from symrisk.model.problem import map_leaves
@@ -67,7 +68,7 @@ _MOST_WORKING_DIGITS = 10 * MOST_DIGITS
 #: Enough for (1 − 1/n)ⁿ and for ratios of gamma functions at n = 10¹⁵. A longer number gets more.
 _WORKING_DIGITS = 80
 #: An incomplete gamma or beta function of a larger shape is a Float too.
-_LARGEST_SHAPE = 200
+LARGEST_SHAPE = 200
 _GROWING = (gamma, loggamma, factorial, binomial, beta, harmonic, polygamma, lowergamma, uppergamma, rf, ff, zeta)
 
 
@@ -88,6 +89,13 @@ def evaluate(expr: Any, values: Mapping[Any, Any]) -> Any:
     The data's length gives the sample size, and unused keys are ignored. Exact input gives an exact value.
     """
     return Point(values).evaluate(expr)
+
+
+def value_with_digits(expr: Expr, numbers: Mapping[Basic, Basic], digits: int) -> Expr:
+    """``expr`` at ``numbers``: exact where that is short, and elsewhere with this many digits."""
+    values = Values({})
+    values._digits = digits + _DIGITS
+    return values._walk(expr, numbers)
 
 
 class Point:
@@ -152,20 +160,22 @@ class Values:
     def _value(self, expr: Basic) -> Basic:
         self._rounded = False
         result = self._walk(expr, self.numbers)
-        self._rounded |= is_too_long(result)
         if result.has(S.NaN, S.ComplexInfinity):
             raise ModelError(f"{expr} is not defined at these values: it divides by zero there.")
-        if not (self.inexact or self._rounded):
-            return result
-        if isinstance(result, Family):
-            return result.func(*(arg.evalf(_DIGITS) if _is_inexact(arg) else arg for arg in result.args))
-        return result.evalf(_DIGITS) if isinstance(result, Expr) and (result.is_number or self._rounded) else result
+        if self.inexact:
+            if isinstance(result, Family):
+                result = result.func(*(in_decimals(arg, _DIGITS) if _is_inexact(arg) else arg for arg in result.args))
+            elif isinstance(result, Interval):
+                return Interval(*(in_decimals(end, _DIGITS) for end in result.args[:2]), *result.args[2:])
+            elif isinstance(result, Expr) and result.is_number:
+                return in_decimals(result, _DIGITS)
+        return _shortened(result) if self._rounded or is_too_long(result) else result
 
     def _number(self, value: Any, role: str) -> Basic:
         self.inexact |= isinstance(value, numbers.Real) and not isinstance(value, numbers.Rational)
         number = as_sympy(value, role)
         if number.is_Rational:
-            self._is_large |= is_large(number)
+            self._is_large |= _is_past_exact(number)
             self._digits = max(self._digits, 20 + 4 * int(digits(number)))
         return number
 
@@ -235,17 +245,17 @@ class Values:
 
     def _applied(self, expr: Basic, args: list[Basic]) -> Basic:
         """``expr`` with new arguments, which are rounded if the exact value would be too long."""
-        if any(shape > _LARGEST_SHAPE for shape in tails.shapes_of(expr.func, args)):
+        if any(shape > LARGEST_SHAPE for shape in tails.shapes_of(expr.func, args)):
             self._rounded = True
             return tails.incomplete(expr.func, args, self._digits)
-        if expr.is_Pow and _is_long_power(*args):
+        if expr.is_Pow and (_is_long_power(*args) or (self.inexact and _is_awkward_power(*args))):
             number, rest = args[0].as_independent(*args[0].free_symbols, as_Add=False)
             args = [self._round(number) * rest, args[1] if args[1].is_Integer else self._round(args[1])]
         elif isinstance(expr, exp) and args[0].has(log) and any(map(_is_past_exact, args[0].atoms(Rational))):
             args = [self._round(args[0])]  # exp(k log m) becomes a power of m
         elif isinstance(expr, _GROWING) and _is_long_product(expr, args):
             args = [arg if arg in (0, 1, -1) or not arg.is_number else self._round(arg) for arg in args]
-        return expr.func(*args)
+        return interval_of(*args) if isinstance(expr, Interval) else expr.func(*args)
 
     def _round(self, number: Expr) -> Expr:
         self._rounded = True
@@ -306,6 +316,18 @@ class Values:
         return S(ordered[rank - 1])
 
 
+def _shortened(expr: Basic) -> Basic:
+    """``expr`` with a float for each constant in it that was rounded or is too long."""
+    if not (expr.has(Float) or is_too_long(expr)):
+        return expr
+    if isinstance(expr, Expr) and expr.is_number:
+        return in_decimals(expr, _DIGITS)
+    if isinstance(expr, Add | Mul) and not expr.is_Matrix:
+        constant = expr.func(*(arg for arg in expr.args if arg.is_number))
+        return expr.func(_shortened(constant), *(_shortened(arg) for arg in expr.args if not arg.is_number))
+    return expr.func(*map(_shortened, expr.args))
+
+
 def _is_past_exact(number: Basic) -> bool:
     return number.is_Rational and abs(number.p) > LARGEST_EXACT * number.q
 
@@ -318,6 +340,11 @@ def _is_long_power(base: Basic, exponent: Basic) -> bool:
         return False
     longest = max((power_digits(one, exponent) for one in number.atoms(Rational)), default=0)
     return _is_past_exact(exponent) or longest > _MOST_WORKING_DIGITS
+
+
+def _is_awkward_power(base: Basic, exponent: Basic) -> bool:
+    """The exact roots and reciprocals of many long decimals are slow to form and to add."""
+    return base.is_Rational and base.q > 10**6 and exponent.is_Rational and (exponent.q > 1 or exponent.p < 0)
 
 
 def _is_long_product(function: Basic, args: list[Basic]) -> bool:

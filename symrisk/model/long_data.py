@@ -45,7 +45,8 @@ def accumulate(term: Expr, index: Symbol, positions: range, data: Mapping[Basic,
         places = list(map(lambdify(index, draw.indices[0], dummify=True, modules="math"), positions))
         if min(places) < 1 or max(places) > len(data[draw.base]):
             raise ModelError(f"{draw} runs past the {len(data[draw.base])} values of {draw.base} that were given.")
-        columns.append([data[draw.base][place - 1] for place in places])
+        observed = data[draw.base]
+        columns.append([observed[place - 1] for place in places])
     try:
         terms = list(
             map(lambdify([index, *names], plain, dummify=True, modules=["math", "mpmath"]), positions, *columns)

@@ -13,6 +13,7 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.errors import ModelError
 from symrisk.model import families as f
 from symrisk.model.digits import in_decimals
+from symrisk.model.evaluation import LARGEST_SHAPE, value_with_digits
 from symrisk.model.families import Family, Piece
 from symrisk.model.families.base import VARIABLE, ContinuousFamily
 
@@ -70,10 +71,11 @@ def _is_numeric(level: Expr, family: Family) -> bool:
 
 def _least_value(level: Expr, family: Family) -> Expr:
     """The quantile of a discrete law, exactly."""
+    cdf = _of_large_law(family, 50) if _is_large(family) else family.cdf
 
     def reaches(x: Expr) -> bool:
         check_deadline()
-        return bool((family.cdf(x) - level).evalf(40, chop=Float(10) ** -35) >= 0)
+        return bool((cdf(x) - level).evalf(40, chop=Float(10) ** -35) >= 0)
 
     pieces = family.pieces(VARIABLE)
     found = [piece.lower for piece in pieces if piece.kind == "point" and reaches(piece.lower)]
@@ -136,12 +138,25 @@ def _digits_lost(family: Family) -> int:
 def _cdf(family: Family, digits: int) -> Callable[[Expr], Expr]:
     if isinstance(family, ContinuousFamily):
         # sympy writes an incomplete gamma function of a whole number out in full, term by term.
-        return family.func(*(arg.evalf(digits) if isinstance(arg, Expr) else arg for arg in family.args)).cdf
+        rounded = family.func(*(arg.evalf(digits) if isinstance(arg, Expr) else arg for arg in family.args))
+        return _of_large_law(rounded, digits) if _is_large(family) else rounded.cdf
     point = Dummy(real=True)
     if not (formula := family.cdf(point)).has(Integral, Sum):
         return lambda x: formula.subs(point, x)
     masses = [_MassBelow(piece, digits) for piece in family.pieces(VARIABLE)]
     return lambda x: Add(*(mass(x) for mass in masses))
+
+
+def _is_large(family: Family) -> bool:
+    """Whether it is a named law whose distribution function mpmath may fail to sum."""
+    return any(abs(family.args[one.place]) > LARGEST_SHAPE for one in family.declared)
+
+
+def _of_large_law(family: Family, digits: int) -> Callable[[Expr], Expr]:
+    point = Dummy(real=True)
+    if (formula := family.cdf(point)).has(Integral, Sum):
+        return family.cdf
+    return lambda x: family.cdf(x) if x.is_infinite else value_with_digits(formula, {point: x}, digits)
 
 
 class _MassBelow:

@@ -14,13 +14,14 @@ from symrisk.algebra.long_numbers import TooLong, is_large, is_too_long, may_gro
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import remodel
 from symrisk.model.evaluation import evaluate
+from symrisk.model.families import Poisson
 from symrisk.model.problem import Problem, map_leaves
 from symrisk.probability.context import Context
 from symrisk.steps import Step, Text, say
 
-#: A sample size, a number of trials or a shape above the first is never tried as a number. Above the second it may be
-#: the cause of a number that is too long, since the shape of a sum is the size times that of one draw.
-_HUGE, _SIZEABLE = 100_000, 100
+#: A sample size, a number of trials or a shape above this is never tried as a number.
+_HUGE = 100_000
+_SIZEABLE = 100
 #: These let the size grow or choose it, so a fixed size must not become a symbol.
 _ABOUT_THE_SIZE = (
     "asymptotic_variance",
@@ -52,9 +53,14 @@ def stated(problem: Problem) -> tuple[Any, ...]:
 
 
 def _sizes(problem: Problem) -> set[Rational]:
+    """The sample sizes, numbers of trials and shapes that may be the cause of a number that is too long."""
     laws = [*(source.family for source in problem.sources), *problem.prior.values()]
     sizes = [*(source.size for source in problem.sources), *(one for law in laws for one in (*law.sizes, *law.shapes))]
-    return {size for size in sizes if size.is_Rational and size > _SIZEABLE}
+    numbers = {size for size in sizes if size.is_Rational and size > 1}
+    # The total of n draws from Poisson(λ) or Gamma(α) has the parameter nλ or nα.
+    each = (one for law in laws for one in (law.args if isinstance(law, Poisson) else (*law.sizes, *law.shapes)))
+    largest = max((one for one in each if one.is_Rational), default=1)
+    return {size for size in numbers if size > _SIZEABLE or size * largest > 10 * _SIZEABLE}
 
 
 def _choices(problem: Problem, sizes: set[Rational]) -> Iterator[tuple[Rational, ...]]:
@@ -115,8 +121,8 @@ def _with_symbols_for(numbers: Sequence[Rational], rule: Callable[..., Step], co
 def _true_of(values: dict[Symbol, Rational]) -> Iterator[Boolean]:
     """How large the numbers are, roughly, and their order."""
     for symbol, number in values.items():
-        if number > _SIZEABLE:
-            yield symbol > (_HUGE if number > _HUGE else _SIZEABLE)
+        if number > _SIZEABLE or number.is_Integer:
+            yield symbol >= min(number, _HUGE if number > _HUGE else _SIZEABLE)
         else:
             yield from (symbol > floor(number), symbol < floor(number) + 1)
     yield from (smaller < larger for smaller, larger in pairwise(values))
