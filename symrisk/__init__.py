@@ -1,5 +1,9 @@
 """Statistical decision theory in closed form, with worked steps and an independent numeric check."""
 
+# sympy loads these in its first sum and its first exp. Here they count against no question's time limit.
+import sympy.sets.setexpr
+import sympy.tensor.tensor  # noqa: F401
+
 from symrisk.errors import ModelError, NoClosedForm, OutOfTime, SymriskError, SymriskWarning, Undecided, UndefinedError
 from symrisk.homework import Document, Homework, solve_file
 from symrisk.model.data import Observation, Sample

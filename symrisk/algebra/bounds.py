@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
+from operator import methodcaller
 from typing import NamedTuple
 
-from sympy import And, Expr, Poly, Rational, S, Symbol, ceiling, default_sort_key, floor
+from sympy import And, Expr, Poly, Rational, S, Symbol, ceiling, floor
 from sympy.core.relational import Equality, GreaterThan, LessThan, Relational, StrictGreaterThan, StrictLessThan
 from sympy.logic.boolalg import Boolean
 
@@ -35,6 +36,11 @@ class Bounds:
     @property
     def symbols(self) -> set[Symbol]:
         return self.lower.free_symbols | self.upper.free_symbols
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether numeric bounds leave no point between them."""
+        return order(self.upper, self.lower) < (self.lower_open or self.upper_open)
 
 
 def margins(fact: Boolean) -> Iterator[Margin]:
@@ -84,10 +90,10 @@ def numeric_bounds(facts: Iterable[Margin]) -> dict[Symbol, Bounds]:
 
 def linear_parts(expr: Expr, symbol: Symbol) -> tuple[Expr, Expr] | None:
     """The slope and intercept of ``expr`` in ``symbol``, if it is written as a line."""
-    if not expr.has_free(symbol):
-        return S.Zero, expr
     if expr == symbol:
         return S.One, S.Zero
+    if expr.is_Number or not expr.has_free(symbol):
+        return S.Zero, expr
     if expr.is_Add:
         slope = intercept = S.Zero
         for term in expr.args:
@@ -96,7 +102,9 @@ def linear_parts(expr: Expr, symbol: Symbol) -> tuple[Expr, Expr] | None:
             slope, intercept = slope + line[0], intercept + line[1]
         return slope, intercept
     if expr.is_Mul:
-        constant, rest = expr.as_independent(symbol, as_Add=False)
+        constant, rest = expr.as_coeff_Mul()
+        if rest != symbol:
+            constant, rest = expr.as_independent(symbol, as_Add=False)
         if not rest.is_Mul and (line := linear_parts(rest, symbol)) is not None:
             return constant * line[0], constant * line[1]
     return None
@@ -115,6 +123,16 @@ def sample_points(polynomial: Poly, bounds: Bounds, *, integer: bool) -> list[Ex
     else:
         points = {near[0] - 1, near[-1] + 1, *((left + right) / 2 for left, right in pairwise(near))}
     return sorted(point for point in points if contains(bounds, point))
+
+
+def line_signs(slope: Expr, intercept: Expr, bounds: Bounds, *, integer: bool) -> frozenset[int]:
+    """The signs of slope·x + intercept for x within numeric ``bounds``, read off at the ends."""
+    root = intercept if intercept is S.Zero else -intercept / slope
+    rising = order(slope, S.Zero)
+    possible = {0} if contains(bounds, root) and not (integer and not root.is_integer) else set()
+    possible |= {rising} if order(bounds.upper, root) > 0 else set()
+    possible |= {-rising} if order(bounds.lower, root) < 0 else set()
+    return frozenset(possible)
 
 
 def contains(bounds: Bounds, point: Expr) -> bool:
@@ -145,7 +163,7 @@ def _is_whole(size: Expr) -> bool:
 
 
 def by_name(symbols: Iterable[Symbol]) -> list[Symbol]:
-    return sorted(symbols, key=default_sort_key)
+    return sorted(symbols, key=methodcaller("sort_key"))
 
 
 def _tightened(bounds: Bounds, end: Expr, is_lower: bool, strict: bool, symbol: Symbol) -> Bounds:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 
 from sympy import Abs, And, Basic, Expr, Heaviside, Max, Min, Not, Or, Piecewise, S, Symbol, sign
 from sympy.core.relational import Relational
@@ -13,6 +12,7 @@ from sympy.logic.boolalg import Boolean, BooleanFunction
 from symrisk.algebra import signs
 from symrisk.algebra.bounds import Bounds, Margin, by_name, declared_bounds, linear_parts, margins, numeric_bounds
 from symrisk.algebra.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, ZERO, Signs
+from symrisk.caching import cached_property
 
 _SIGNS_OF = {">": POSITIVE, ">=": NONNEGATIVE, "<": NEGATIVE, "<=": NONPOSITIVE, "==": ZERO, "!=": NONZERO}
 
@@ -124,6 +124,8 @@ class Domain:
     @cached_property
     def is_empty(self) -> bool:
         """Whether the facts are proved to contradict each other."""
+        if all(_is_about_one_line(fact) for fact in self.facts):
+            return any(bounds.is_empty for bounds in self._numeric_bounds.values())
         return any(Domain(self.facts[:at]).decide(fact) is False for at, fact in enumerate(self.facts))
 
     def refine(self, expr: Basic) -> Basic:
@@ -189,6 +191,12 @@ class Domain:
                 branches.append((domain.given(condition).refine(value), condition))
                 domain = domain.given(Not(condition))
         return Piecewise(*branches) if branches else expr
+
+
+def _is_about_one_line(fact: Boolean) -> bool:
+    """Whether it bounds a lone symbol by a number."""
+    is_inequality = isinstance(fact, Relational) and fact.rel_op not in ("==", "!=")
+    return is_inequality and fact.lhs.is_Symbol and isinstance(fact.lhs, Symbol) and fact.rhs.is_Rational
 
 
 def _difference(left: Expr, right: Expr) -> Expr:

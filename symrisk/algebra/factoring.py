@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any
+from math import isqrt, prod
 
-from sympy import QQ, Expr, Rational, S, default_sort_key
-from sympy.polys.rings import PolyElement, PolyRing
+from sympy import ZZ, Expr, Rational, S
+from sympy.polys.densebasic import dmp_from_dict, dmp_to_dict
+from sympy.polys.factortools import dmp_factor_list
 
+from symrisk.algebra.bounds import by_name
 from symrisk.algebra.deadline import check_deadline
-from symrisk.algebra.rings import ring_in
+from symrisk.algebra.rings import Polynomial, Ring, sum_of
 
 #: A polynomial with more terms than this is only divided by factors already in sight.
 _MOST_TERMS_TO_FACTOR = 120
 #: A power above this is kept whole, as a generator.
 _HIGHEST_POWER = 200
 
-_Factored = tuple[Any, dict[PolyElement, int]]
+#: A number, and the power of each factor. The factors are primitive.
+_Factored = tuple[Rational, dict[Polynomial, int]]
 
 
 @lru_cache(maxsize=4096)
@@ -25,11 +28,18 @@ def factors_of(expr: Expr) -> tuple[Rational, dict[Expr, int]]:
     """``(c, {f: k})`` with ``expr`` = c·∏ fᵏ. The result is shared, so do not change it."""
     if expr.is_Rational:
         return expr, {}
-    ring = ring_in(*sorted(set(generators(expr)), key=default_sort_key))
-    constant, factors = _factor(expr, ring, dict(zip(ring.symbols, ring.gens, strict=True)))
-    if not constant:
-        return S.Zero, {}
-    return QQ.to_sympy(constant), collected((factor.as_expr(), power) for factor, power in factors.items())
+    if expr.is_Add:
+        ring = Ring(by_name(set(generators(expr))))
+        constant, factors = _factor(expr, ring, dict(zip(ring.symbols, ring.variables, strict=True)))
+        return constant, collected((factor.as_expr(), power) for factor, power in factors.items() if power)
+    if expr.is_Mul:
+        parts = [factors_of(arg) for arg in expr.args]
+        constant = prod([number for number, _ in parts if number is not S.One], start=S.One)
+        return constant, collected(item for _, inner in parts for item in inner.items()) if constant else {}
+    if _is_whole_power(expr):
+        constant, inner = factors_of(expr.base)
+        return _raised(constant, expr.exp.p), {factor: power * expr.exp.p for factor, power in inner.items()}
+    return S.One, {expr: 1}
 
 
 def collected(powers: Iterable[tuple[Expr, int]]) -> dict[Expr, int]:
@@ -42,98 +52,128 @@ def collected(powers: Iterable[tuple[Expr, int]]) -> dict[Expr, int]:
 
 def generators(expr: Expr) -> Iterator[Expr]:
     """The parts in which ``expr`` is a rational function."""
-    if expr.is_Add or expr.is_Mul:
-        for arg in expr.args:
-            yield from generators(arg)
-    elif _is_whole_power(expr):
-        yield from generators(expr.base)
-    elif not expr.is_Rational:
-        yield expr
+    pending = [expr]
+    while pending:
+        part = pending.pop()
+        if part.is_Add or part.is_Mul:
+            pending += part.args[::-1]
+        elif _is_whole_power(part):
+            pending.append(part.base)
+        elif not part.is_Rational:
+            yield part
 
 
 def _is_whole_power(expr: Expr) -> bool:
-    return expr.is_Pow and expr.exp.is_Integer and abs(expr.exp) <= _HIGHEST_POWER
+    return expr.is_Pow and expr.exp.is_Integer and abs(expr.exp.p) <= _HIGHEST_POWER
 
 
-def _factor(expr: Expr, ring: PolyRing, gens: dict[Expr, PolyElement]) -> _Factored:
+def _raised(number: Rational, power: int) -> Rational:
+    if number is S.Zero and power < 0:
+        raise ZeroDivisionError("A denominator is identically zero.")
+    if number is S.One:
+        return number
+    return Rational(number.p**power, number.q**power) if power > 0 else Rational(number.q**-power, number.p**-power)
+
+
+def _factor(expr: Expr, ring: Ring, variables: dict[Expr, Polynomial]) -> _Factored:
     if expr.is_Rational:
-        return QQ(expr.p, expr.q), {}
+        return expr, {}
     if expr.is_Add:
-        return _add([_factor(term, ring, gens) for term in expr.args], ring)
+        return _add([_factor(term, ring, variables) for term in expr.args], ring)
     if expr.is_Mul:
-        constant, factors = QQ(1), dict[PolyElement, int]()
+        constant, factors = S.One, dict[Polynomial, int]()
         for arg in expr.args:
-            inner_constant, inner = _factor(arg, ring, gens)
-            constant *= inner_constant
+            number, inner = _factor(arg, ring, variables)
+            constant = constant if number is S.One else number if constant is S.One else constant * number
             for factor, power in inner.items():
                 factors[factor] = factors.get(factor, 0) + power
         return constant, factors
     if _is_whole_power(expr):
-        constant, factors = _factor(expr.base, ring, gens)
-        return constant ** int(expr.exp), {factor: power * int(expr.exp) for factor, power in factors.items()}
-    return QQ(1), {gens[expr]: 1}
+        constant, factors = _factor(expr.base, ring, variables)
+        return _raised(constant, expr.exp.p), {factor: power * expr.exp.p for factor, power in factors.items()}
+    return S.One, {variables[expr]: 1}
 
 
-def _add(terms: list[_Factored], ring: PolyRing) -> _Factored:
-    terms = [term for term in terms if term[0]]
+def _add(terms: list[_Factored], ring: Ring) -> _Factored:
+    check_deadline()
+    terms = [term for term in terms if term[0] is not S.Zero]
     seen = dict.fromkeys(factor for _, factors in terms for factor in factors)
-    common = {factor: min(factors.get(factor, 0) for _, factors in terms) for factor in seen}
-    total = ring.zero
-    for constant, factors in terms:
-        check_deadline()
-        term = ring.ground_new(constant)
-        for factor, shared in common.items():
-            if power := factors.get(factor, 0) - shared:
-                term *= factor**power
-        total += term
+    common = {factor: min([factors.get(factor, 0) for _, factors in terms]) for factor in seen}
+
+    def multiplied_out(constant: Rational, factors: dict[Polynomial, int]) -> Polynomial:
+        powers = (factor**power for factor, shared in common.items() if (power := factors.get(factor, 0) - shared))
+        return prod(powers, start=ring.number(constant.p, constant.q))
+
+    total = sum_of((multiplied_out(*term) for term in terms), ring)
     if not total:
-        return QQ(0), {}
+        return S.Zero, {}
     for factor in seen:
-        while common[factor] < 0 and len(factor) > 1 and not (division := divmod(total, factor))[1]:
-            total, common[factor] = division[0], common[factor] + 1
-    constant, irreducibles = _irreducible_factors(total)
-    for factor, power in irreducibles:
+        while common[factor] < 0 and len(factor) > 1 and (quotient := total.quotient(factor)):
+            total, common[factor] = quotient, common[factor] + 1
+    constant, total = total.primitive()
+    for factor, power in _irreducible_factors(total):
         common[factor] = common.get(factor, 0) + power
     return constant, common
 
 
-def _irreducible_factors(polynomial: PolyElement) -> tuple[Any, list[tuple[PolyElement, int]]]:
-    ring = polynomial.ring
-    lowest = tuple(map(min, zip(*polynomial, strict=True)))
-    found = [(gen, power) for gen, power in zip(ring.gens, lowest, strict=True) if power]
-    rest = polynomial.quo_term((lowest, QQ(1))) if found else polynomial
-    if len(rest) == 1:
-        return rest.LC, found
-    parts = [(rest, 1)] if _is_plainly_irreducible(rest) else _split(rest)
-    constant = rest.LC
-    for part, power in parts:
-        part = part.primitive()[1]
-        part = -part if part.LC < 0 else part
-        constant /= part.LC**power
-        found.append((part.copy(), power))  # a quotient keeps the hash that it had before sympy filled it in
-    return constant, found
-
-
-def _is_plainly_irreducible(polynomial: PolyElement) -> bool:
-    """With no monomial factor, a·x + b cannot split if a or b is a monomial."""
-    return any(max(powers) == 1 and sum(powers) in (1, len(powers) - 1) for powers in zip(*polynomial, strict=True))
-
-
-def _split(polynomial: PolyElement) -> list[tuple[PolyElement, int]]:
-    ring = polynomial.ring
-    for place, powers in enumerate(zip(*polynomial, strict=True)):
-        # A factor of a·x + b that is free of x divides both a and b.
-        if max(powers) == 1:
-            slope, intercept = (polynomial.coeff_wrt(place, power) for power in (1, 0))
-            smaller, rest, found = min(slope, intercept, key=len), polynomial, list[tuple[PolyElement, int]]()
-            for factor, power in _irreducible_factors(smaller)[1]:
-                for _ in range(power):
-                    if len(factor) > 1 and not (division := divmod(rest, factor))[1]:
-                        rest, found = division[0], [*found, (factor, 1)]
-            return [*found, (rest, 1)]
-    used = [symbol for symbol, powers in zip(ring.symbols, zip(*polynomial, strict=True), strict=True) if any(powers)]
-    if len(polynomial) > _MOST_TERMS_TO_FACTOR:
+def _irreducible_factors(polynomial: Polynomial) -> list[tuple[Polynomial, int]]:
+    """The factors of a primitive polynomial. They are primitive too, so no constant is left."""
+    ring, columns = polynomial.ring, polynomial.columns()
+    lowest = tuple(map(min, columns))
+    found = [(variable, power) for variable, power in zip(ring.variables, lowest, strict=True) if power]
+    if len(polynomial) == 1:
+        return found
+    if found:
+        return found + _irreducible_factors(polynomial.quotient(ring.of_terms([(lowest, 1)])) or polynomial)
+    linear = [place for place, powers in enumerate(columns) if max(powers) == 1]
+    # With no monomial factor, a·x + b cannot split if a or b is a monomial.
+    if any(sum(columns[place]) in (1, len(polynomial) - 1) for place in linear):
         return [(polynomial, 1)]
-    # sympy factors dense polynomials, whose cost grows with every unused variable.
-    _, factors = polynomial.set_ring(ring_in(*used)).factor_list()
-    return [(factor.set_ring(ring), power) for factor, power in factors]
+    if linear:
+        return _split_line(polynomial, linear[0])
+    if len(polynomial) > _MOST_TERMS_TO_FACTOR or _is_irreducible_quadratic(polynomial, columns):
+        return [(polynomial, 1)]
+    return _split_by_sympy(polynomial, [place for place, powers in enumerate(columns) if any(powers)])
+
+
+def _split_line(polynomial: Polynomial, place: int) -> list[tuple[Polynomial, int]]:
+    """A factor of a·x + b that is free of x divides both a and b."""
+    smaller = min((polynomial.coefficient(place, power) for power in (1, 0)), key=len)
+    found = []
+    for factor, power in _irreducible_factors(smaller.primitive()[1]):
+        for _ in range(power):
+            if len(factor) > 1 and (quotient := polynomial.quotient(factor)):
+                polynomial = quotient
+                found.append((factor, 1))
+    return [*found, (polynomial, 1)]
+
+
+def _is_irreducible_quadratic(polynomial: Polynomial, columns: list[tuple[int, ...]]) -> bool:
+    """If a·x² + b·x + c splits into two lines, b² − 4ac is a square at all integer values of the other variables.
+
+    It has no factor that is free of x if one of a, b and c is a monomial.
+    """
+    for place, powers in enumerate(columns):
+        if max(powers) == 2 and 1 in map(powers.count, range(3)):
+            values = [0, 0, 0]
+            for term, number in polynomial.terms():
+                others = ((at * at + 3 * at + 7) ** power for at, power in enumerate(term) if at != place)
+                values[term[place]] += number * prod(others)
+            discriminant = values[1] ** 2 - 4 * values[0] * values[2]
+            return discriminant < 0 or isqrt(discriminant) ** 2 != discriminant
+    return False
+
+
+def _split_by_sympy(polynomial: Polynomial, used: list[int]) -> list[tuple[Polynomial, int]]:
+    """sympy factors dense polynomials, whose cost grows with every unused variable."""
+    ring, depth = polynomial.ring, len(used) - 1
+    terms = {tuple(powers[place] for place in used): ZZ(number) for powers, number in polynomial.terms()}
+
+    def widened(powers: tuple[int, ...]) -> tuple[int, ...]:
+        placed = dict(zip(used, powers, strict=True))
+        return tuple(placed.get(place, 0) for place in range(len(ring.symbols)))
+
+    return [
+        (ring.of_terms((widened(at), int(k)) for at, k in dmp_to_dict(factor, depth).items()).primitive()[1], power)
+        for factor, power in dmp_factor_list(dmp_from_dict(terms, depth, ZZ), depth, ZZ)[1]
+    ]

@@ -17,6 +17,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import collected, factors_of, generators
 from symrisk.algebra.gammas import align_gammas, as_gammas
 from symrisk.algebra.powers import in_basic_powers, join_powers, merge_powers, split_logs
+from symrisk.algebra.rewriting import replaced
 
 _GAMMA_LIKE = (sp.gamma, sp.beta, sp.factorial, sp.binomial, sp.rf, sp.polygamma, sp.harmonic)
 #: A polynomial with more terms than this is not searched for its best grouping.
@@ -37,6 +38,7 @@ def factored(expr: Expr, domain: Domain) -> Expr:
     return _Tidier(domain, ())._factored(expr)
 
 
+@lru_cache(maxsize=8192)
 def length(expr: Basic) -> float:
     """Roughly how much ink ``expr`` takes."""
     if expr.is_Rational:
@@ -96,11 +98,11 @@ class _Tidier:
     def _variants(self, expr: Expr) -> Iterator[Expr]:
         """Equal expressions in different generators."""
         parts = {part for part in generators(expr) if part.args}
-        expr = expr.xreplace({part: self.tidy(part) if part.is_Function else self._inside(part) for part in parts})
+        expr = replaced(expr, {part: self.tidy(part) if part.is_Function else self._inside(part) for part in parts})
         variants = [expr]
-        if expr.has(sp.log):
+        if parts and expr.has(sp.log):
             variants.append(split_logs(expr, self.domain))
-        if len(expr.atoms(*_GAMMA_LIKE)) > 1:
+        if parts and len(expr.atoms(*_GAMMA_LIKE)) > 1:
             spelled = as_gammas(variants[-1])
             variants += [align_gammas(spelled), align_gammas(spelled, upward=True)]
         yield from variants
@@ -132,7 +134,7 @@ class _Tidier:
 
     def _retouched(self, expr: Expr) -> Expr:
         powers = {part for part in generators(expr) if isinstance(part, sp.exp) or part.is_Pow}
-        return expr.xreplace({part: part.as_base_exp()[0] ** self.tidy(part.as_base_exp()[1]) for part in powers})
+        return replaced(expr, {part: part.as_base_exp()[0] ** self.tidy(part.as_base_exp()[1]) for part in powers})
 
     def _forms(self, expr: Expr) -> Iterator[Expr]:
         whole = self._factored(expr)
@@ -181,21 +183,20 @@ class _Tidier:
         constant, factors = factors_of(rational)
         restored = collected((factor.xreplace(restore), power) for factor, power in factors.items())
         found: list[tuple[Expr, int]] = []
-        free = None  # a factor of unknown sign, which can take up a leading minus
-        for factor in sorted(restored, key=sp.default_sort_key):
-            power = restored[factor]
+        unsigned = {}  # each of these factors can take up a leading minus
+        for factor, power in restored.items():
             if factor.is_Add:
                 signs = self._signs_of(factor)
                 if signs <= {-1, 0} or (not signs <= {0, 1} and _reads_backward(factor)):
                     factor, constant = -factor, constant * (-1) ** (power % 2)
-                if {-1, 1} <= signs and power % 2 and not is_term:
-                    free = len(found) if any(term.could_extract_minus_sign() for term in factor.args) else free
+                if {-1, 1} <= signs and power % 2 and any(term.could_extract_minus_sign() for term in factor.args):
+                    unsigned[factor] = len(found)
             found.append((factor, power))
-        if constant < 0 and free is not None:
+        if constant.p < 0 and unsigned and not is_term:
+            free = unsigned[by_name(unsigned)[-1]] if len(unsigned) > 1 else min(unsigned.values())
             constant, found[free] = -constant, (-found[free][0], found[free][1])
-        return Mul(
-            constant, times, *(self._grouped(factor, depth) ** power for factor, power in _conjugates_joined(found))
-        )
+        grouped = ((self._grouped(factor, depth), power) for factor, power in _conjugates_joined(found))
+        return Mul(constant, times, *(factor if power == 1 else factor**power for factor, power in grouped))
 
     def _signs_of(self, factor: Expr) -> frozenset[int]:
         """Only the look of the answer depends on this, so a long proof is not worth its time."""
@@ -208,9 +209,10 @@ class _Tidier:
             and (symbol := next(iter(symbols))).is_integer
             and self.domain.bounds(symbol).upper.is_infinite
         ):
-            powers = [term.as_coeff_exponent(symbol) for term in factor.args]
-            if all(coefficient.is_Rational for coefficient, _ in powers):
-                return frozenset({-1 if max(powers, key=lambda power: power[1])[0] < 0 else 1})
+            terms = [term.as_coeff_Mul() for term in factor.args]
+            if all(rest is S.One or rest == symbol or (_is_root_of_symbol(rest)) for _, rest in terms):
+                leading, _ = max(terms, key=lambda term: 0 if term[1] is S.One else term[1].as_base_exp()[1])
+                return frozenset({-1 if leading < 0 else 1})
         unbounded = any(self.domain.bounds(one) == Bounds() for one in symbols if one.is_Symbol and one in factor.args)
         if unbounded or length(factor) > _LONGEST_TO_ORIENT:
             return frozenset({-1, 1})

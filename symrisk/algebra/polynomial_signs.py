@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from sympy import Dummy, Expr, Mul, Poly, S, Symbol, expand, sign
+from sympy import Dummy, Expr, Mul, Poly, S, Symbol, sign
 
-from symrisk.algebra.bounds import by_name, contains, order, sample_points
+from symrisk.algebra.bounds import by_name, contains, line_signs, sample_points
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.rings import ring_of
@@ -86,12 +86,7 @@ def _line_signs(expr: Expr, domain: Domain) -> Signs | None:
     slope, symbol = rest.as_coeff_Mul()
     if not symbol.is_Symbol:
         return None
-    bounds = domain.numeric_bounds(symbol)
-    root = -intercept / slope
-    possible = {0} if contains(bounds, root) and not (symbol.is_integer and not root.is_integer) else set()
-    possible |= {1} if order(bounds.upper, root) > 0 else set()
-    possible |= {-1} if order(bounds.lower, root) < 0 else set()
-    return frozenset(possible) if slope.is_positive else negated(frozenset(possible))
+    return line_signs(slope, intercept, domain.numeric_bounds(symbol), integer=bool(symbol.is_integer))
 
 
 def _irreducible_signs(polynomial: Expr, domain: Domain) -> Signs:
@@ -119,11 +114,11 @@ def _coefficient_signs(polynomial: Expr) -> Signs:
     variables = [declared_signs(symbol) for symbol in ring.symbols]
     squares = [frozenset(map(abs, variable)) for variable in variables]
 
-    def term_signs(powers: tuple[int, ...], coefficient: Any) -> Signs:
+    def term_signs(powers: tuple[int, ...], coefficient: int) -> Signs:
         used = ((variables if power % 2 else squares)[place] for place, power in enumerate(powers) if power)
         return product_signs([POSITIVE if coefficient > 0 else NEGATIVE, *used])
 
-    return sum_signs(term_signs(*term) for term in lift(polynomial).items())
+    return sum_signs(term_signs(*term) for term in lift(polynomial).terms())
 
 
 def _signs_between_roots(polynomial: Poly, domain: Domain) -> Signs:
@@ -137,13 +132,15 @@ def _signs_between_roots(polynomial: Poly, domain: Domain) -> Signs:
 
 def _by_discriminant(polynomial: Expr, symbols: list[Symbol], domain: Domain) -> Signs:
     """A quadratic without two real roots keeps the sign of its leading coefficient."""
-    for symbol in symbols:
-        quadratic = polynomial.as_poly(symbol)
-        if quadratic is not None and quadratic.degree() == 2:
-            a, b, c = quadratic.all_coeffs()
-            leading = domain.signs(a)
-            if leading in (POSITIVE, NEGATIVE) and (gap := domain.signs(expand(4 * a * c - b**2))) <= NONNEGATIVE:
-                return leading | (gap & ZERO)
+    ring, lift = ring_of([polynomial], *symbols)
+    whole = lift(polynomial)
+    for place, powers in enumerate(whole.columns()[: len(symbols)]):
+        if max(powers) == 2 and not any(other.has(symbols[place]) for other in ring.symbols[len(symbols) :]):
+            c, b, a = (whole.coefficient(place, power) for power in range(3))
+            if (leading := domain.signs(a.as_expr())) in (POSITIVE, NEGATIVE):
+                gap = domain.signs((ring.number(4) * a * c + ring.number(-1) * b * b).as_expr())
+                if gap <= NONNEGATIVE:
+                    return leading | (gap & ZERO)
     return ANY
 
 

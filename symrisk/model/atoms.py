@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, Self
 
-from sympy import Basic, Symbol, cacheit, sympify
+from sympy import Basic, Symbol, Tuple, cacheit, sympify
 
+from symrisk.algebra.rewriting import rewritten
 from symrisk.model.families import Family
 
 
@@ -32,11 +34,12 @@ class DataSymbol(Datum, Symbol):
     """A scalar datum. There is no registry, so a name may be redefined in a notebook."""
 
     _held: tuple[Basic, ...]
+    _identity: tuple[Any, ...]
 
     @classmethod
     def _holding(cls, name: str, *held: Basic) -> Self:
         atom = Symbol.__xnew__(cls, name, real=True)
-        atom._held = held
+        atom._held, atom._identity = held, (name, *map(_as_spelled, held))
         atom._validate()
         return atom
 
@@ -55,7 +58,7 @@ class DataSymbol(Datum, Symbol):
         """Raise ``ModelError`` if what the atom carries makes no sense."""
 
     def _hashable_content(self) -> tuple[Any, ...]:
-        return (self.name, *self._held)
+        return self._identity
 
     @cacheit
     def sort_key(self, order: Any = None) -> tuple[Any, ...]:
@@ -83,27 +86,45 @@ class DataSymbol(Datum, Symbol):
         return self._xreplace(rule)[0]
 
 
-def data_in(expr: Basic) -> set[Any]:
+def _as_spelled(part: Basic) -> Basic:
+    """Normal(sd=2) equals Normal(var=4). Their data must differ, or a cache would hand out one for the other."""
+    return Tuple(part, *map(_as_spelled, part.args)) if isinstance(part, Family | Tuple) else part
+
+
+def data_in(expr: Basic) -> frozenset[Any]:
     """Every datum in ``expr``."""
-    return expr.atoms(Datum)
+    return _data_in(expr) if isinstance(expr, Basic) else frozenset(expr.atoms(Datum))
+
+
+@lru_cache(maxsize=8192)
+def _data_in(expr: Basic) -> frozenset[Any]:
+    return frozenset([expr] if isinstance(expr, Datum) else ()).union(*map(_data_in, expr.args))
 
 
 def has_data(expr: Basic) -> bool:
-    return isinstance(expr, Datum) or any(map(has_data, expr.args))
+    return bool(data_in(expr))
 
 
 def sources_of(*exprs: Basic) -> tuple[Any, ...]:
     """The samples and observations that ``exprs`` use, in order of name."""
     found = {datum.source for expr in exprs for datum in data_in(expr)}
+    if len({source.name for source in found}) == len(found):
+        return tuple(sorted(found, key=lambda source: source.name))
     return tuple(sorted(found, key=lambda source: (source.name, str(source.family), str(source.size))))
 
 
 def substitute(expr: Basic, values: Mapping[Basic, Basic]) -> Basic:
     """``xreplace`` that leaves every model alone, its sizes too."""
-    return expr.xreplace({datum: datum for datum in data_in(expr)} | dict(values))
+    return rewritten(expr, lambda part: values.get(part, part if isinstance(part, Datum) else None))
 
 
 def remodel(expr: Basic, values: Mapping[Basic, Basic]) -> Basic:
     """``xreplace`` that reaches into every model."""
-    inner = {datum: datum.remodel(lambda part: remodel(part, values)) for datum in data_in(expr) if datum not in values}
-    return expr.xreplace(inner | dict(values))
+    known = dict(values)
+
+    def change(part: Basic) -> Basic | None:
+        if isinstance(part, Datum) and part not in known:
+            known[part] = part.remodel(lambda held: rewritten(held, change))
+        return known.get(part)
+
+    return rewritten(expr, change)

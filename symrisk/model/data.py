@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NoReturn, Self
 
-from sympy import Basic, Dummy, Expr, Indexed, IndexedBase, Product, S, Sum, Symbol, sqrt
+from sympy import Basic, Dummy, Expr, Ge, Gt, Indexed, IndexedBase, Le, Product, S, Sum, Symbol, sqrt
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.rewriting import compared
 from symrisk.errors import ModelError
 from symrisk.model.atoms import DataSymbol, has_data
 from symrisk.model.families import Family, Improper, as_family
@@ -82,6 +84,7 @@ class Sample(IndexedBase):
         return cls._labelled(SampleLabel._holding(name, family, size, *varies))
 
     @classmethod
+    @lru_cache(maxsize=512)
     def _labelled(cls, label: Basic) -> Any:
         return IndexedBase.__new__(cls if isinstance(label, SampleLabel) else IndexedBase, label)
 
@@ -207,7 +210,7 @@ class SampleVariance(Statistic):
 
     @property
     def constraints(self) -> tuple[Boolean, ...]:
-        return (self.source.size > self.ddof,)
+        return (compared(Gt, self.source.size, self.ddof),)
 
     def definition(self) -> Expr:
         sample = self.source
@@ -236,7 +239,7 @@ class OrderStatistic(Statistic):
 
     @property
     def constraints(self) -> tuple[Boolean, ...]:
-        return self.rank >= 1, self.rank <= self.source.size
+        return compared(Ge, self.rank, 1), compared(Le, self.rank, self.source.size)
 
     def _validate(self) -> None:
         require_position(self.rank, self.source, f"{self.source}.order({self.rank})")
@@ -279,7 +282,7 @@ def degree_in_data(expr: Basic) -> int:
 
 
 def require_position(position: Expr, sample: Any, written: str) -> None:
-    if position.is_integer is False or position.is_positive is False or (sample.size - position).is_negative:
+    if position.is_integer is False or position.is_positive is False or compared(Gt, position, sample.size) is S.true:
         raise ModelError(f"There is no {written}: the draws are numbered from 1 to {sample.size}.")
 
 

@@ -55,7 +55,7 @@ def pose(
         target=target,
         loss=None if loss is NO_LOSS else as_loss(loss, target),
         prior=prior,
-        options=options or {},
+        options=dict(options or {}),
         assumed=tuple(as_condition(fact, "an assumption") for fact in as_list(assume)),
         requires=tuple(requires),
     )

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from sympy import Basic, IndexedBase, Product, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symrisk.model.atoms import Datum
+from symrisk.caching import cached_property
+from symrisk.model.atoms import Datum, data_in
 from symrisk.model.families import Family
 from symrisk.model.losses import Loss
 
@@ -40,16 +41,17 @@ class Problem:
 
     def parts(self) -> Iterator[Basic]:
         """Every sympy object in the problem, and all that their data carry."""
-        stated = [self.subjects, self.sources, self.target, self.loss, self.prior, self.unknown, self.options]
-        pending = list(_leaves([*stated, self.assumed, self.requires]))
-        seen = set()
-        while pending:
-            if (part := pending.pop(0)) not in seen:
-                seen.add(part)
-                yield part
-                pending += [held for datum in part.atoms(Datum) for held in datum.held]
+        return iter(self._parts)
 
-    @property
+    @cached_property
+    def _parts(self) -> tuple[Basic, ...]:
+        stated = [self.subjects, self.sources, self.target, self.loss, self.prior, self.unknown, self.options]
+        found = list(dict.fromkeys(_leaves([*stated, self.assumed, self.requires])))
+        for part in found:
+            found += {held: None for datum in data_in(part) for held in datum.held if held not in found}
+        return tuple(found)
+
+    @cached_property
     def symbols(self) -> tuple[Symbol, ...]:
         """Every free scalar symbol that is not data or a covariate, in order of name."""
         indices = {source.index for source in self.sources}
@@ -64,15 +66,15 @@ class Problem:
         }
         found = {symbol for part in self.parts() for symbol in part.free_symbols if isinstance(symbol, Symbol)}
         excluded = indices | {covariate.label for covariate in self.covariates}
-        return tuple(sorted((s for s in found - excluded if not isinstance(s, Datum)), key=str))
+        return tuple(sorted((s for s in found - excluded if not isinstance(s, Datum)), key=_name))
 
-    @property
+    @cached_property
     def covariates(self) -> tuple[IndexedBase, ...]:
         """The known sequences, such as x in ``Normal(beta*x[i], 1)``."""
         found = {base for part in self.parts() for base in part.atoms(IndexedBase) if not isinstance(base.label, Datum)}
         return tuple(sorted(found, key=str))
 
-    @property
+    @cached_property
     def parameters(self) -> tuple[Basic, ...]:
         """The symbols of the data's families, less sizes and indices."""
         found = {symbol for source in self.sources for symbol in source.family.free_symbols - {source.index}}
@@ -86,7 +88,7 @@ class Problem:
         varying = {symbol for part in (*self.unknown, *self.prior) for symbol in part.free_symbols}
         return tuple(fact for fact in self.space if not fact.free_symbols & varying)
 
-    @property
+    @cached_property
     def is_vector(self) -> bool:
         in_matrices = (getattr(part, "is_Matrix", False) for part in (*self.subjects, self.target))
         laws = (*(source.family for source in self.sources), *self.prior.values())
@@ -97,18 +99,22 @@ class Problem:
 
     def map(self, change: Callable[[Basic], Basic]) -> Problem:
         """The problem with ``change`` applied to every sympy object in it."""
-        return Problem(**{name: map_leaves(value, change) for name, value in vars(self).items()})
+        return Problem(**{one.name: map_leaves(getattr(self, one.name), change) for one in fields(self)})
 
 
 def map_leaves(value: Any, change: Callable[[Basic], Basic]) -> Any:
     """Apply ``change`` to each sympy object in nested tuples, lists and dicts."""
     if isinstance(value, Basic):
         return change(value)
-    if isinstance(value, Mapping):
-        return {map_leaves(key, change): map_leaves(item, change) for key, item in value.items()}
     if type(value) in (tuple, list, frozenset):
         return type(value)(map_leaves(item, change) for item in value)
+    if isinstance(value, dict):
+        return {map_leaves(key, change): map_leaves(item, change) for key, item in value.items()}
     return value
+
+
+def _name(symbol: Symbol) -> str:
+    return symbol.name if type(symbol) is Symbol else str(symbol)
 
 
 def _leaves(value: Any) -> list[Basic]:

@@ -2,9 +2,29 @@
 
 from __future__ import annotations
 
-from sympy import And, Eq, Expr, FiniteSet, Intersection, Interval, Or, Piecewise, Range, S, Set, Union, ceiling, floor
+from sympy import (
+    And,
+    Eq,
+    Expr,
+    FiniteSet,
+    Ge,
+    Gt,
+    Intersection,
+    Interval,
+    Le,
+    Lt,
+    Or,
+    Piecewise,
+    Range,
+    S,
+    Set,
+    Union,
+    ceiling,
+    floor,
+)
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.rewriting import compared
 from symrisk.errors import ModelError
 
 
@@ -49,5 +69,5 @@ def indicator(condition: Boolean) -> Expr:
 
 
 def between(x: Expr, lower: Expr, upper: Expr, lower_open: bool = False, upper_open: bool = False) -> Boolean:
-    above = S.true if lower is S.NegativeInfinity else x > lower if lower_open else x >= lower
-    return And(above, S.true if upper is S.Infinity else x < upper if upper_open else x <= upper)
+    above = S.true if lower is S.NegativeInfinity else compared(Gt if lower_open else Ge, x, lower)
+    return And(above, S.true if upper is S.Infinity else compared(Lt if upper_open else Le, x, upper))

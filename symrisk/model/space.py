@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from sympy import And, Basic, Dummy, Expr, Indexed, Mul, Ne, Pow, Product, S, Sum, Symbol
+from sympy import And, Basic, Dummy, Expr, Ge, Indexed, Mul, Ne, Pow, Product, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.bounds import Bounds, margins
+from symrisk.algebra.bounds import Bounds, by_name, linear_parts, margins
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.rewriting import compared, derivative, replaced
 from symrisk.errors import ModelError
 from symrisk.model.atoms import Datum, data_in, has_data, sources_of
 from symrisk.model.data import OrderStatistic, Sample, SampleVariance
@@ -24,16 +25,16 @@ def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
 
     ``implied`` are facts from the problems that its estimators were derived in, such as a prior's constraints.
     """
-    statistics = sorted({datum for subject in problem.subjects for datum in data_in(subject)}, key=str)
+    statistics = by_name({datum for subject in problem.subjects for datum in data_in(subject)})
     integers = _integer_symbols(problem, statistics)
     real = {symbol: _typed(symbol, symbol in integers, Bounds()) for symbol in _plain_symbols(problem)}
     back = {typed: symbol for symbol, typed in real.items()}
-    stated = [size >= 1 for size in _sizes(problem)]
+    stated = [compared(Ge, size, 1) for size in _sizes(problem)]
     ranked = [one for one in statistics if isinstance(one, OrderStatistic)]
     stated += [fact for one in ranked for fact in one.constraints if fact.free_symbols <= real.keys()]
     stated += [*(problem.loss.constraints if problem.loss else ()), *(f for f in problem.assumed if not has_data(f))]
     stated += [fact for fact in implied if fact.free_symbols <= real.keys()]
-    assumed = Domain(_of_labels(fact).xreplace(real) for fact in stated)
+    assumed = Domain(replaced(_of_labels(fact), real) for fact in stated)
 
     def space_of(family: Family, index: Symbol | None = None) -> list[Boolean]:
         facts = [part for fact in family.xreplace(real).parameter_space(assumed) for part in And.make_args(fact)]
@@ -51,7 +52,7 @@ def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
     facts += _positive_factors(facts)
     needed = [fact for one in statistics if isinstance(one, SampleVariance) for fact in one.constraints]
     return problem.but(
-        space=tuple(dict.fromkeys(fact.xreplace(back) for fact in facts if fact != S.true)),
+        space=tuple(dict.fromkeys(replaced(fact, back) for fact in facts if fact != S.true)),
         integers=integers,
         requires=tuple(
             fact
@@ -64,7 +65,7 @@ def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
 def working_symbols(problem: Problem) -> dict[Symbol, Symbol]:
     """For each of the user's symbols, one of the same name that carries its sign and whether it is an integer."""
     real = {symbol: _typed(symbol, symbol in problem.integers, Bounds()) for symbol in _plain_symbols(problem)}
-    domain = Domain(fact.xreplace(real) for fact in problem.space)
+    domain = Domain(replaced(fact, real) for fact in problem.space)
     working = {}
     for symbol, typed in real.items():
         bounds = domain.numeric_bounds(typed)
@@ -146,7 +147,7 @@ def _whole_symbols(count: Expr) -> set[Symbol]:
 
 def _of_labels(fact: Basic) -> Basic:
     """What holds of every x[i], stated of x."""
-    return fact.xreplace({one: one.base.label for one in fact.atoms(Indexed) if not isinstance(one.base, Sample)})
+    return replaced(fact, {one: one.base.label for one in fact.atoms(Indexed) if not isinstance(one.base, Sample)})
 
 
 def _for_every_draw(fact: Boolean, index: Symbol | None) -> Iterator[Boolean]:
@@ -179,9 +180,9 @@ def _sizes_divide(problem: Problem, integers: frozenset[Symbol]) -> Iterator[Boo
     """An estimator that divides by n − 1 needs n ≠ 1."""
     for subject in problem.subjects:
         bound = {index for total in subject.atoms(Sum, Product) for index in total.variables}
-        for power in sorted(subject.atoms(Pow), key=str):
+        for power in by_name(power for power in subject.atoms(Pow) if power.exp.is_negative and not has_data(power)):
             symbols = power.base.free_symbols
-            if power.exp.is_negative and symbols and symbols <= integers - bound and power.base.is_polynomial():
+            if symbols and symbols <= integers - bound and power.base.is_polynomial():
                 yield from (Ne(factor, 0) for factor in factors_of(power.base)[1])
 
 
@@ -224,7 +225,7 @@ def _at_ends(fact: Boolean, limits: tuple[tuple[Symbol, Expr, Expr], ...]) -> It
         yield from _at_ends(fact, outer)
         return
     # An inner range may be empty at one end of an outer one, so only its binding end counts.
-    slope = (fact.gts - fact.lts).diff(index)
+    slope = derivative(fact.gts - fact.lts, index)
     for end in [first] if slope.is_positive else [last] if slope.is_negative else [first, last]:
         at_end = fact.xreplace({index: end})
         gap = at_end if at_end in (S.true, S.false) else (at_end.gts - at_end.lts).expand() >= 0
@@ -248,11 +249,9 @@ def _prior_within_space(
         for size, _ in [
             margin for fact in (*model, *others) for margin in margins(fact) if margin.size.free_symbols == {typed}
         ]:
-            for piece in law.xreplace(real).pieces(VARIABLE):
-                for end in (piece.lower, piece.upper):
-                    inside = (
-                        size.subs(typed, end) >= 0 if size.is_polynomial() and size.as_poly().degree() == 1 else S.true
-                    )
+            for span in law.xreplace(real).spans if linear_parts(size, typed) else ():
+                for end in span:
+                    inside = compared(Ge, replaced(size, {typed: end}), 0)
                     if rest.decide(inside) is False:
                         raise ModelError(
                             f"The prior {law} puts mass on values of {parameter} that the model does not allow "

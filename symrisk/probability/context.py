@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import count
 from typing import Any, TypeVar
 
@@ -14,6 +13,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import tidy
+from symrisk.caching import cached_property
 from symrisk.model.atoms import has_data
 from symrisk.model.problem import Problem
 from symrisk.probability.data_facts import data_facts

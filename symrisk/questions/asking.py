@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import numbers
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, TypedDict
@@ -13,8 +12,9 @@ from sympy import And, Basic, S
 from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.deadline import DeadlinePassed, time_limit
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.long_numbers import may_grow_long, short_numbers
 from symrisk.errors import ModelError, NoClosedForm, OutOfTime, Undecided
-from symrisk.model.inputs import as_expression
+from symrisk.model.inputs import as_expression, as_seconds
 from symrisk.model.posing import NO_LOSS, pose, warn_if_not_estimators
 from symrisk.model.problem import Problem, map_leaves
 from symrisk.model.renaming import Renaming
@@ -61,7 +61,8 @@ def ask(
     unwrap = partial(_unwrapped, given=given)
     problem = None
     try:
-        with time_limit(timeout):
+        inputs = [subjects, data, target, loss, prior, options, particulars]
+        with time_limit(timeout), short_numbers(watched=may_grow_long(inputs)):
             problem = pose(
                 question,
                 subjects=[read(unwrap(subject), "the first argument") for subject in subjects],
@@ -142,10 +143,7 @@ def _unwrapped(value: Any, given: list[Derivation]) -> Any:
 
 def _timeout(question: str, options: Options) -> float:
     _refuse_unknown_options(question, options)
-    timeout = options.get("timeout", DEFAULT_TIMEOUT)
-    if not isinstance(timeout, numbers.Real) or not timeout > 0:
-        raise ModelError(f"timeout must be a positive number of seconds, not {timeout!r}.")
-    return float(timeout)
+    return as_seconds(options.get("timeout", DEFAULT_TIMEOUT))
 
 
 def _refuse_unknown_options(question: str, given: Iterable[str]) -> None:

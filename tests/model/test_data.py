@@ -4,9 +4,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sympy import Float, Rational, Sum, gamma, integrate, log, simplify, sqrt, symbols
+from sympy import Float, Rational, S, Sum, gamma, integrate, log, simplify, sqrt, symbols
 
 from symrisk import Bernoulli, Binomial, Exponential, ModelError, Normal, Observation, Sample, evaluate, mse, specialize
+from symrisk.model.atoms import sources_of
 
 n, m, p, mu, i = symbols("n m p mu i")
 X = Sample("X", Bernoulli(p), n)
@@ -76,3 +77,10 @@ def test_long_data_and_large_sizes_give_floats():
 def test_bad_data_are_refused(values, cause):
     with pytest.raises(ModelError, match=cause):
         evaluate(X.mean(), values)
+
+
+def test_data_keep_the_convention_that_they_were_given():
+    by_rate, by_scale = (Sample("X", Exponential(**one), 5) for one in ({"rate": 2}, {"scale": S.Half}))
+    for sample, convention in ((by_rate, "rate"), (by_scale, "scale")):
+        assert sample.family.convention == convention
+        assert [one.family.convention for one in sources_of(2 * sample.mean())] == [convention]

@@ -6,15 +6,33 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from sympy import And, Basic, Expr, FiniteSet, Integral, Interval, Max, Min, Ne, Piecewise, S, Set, Sum, Symbol, floor
+from sympy import (
+    Basic,
+    Expr,
+    FiniteSet,
+    Ge,
+    Gt,
+    Integral,
+    Interval,
+    Max,
+    Min,
+    Ne,
+    Piecewise,
+    S,
+    Set,
+    Sum,
+    Symbol,
+    floor,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.long_numbers import limited
 from symrisk.algebra.outcome import diverges
+from symrisk.algebra.rewriting import compared
 from symrisk.errors import ModelError
 from symrisk.model.inputs import as_expression
-from symrisk.model.sets import integer_ends, integer_range, membership
+from symrisk.model.sets import between, integer_ends, integer_range, membership
 
 
 @dataclass(frozen=True)
@@ -31,14 +49,14 @@ class Allowed:
 
 
 REAL = Allowed("a real number", lambda value: S.true)
-POSITIVE = Allowed("positive", lambda value: value > 0)
-SHAPE = Allowed("positive", lambda value: value > 0, is_shape=True)
+POSITIVE = Allowed("positive", lambda value: compared(Gt, value, 0))
+SHAPE = Allowed("positive", lambda value: compared(Gt, value, 0), is_shape=True)
 NONZERO = Allowed("other than zero", lambda value: Ne(value, 0))
-PROBABILITY = Allowed("between 0 and 1", lambda value: And(value >= 0, value <= 1))
-CHANCE = Allowed("above 0 and at most 1", lambda value: And(value > 0, value <= 1))
+PROBABILITY = Allowed("between 0 and 1", lambda value: between(value, 0, 1))
+CHANCE = Allowed("above 0 and at most 1", lambda value: between(value, 0, 1, lower_open=True))
 INTEGER = Allowed("an integer", lambda value: S.true, integer=True)
-COUNT = Allowed("a non-negative integer", lambda value: value >= 0, integer=True, is_shape=True)
-TRIALS = Allowed("a non-negative integer", lambda value: value >= 0, integer=True, is_size=True)
+COUNT = Allowed("a non-negative integer", lambda value: compared(Ge, value, 0), integer=True, is_shape=True)
+TRIALS = Allowed("a non-negative integer", lambda value: compared(Ge, value, 0), integer=True, is_size=True)
 
 
 class Parameter:
@@ -107,6 +125,11 @@ class Family(Basic):
         """The lowest and highest value, or their limits."""
         pieces = self.pieces(VARIABLE)
         return Min(*(piece.lower for piece in pieces)), Max(*(piece.upper for piece in pieces))
+
+    @property
+    def spans(self) -> tuple[tuple[Expr, Expr], ...]:
+        """The ends of each piece."""
+        return tuple((piece.lower, piece.upper) for piece in self.pieces(VARIABLE))
 
     def formula(self, x: Expr) -> Expr:
         """The density, or the probability mass, at an ``x`` in the support."""
@@ -198,6 +221,10 @@ class CountFamily(Family):
     def support(self) -> Set:
         return integer_range(*self.ends)
 
+    @property
+    def spans(self) -> tuple[tuple[Expr, Expr], ...]:
+        return (self.ends,)
+
     def pieces(self, x: Symbol) -> tuple[Piece, ...]:
         return (Piece("integers", *self.ends, self.formula(x)),)
 
@@ -211,6 +238,10 @@ class ContinuousFamily(Family):
     @property
     def ends(self) -> tuple[Expr, Expr]:
         return self.support.start, self.support.end
+
+    @property
+    def spans(self) -> tuple[tuple[Expr, Expr], ...]:
+        return (self.ends,)
 
 
 class _Variable(Symbol):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Self
 
-from sympy import Basic, Expr, Mul, S, Symbol, sqrt
+from sympy import Basic, Expr, Mul, Symbol, sqrt
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 
@@ -40,7 +40,7 @@ class Conventional(ContinuousFamily):
         super()._validate()
 
     def _joint_constraints(self) -> tuple[Boolean, ...]:
-        return (self.args[-2] > 0,)
+        return (POSITIVE.holds(self.args[-2]),)
 
 
 class WithSpread(Conventional):
@@ -61,7 +61,7 @@ class WithSpread(Conventional):
         return self.args[0], self.var
 
     def _joint_constraints(self) -> tuple[Boolean, ...]:
-        return (self.sd > 0,) if self.convention == "sd" else variance_constraints(self.var)
+        return (POSITIVE.holds(self.sd),) if self.convention == "sd" else variance_constraints(self.var)
 
 
 class WithRate(Conventional):
@@ -83,7 +83,7 @@ def variance_constraints(variance: Expr) -> tuple[Boolean, ...]:
     """A variance is positive, and one written σ² means σ > 0."""
     squared = _squared_symbols(variance)
     rest = variance / Mul(*(symbol**power for symbol, power in squared))
-    return (*(symbol > 0 for symbol, _ in squared), rest > 0)
+    return tuple(map(POSITIVE.holds, (*(symbol for symbol, _ in squared), rest)))
 
 
 def root_of_variance(variance: Expr) -> Expr:
@@ -93,7 +93,7 @@ def root_of_variance(variance: Expr) -> Expr:
 
 def _squared_symbols(variance: Expr) -> list[tuple[Symbol, Expr]]:
     powers = (factor.as_base_exp() for factor in Mul.make_args(variance))
-    return [(base, power) for base, power in powers if type(base) is Symbol and power.is_even and (base > 0) != S.false]
+    return [(base, k) for base, k in powers if type(base) is Symbol and k.is_even and not base.is_nonpositive]
 
 
 def keyword_only(family: type, positional: Sequence[Any], **given: Any) -> list[Any]:

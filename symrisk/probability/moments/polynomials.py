@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
-from sympy import QQ, Add, And, Dummy, Expr, Mul, S, Sum, Symbol, default_sort_key
+from sympy import Add, And, Dummy, Expr, Mul, Rational, S, Sum, Symbol, default_sort_key
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra import rings
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.forms import factored, length
 from symrisk.algebra.outcome import diverges
-from symrisk.algebra.rings import ring_of
+from symrisk.algebra.rings import Powers, ring_of, sum_of
+from symrisk.caching import cached_property
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.data import Sample, SampleMean, SampleVariance, degree_in_data
 from symrisk.probability.context import Context
 from symrisk.probability.facts.moments import known_moment
 from symrisk.probability.moments.draws import DrawMoments
-from symrisk.probability.moments.products import Powers, ProductMoments
+from symrisk.probability.moments.products import ProductMoments
 from symrisk.probability.moments.totals import POSITION, Total, Totals, draws_in, with_plain_sums
 from symrisk.steps import Step
 
@@ -59,9 +60,9 @@ class Expansion:
         coefficients = [coefficient for polynomial in polynomials for coefficient in polynomial.values()]
         engine = ProductMoments(self.totals, wanted, coefficients, self.draws, self.context)
         sums = (
-            sum(
+            sum_of(
                 (engine.lift(coefficient) * engine.moment(powers) for powers, coefficient in polynomial.items()),
-                engine.ring.zero,
+                engine.ring,
             )
             for polynomial in polynomials
         )
@@ -122,8 +123,10 @@ def multiplied_out(expr: Expr, names: list[Symbol]) -> Polynomial:
     back = {name: part for part, name in hidden.items()}
     others = [symbol.xreplace(back) for symbol in ring.symbols[len(names) :]]
     terms: dict[Powers, list[Expr]] = defaultdict(list)
-    for powers, number in lift(masked).items():
-        terms[powers[: len(names)]].append(Mul(QQ.to_sympy(number), *map(pow, others, powers[len(names) :])))
+    whole = lift(masked)
+    for powers, number in whole.terms():
+        factors = (other**power for other, power in zip(others, powers[len(names) :], strict=True) if power)
+        terms[powers[: len(names)]].append(Mul(Rational(number, whole.denominator), *factors))
     polynomial = {powers: Add(*terms[powers]) for powers in sorted(terms, reverse=True)}
     return {powers: coefficient for powers, coefficient in polynomial.items() if not _vanishes(coefficient)}
 
@@ -140,7 +143,7 @@ def _vanishes(coefficient: Expr) -> bool:
     return coefficient == 0 or (coefficient.is_Add and factors_of(coefficient)[0] == 0)
 
 
-def _collected(polynomial: Any) -> Expr:
+def _collected(polynomial: rings.Polynomial) -> Expr:
     """A ring element as an expression, with n·(1/n) cancelled before sympy sees thousands of terms."""
     symbols = polynomial.ring.symbols
     pairs = [
@@ -148,19 +151,16 @@ def _collected(polynomial: Any) -> Expr:
         for place, symbol in enumerate(symbols)
         if symbol.is_Pow and symbol.exp == -1 and 1 / symbol in symbols
     ]
-    terms: dict[Powers, Any] = defaultdict(lambda: QQ(0))
-    for powers, number in polynomial.items():
+
+    def cancelled(powers: Powers) -> Powers:
         reduced = list(powers)
         for up, down in pairs:
             shared = min(reduced[up], reduced[down])
             reduced[up], reduced[down] = reduced[up] - shared, reduced[down] - shared
-        terms[tuple(reduced)] += number
-    return Add(
-        *(
-            Mul(QQ.to_sympy(number), *(s**k for s, k in zip(symbols, powers, strict=True) if k))
-            for powers, number in terms.items()
-        )
-    )
+        return tuple(reduced)
+
+    terms = ((cancelled(powers), number) for powers, number in polynomial.terms())
+    return polynomial.ring.of_terms(terms, polynomial.denominator).as_expr()
 
 
 def _centring(statistics: tuple[Expr, ...], context: Context) -> dict[Any, Step]:

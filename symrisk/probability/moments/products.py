@@ -10,16 +10,13 @@ from typing import Any
 
 from sympy import Add, Dummy, Expr, Mul, S
 from sympy.logic.boolalg import Boolean
-from sympy.polys.rings import PolyElement
 
 from symrisk.algebra.deadline import check_deadline
-from symrisk.algebra.rings import ring_of
+from symrisk.algebra.rings import Polynomial, Powers, ring_of, sum_of
 from symrisk.probability.context import Context
 from symrisk.probability.moments.draws import DrawMoments
 from symrisk.probability.moments.orderings import OrderUnknown
 from symrisk.probability.moments.totals import POSITION, Total, sum_over
-
-Powers = tuple[int, ...]
 
 
 class ProductMoments:
@@ -47,16 +44,16 @@ class ProductMoments:
         sizes = [totals[group[0]].last - totals[group[0]].first + 1 for group in self._groups]
         self.ring, self.lift = ring_of([*dict.fromkeys(self._blocks.values()), *others, *sizes], self._counter)
         self._sizes = [self.lift(size) for size in sizes]
-        self._memo: dict[Powers, PolyElement] = {}
+        self._memo: dict[Powers, Polynomial] = {}
 
-    def moment(self, powers: Powers) -> PolyElement:
+    def moment(self, powers: Powers) -> Polynomial:
         result = self.ring.one
         for group, alike, size in zip(self._groups, self._alike, self._sizes, strict=True):
             by_blocks = self._partitions(_only(powers, group), alike)
             result *= _with_falling_powers(by_blocks, size) if alike else by_blocks
         return result
 
-    def _partitions(self, powers: Powers, counted: bool) -> PolyElement:
+    def _partitions(self, powers: Powers, counted: bool) -> Polynomial:
         """Sum over the partitions of the factors into blocks, by the block that holds the first factor.
 
         For equal independent terms a block is the factors that share a draw, and k blocks can be placed in
@@ -66,12 +63,13 @@ class ProductMoments:
             return self.ring.one
         if powers not in self._memo:
             check_deadline()
-            total = self.ring.zero
-            for block, ways in _first_blocks(powers):
-                if value := self.lift(self._blocks[block]):
-                    rest = tuple(power - taken for power, taken in zip(powers, block, strict=True))
-                    total += value * self._partitions(rest, counted) * ways
-            self._memo[powers] = total * self.ring.gens[0] if counted else total
+            terms = (
+                value * self.ring.number(ways) * self._partitions(tuple(map(int.__sub__, powers, block)), counted)
+                for block, ways in _first_blocks(powers)
+                if (value := self.lift(self._blocks[block]))
+            )
+            total = sum_of(terms, self.ring)
+            self._memo[powers] = total * self.ring.variables[0] if counted else total
         return self._memo[powers]
 
     def _joint_moment(self, block: Powers) -> Expr:
@@ -134,15 +132,13 @@ def _first_blocks(powers: Powers) -> Iterator[tuple[Powers, int]]:
         yield tuple(count + (place == lead) for place, count in enumerate(chosen)), prod(map(comb, rest, chosen))
 
 
-def _with_falling_powers(polynomial: PolyElement, size: PolyElement) -> PolyElement:
+def _with_falling_powers(polynomial: Polynomial, size: Polynomial) -> Polynomial:
     ring = polynomial.ring
-    by_count: dict[int, PolyElement] = {}
-    for (count, *rest), coefficient in polynomial.items():
-        by_count.setdefault(count, ring.zero.copy())[0, *rest] = coefficient
-    result, ways = ring.zero, ring.one
-    for count in range(max(by_count, default=0) + 1):
-        result, ways = result + ways * by_count.get(count, ring.zero), ways * (size - count)
-    return result
+    terms, ways = [], ring.one
+    for count in range(max((powers[0] for powers, _ in polynomial.terms()), default=0) + 1):
+        terms.append(ways * polynomial.coefficient(0, count))
+        ways *= size + ring.number(-count)
+    return sum_of(terms, ring)
 
 
 def _cumulant(terms: list[Expr], moment: Callable[[Expr], Expr]) -> Expr:

@@ -9,6 +9,7 @@ from sympy import And, Expr, Mul, Piecewise, S
 
 from symrisk.algebra.forms import length
 from symrisk.algebra.outcome import diverges
+from symrisk.algebra.rings import Powers
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import data_in
 from symrisk.model.data import Observation, SampleVariance
@@ -18,7 +19,6 @@ from symrisk.probability.moments.lagged import as_overlapping, overlapping_mean,
 from symrisk.probability.moments.linear import linearity, variance_of_independent_terms
 from symrisk.probability.moments.orderings import by_ordering
 from symrisk.probability.moments.polynomials import Expansion, Polynomial, product_of
-from symrisk.probability.moments.products import Powers
 from symrisk.probability.moments.totals import NotPolynomial
 from symrisk.steps import Covariance, Expectation, Factors, Held, Step, Terms, Text, Variance, say
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from sympy import Add, Basic, Dummy, Expr, Indexed, Mul, S, Sum, Symbol, exp, expand_mul
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.integrals import summate
+from symrisk.caching import cached_property
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import (

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from sympy import And, Basic, Expr, Indexed, Product, S, Sum, Symbol, default_sort_key
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.rewriting import replaced
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.data import Observation, Sample, Statistic
 from symrisk.model.families import Family
@@ -64,7 +65,7 @@ def leaves_from(source: Any, expr: Basic) -> list[Expr]:
 
 def with_leaves(expr: Basic, values: Mapping[Expr, Expr]) -> Basic:
     """``expr`` with some leaves replaced, and nothing changed within the others."""
-    return expr.xreplace({leaf: leaf for leaf in _leaves(expr)} | dict(values))
+    return replaced(expr, {leaf: leaf for leaf in _leaves(expr)} | dict(values))
 
 
 def law_of_draw(draw: Expr) -> Family:
@@ -100,7 +101,8 @@ def is_draw(leaf: Basic) -> bool:
 
 def with_valid(law: Family, context: Context) -> Context:
     """The context in which the law of a weighted sum is not degenerate: its covariates are not all zero."""
-    return context.given(*(context.tidy_condition(fact) for fact in law.constraints if fact.has(Sum)))
+    facts = law.constraints if law.has(Sum) else ()  # those of a written-out law take long to find
+    return context.given(*(context.tidy_condition(fact) for fact in facts if fact.has(Sum)))
 
 
 def variable_for(family: Family, context: Context, *avoid: Basic) -> Symbol:
