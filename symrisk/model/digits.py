@@ -42,7 +42,7 @@ def reliable_value(expr: Expr, numbers: Mapping[Basic, Expr] | None = None) -> E
 
 def in_decimals(expr: Expr, digits: int) -> Expr:
     """``expr.evalf(digits)``, without its silent loss of digits."""
-    if not expr.is_number:
+    if expr.free_symbols:
         return expr.evalf(digits)
     if (value := reliable_value(expr)) is S.NaN:
         raise ModelError(

@@ -1,16 +1,10 @@
-"""Sums whose terms nearly cancel, as 1 − Φ(z) does in the tail.
-
-One number is recomputed at a higher precision. A whole array would cost too much, so a rejection is instead tried
-again with the rounding errors exaggerated, and is withdrawn if that changes the numbers.
-"""
+"""Sums whose terms nearly cancel, as 1 − Φ(z) does in the tail. One that is a single number is computed again."""
 
 from __future__ import annotations
 
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
 from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import TYPE_CHECKING
@@ -20,40 +14,26 @@ from sympy import Add, Basic, Float, Function, Mul, Pow, Rational, log
 from symrisk.model.digits import reliable_value
 from symrisk.numeric.arrays import Array, np
 from symrisk.numeric.functions import array_functions
+from symrisk.numeric.rounding import with_rounding
 
 if TYPE_CHECKING:
     from symrisk.numeric.scope import Scope
 
 #: A sum below this share of its terms has lost too many digits.
 _CANCELLED = 1e-6
-#: As a share of the terms: more than the special functions are off by.
-_EXAGGERATED_ERROR = 1e-13
-
-_is_exaggerating: ContextVar[bool] = ContextVar("is_exaggerating", default=False)
-
-
-@contextmanager
-def exaggerated_rounding() -> Iterator[None]:
-    token = _is_exaggerating.set(True)
-    try:
-        yield
-    finally:
-        _is_exaggerating.reset(token)
 
 
 def added(expr: Add, terms: Sequence[Array], scope: Scope) -> Array:
     """The sum ``expr``, given the values of its terms."""
     total = reduce(operator.add, terms)
-    is_single, is_exaggerating = np.ndim(total) == 0, _is_exaggerating.get()
-    if not (is_single or is_exaggerating) or _is_plain(expr):
+    if _is_plain(expr):
         return total
-    size = reduce(operator.add, map(abs, terms))
-    if is_single and abs(total) < _CANCELLED * size:
+    if np.ndim(total) == 0 and abs(total) < _CANCELLED * sum(map(abs, terms)):
         exact = _recomputed(expr, tuple((part, float(scope(part))) for part in _inputs(expr, scope)))
         if abs(exact) > 0:
             return np.float64(exact)
         total = total if np.isnan(exact) else np.float64(0)
-    return total + _EXAGGERATED_ERROR * np.where(size < np.inf, size, 0.0) if is_exaggerating else total
+    return with_rounding(total, terms)
 
 
 @lru_cache(maxsize=4096)

@@ -8,16 +8,16 @@ from dataclasses import replace
 from typing import Any
 
 from sympy import And, Eq, Expr
-from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import NoClosedForm
 from symrisk.model.problem import Problem
-from symrisk.numeric.climbing import Summit, climb, is_allowed
+from symrisk.numeric.climbing import Summit, climb
 from symrisk.numeric.effort import QUICK, Effort
 from symrisk.numeric.expectations import bayes_risk_at, risk_at
 from symrisk.numeric.points import points_for
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle, Row
+from symrisk.numeric.thresholds import beside_thresholds
 from symrisk.numeric.values import Point, holds_at, number_at, user_point
 from symrisk.numeric.verdict import check_points, compare
 
@@ -169,20 +169,8 @@ def _check_comparison(problem: Problem, claim: Claim) -> CheckReport:
         return refusal
     by = problem.options.get("by", "risk")
     points = search_points(problem, claim) if by == "max_risk" else points_for(problem, claim, edges=by == "risk")
-    points += _beside_thresholds(problem, claim, points)
-    return check_points(points, test)
-
-
-def _beside_thresholds(problem: Problem, claim: Claim, points: list[Point]) -> list[Point]:
-    """The integers on both sides of each bound on one, so that a threshold that is off by one is seen."""
-    bounds = [one for one in claim.value.atoms(Relational) if one.lhs in problem.integers and one.rhs.is_Integer]
-    near = (
-        (one.lhs, points[0] | {one.lhs: one.rhs + step})
-        for one in sorted(bounds if points and not problem.covariates else (), key=str)
-        for step in (-1, 0, 1)
-    )
-    allowed = (point for size, point in near if is_allowed(size, point[size], problem, point))
-    return [point for point in allowed if point not in points and holds_at(claim.conditions, point)]
+    moving = [symbol for symbol in problem.symbols if by == "risk" or symbol not in problem.unknown]
+    return check_points(points + beside_thresholds(problem, claim, points, moving), test)
 
 
 def _comparison(problem: Problem, values: Mapping[Any, Any]) -> bool:

@@ -10,6 +10,7 @@ from sympy import Basic, Expr, Le, Mul, S
 
 from symrisk.errors import SymriskError
 from symrisk.model.families import Family
+from symrisk.model.families.lattice import Lattice
 from symrisk.numeric.arrays import CannotTell, np, quietly
 from symrisk.numeric.cases import indicator
 from symrisk.numeric.effort import ROUGH, Effort
@@ -32,6 +33,7 @@ def compare_laws(
     claimed: Mapping[Basic, Family], quantities: Sequence[Expr], point: Point, means: Means, effort: Effort
 ) -> list[Row]:
     """``claimed`` is the joint law of its keys, shaped like a prior. They stand for ``quantities``, in order."""
+    claimed, quantities = _unscaled(claimed, quantities)
     try:
         variables, fixed = in_order(claimed), in_doubles(point)
         rule = Quadrature(variables, [S.One], fixed, effort)
@@ -55,6 +57,13 @@ def compare_laws(
         compare(point, float(value), estimate.widened(SAFETY * error + 1e-7), _event_in_words(cut))
         for cut, estimate, value, error in zip(cuts, ours, theirs[VALUE], theirs[ERROR], strict=True)
     ]
+
+
+def _unscaled(claimed: Mapping[Basic, Family], quantities: Sequence[Expr]) -> tuple[dict[Basic, Family], list[Expr]]:
+    """A rescaled count is compared as the count that it is."""
+    laws = {key: law.counts if isinstance(law, Lattice) else law for key, law in claimed.items()}
+    pairs = zip(claimed.values(), quantities, strict=True)
+    return laws, [(one - law.offset) / law.step if isinstance(law, Lattice) else one for law, one in pairs]
 
 
 def _cuts(variables: Sequence[Any], level: float, fixed: Mapping[Any, Any]) -> dict[Basic, float]:

@@ -44,6 +44,7 @@ from symrisk.numeric.arrays import Array, CannotTell, np, times_log, whole
 from symrisk.numeric.cancellation import added
 from symrisk.numeric.cases import Cases
 from symrisk.numeric.functions import LOGARITHMS, array_functions
+from symrisk.numeric.rounding import with_rounding
 from symrisk.numeric.special import one_by_one
 
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ def log_abs_of(expr: Basic, scope: Scope) -> Array:
     if expr in scope.values or expr.is_Atom:
         return np.log(np.abs(scope(expr)))
     if expr.is_Mul:
-        return reduce(operator.add, map(scope.log_abs, expr.args))
+        logs = [scope.log_abs(factor) for factor in expr.args]
+        return with_rounding(reduce(operator.add, logs), logs)
     if expr.is_Pow:
         if scope.switches is not None:
             scope(expr)

@@ -62,7 +62,8 @@ def points_for(
     if not ordinary:
         ordinary = special
     chosen = ordinary.spread(count)
-    seen = [set(values[[place for _, place in chosen]]) for values in ordinary.branches]
+    # The first point has the least size, at which too many formulas coincide for it to vouch for a branch.
+    seen = [set(values[[place for _, place in chosen[1:] or chosen]]) for values in ordinary.branches]
     for candidates in (ordinary, special):
         for values, met in zip(candidates.branches, seen, strict=True):
             for missing in {0.0, 1.0} - met if len(chosen) < count + _MOST_BRANCHES else ():
@@ -206,7 +207,9 @@ class _Candidates:
     def mildest(self, wanted: Array, *, among: int = 8, by_size: bool = False) -> Array:
         (places,) = np.nonzero(self._allowed & wanted)
         if by_size and len(places):
-            places = places[self._size[places] == self._size[places].min()]
+            sizes = np.unique(self._size[places])
+            is_least = sizes[0] == self._size[self._allowed].min()
+            places = places[self._size[places] == sizes[int(is_least and len(sizes) > 1)]]
         places = places[np.argsort(self._oddness[places], kind="stable")][:among]
         return places[np.lexsort((self._harshness[places], self._oddness[places]))]
 

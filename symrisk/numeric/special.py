@@ -11,6 +11,7 @@ import mpmath
 from mpmath.libmp import NoConvergence
 
 from symrisk.numeric.arrays import Array, CannotTell, np
+from symrisk.numeric.rounding import with_rounding
 
 #: B₂, B₄, ..., for the asymptotic series.
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)
@@ -48,7 +49,8 @@ def gamma(x: Array) -> Array:
 def log_binomial(n: Array, k: Array) -> Array:
     """log |C(n, k)|."""
     top = np.where((n < 0) & (k == np.round(k)), k - n - 1, n)
-    value = log_gamma(top + 1) - log_gamma(k + 1) - log_gamma(top - k + 1)
+    whole = log_gamma(top + 1)
+    value = with_rounding(whole - log_gamma(k + 1) - log_gamma(top - k + 1), [whole])
     return np.where(k == 0, 0.0, np.where((k < 0) & (k == np.round(k)), -np.inf, value))
 
 
@@ -60,7 +62,8 @@ def binomial(n: Array, k: Array) -> Array:
 
 
 def log_beta(a: Array, b: Array) -> Array:
-    return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
+    whole = log_gamma(a + b)
+    return with_rounding(log_gamma(a) + log_gamma(b) - whole, [whole])
 
 
 def zeta(s: Array, a: Array = 1.0) -> Array:

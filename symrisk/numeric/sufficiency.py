@@ -66,10 +66,11 @@ def _gradient_row(problem: Problem, statistics: Sequence[Expr], point: Point, ri
 def _data_sets(problem: Problem, point: Point) -> Array:
     """One row for each data set, and one column for each draw. Equal spacing makes many sums tie."""
     fixed = in_doubles(point)
-    families = [family_of(source, at + 1) for source in problem.sources for at in range(size_of(source, fixed))]
-    count = min(int(_MOST_DATA_SETS ** (1 / len(families))), 7)
+    sizes = {source: size_of(source, fixed) for source in problem.sources}
+    count = min(int(_MOST_DATA_SETS ** (1 / sum(sizes.values()))), 7)
     if count < 2:
         raise CannotTell("the sample is too large to list")
+    families = [family_of(source, at + 1) for source, size in sizes.items() for at in range(size)]
     levels, columns = np.linspace(0.02, 0.98, 49), []
     for family in families:
         quantiles = Quantiles(variable_of(DRAW, family), fixed, ROUGH)(levels, 1 - levels)

@@ -71,7 +71,7 @@ def number_at(expr: Expr, point: Mapping[Any, Any]) -> float:
         return math.nan
     if exact.has(Sum, Product, Integral):  # sympy's evalf of these is silently wrong too often
         return float(values_at(exact, {}))
-    if not exact.is_number:
+    if exact.free_symbols:
         return math.nan
     rounded = reliable_value(exact)
     if rounded.is_Float and rounded != 0 and not 1e-300 < abs(rounded) < 1e300:

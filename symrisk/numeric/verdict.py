@@ -9,9 +9,9 @@ from typing import Any
 
 from sympy import Expr, Max, Min, Piecewise
 
-from symrisk.numeric.cancellation import exaggerated_rounding
 from symrisk.numeric.effort import CAREFUL, QUICK, Effort
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Row
+from symrisk.numeric.rounding import exaggerated_rounding
 from symrisk.numeric.values import Point, number_at
 
 #: A row passes only if its tolerance is below this share of the value, so a claim that is 1% off cannot pass.
@@ -166,9 +166,14 @@ def _seems_to_diverge(row: Row) -> bool:
     return abs(row.claimed) < 1e100 and abs(row.computed) > 1e6 * max(abs(row.claimed), 1)
 
 
+def _has_settled(row: Row) -> bool:
+    """A huge value is where a divergent integral ran out of doubles."""
+    return bool(row.tolerance < _SETTLED * abs(row.computed) and abs(row.computed) < 1e9)
+
+
 def _why_undecided(rows: Sequence[Row]) -> str:
     if not rows:
         return "No test point was found inside the parameter space and the conditions."
     if all(isinstance(row.claimed, float) and math.isinf(row.claimed) for row in rows):
-        return LOOKS_FINITE if any(row.tolerance < _SETTLED * abs(row.computed) for row in rows) else DIVERGES
+        return LOOKS_FINITE if any(map(_has_settled, rows)) else DIVERGES
     return "The numbers do not contradict the claim, but are not accurate enough to tell it from one that is 1% off."

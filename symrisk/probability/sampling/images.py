@@ -19,12 +19,12 @@ from symrisk.model.atoms import substitute
 from symrisk.model.families import Family, Piece
 from symrisk.model.families.base import VARIABLE
 from symrisk.model.families.custom import Table
+from symrisk.model.families.lattice import Lattice
 from symrisk.model.sets import between, integer_range
 from symrisk.probability.chances import probability_under
 from symrisk.probability.context import Context
 from symrisk.probability.facts.closure import affine_image
 from symrisk.probability.recognition import named_family
-from symrisk.probability.sampling.lattice import Lattice
 from symrisk.probability.sampling.monotone import LEVEL, monotone_branches
 from symrisk.probability.single_density import pieces_of
 

@@ -10,8 +10,8 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import sources_of, substitute
 from symrisk.model.data import Observation, Sample
+from symrisk.model.families.lattice import Lattice
 from symrisk.probability.context import Context
-from symrisk.probability.sampling.lattice import Lattice
 from symrisk.probability.sampling.variables import Rewriting, auxiliary_name, leaves, shown_once, with_leaves
 from symrisk.steps import Step, say
 

@@ -11,11 +11,11 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.segments import Segment
 from symrisk.model import families as f
 from symrisk.model.families import Family
+from symrisk.model.families.lattice import Lattice
 from symrisk.probability.context import Context
 from symrisk.probability.facts.closure import additive, affine_image
 from symrisk.probability.recognition import recognise
 from symrisk.probability.sampling.images import image, named, table, tidy_family, with_density
-from symrisk.probability.sampling.lattice import Lattice
 from symrisk.probability.single_density import pieces_of
 
 #: Laws that are not closed under sums are convolved this many times at most.

@@ -8,7 +8,7 @@ from sympy import Dummy, Expr, ImageSet, Lambda, Set, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
-from symrisk.model.families import Family
+from symrisk.model.families.base import Family
 from symrisk.model.inputs import as_expression
 
 
