@@ -11,9 +11,9 @@ from symrisk.errors import ModelError
 from symrisk.inference import bayes as rules
 from symrisk.model.inputs import as_condition, as_expression, as_list
 from symrisk.model.quantile import Quantile
-from symrisk.numeric import bayes as checks
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation, plain
+from symrisk.questions.oracles import Oracles
 
 __all__ = [
     "Quantile",
@@ -30,6 +30,8 @@ __all__ = [
     "posterior_variance",
     "predictive",
 ]
+
+checks = Oracles("bayes")
 
 
 def posterior(X: Any, prior: Any, *, target: Any = None, **options: Unpack[Options]) -> Derivation:

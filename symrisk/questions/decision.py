@@ -13,11 +13,14 @@ from symrisk.model.atoms import Datum, sources_of
 from symrisk.model.inputs import as_list, as_sympy
 from symrisk.model.problem import Problem
 from symrisk.model.sets import membership
-from symrisk.numeric import best_constants, choices
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation, plain
+from symrisk.questions.oracles import Oracles
 
 __all__ = ["compare", "dominates", "max_risk", "minimize_risk"]
+
+best_constants = Oracles("best_constants")
+choices = Oracles("choices")
 
 _CRITERIA = ("risk", "max_risk", "bayes_risk")
 #: A range of integers no longer than this is listed point by point.

@@ -13,15 +13,17 @@ from symrisk.errors import ModelError, OutOfTime
 from symrisk.model.finite import read_tables
 from symrisk.model.problem import Problem
 from symrisk.model.renaming import Renaming
-from symrisk.numeric import finite as checks
 from symrisk.numeric.report import CheckReport, Claim, Oracle
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
+from symrisk.questions.oracles import Oracles
 from symrisk.steps import Step
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 __all__ = ["FiniteProblem"]
+
+checks = Oracles("finite")
 
 
 class FiniteProblem:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Any, Unpack
 
 from symrisk.decision import optimality as rules
-from symrisk.numeric import optimality as checks
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.decision import restricted
 from symrisk.questions.derivation import Derivation
+from symrisk.questions.oracles import Oracles
 
 __all__ = ["is_admissible", "is_minimax", "minimax_estimator", "minimax_risk"]
+
+checks = Oracles("optimality")
 
 
 def minimax_estimator(

@@ -10,12 +10,11 @@ from symrisk.errors import ModelError
 from symrisk.inference import information
 from symrisk.inference.large_samples import consistency, leading, limit_laws
 from symrisk.model.inputs import as_expression, as_list, as_symbol
-from symrisk.numeric import information as information_checks
-from symrisk.numeric import large_samples as checks
 from symrisk.probability.context import Context
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation, plain
 from symrisk.questions.estimation import ask_about
+from symrisk.questions.oracles import Oracles
 from symrisk.steps import Step
 
 __all__ = [
@@ -26,6 +25,9 @@ __all__ = [
     "limit_distribution",
     "mle_asymptotic_variance",
 ]
+
+information_checks = Oracles("information")
+checks = Oracles("large_samples")
 
 
 def is_consistent(T: Any, target: Any, *, order: Any = None, **options: Unpack[Options]) -> Derivation:

@@ -14,12 +14,9 @@ from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.inputs import as_condition, as_expression, as_list, as_symbol, as_sympy
 from symrisk.model.problem import Problem
 from symrisk.model.sets import indicator, membership
-from symrisk.numeric import choices, expectations
-from symrisk.numeric import hypotheses as checks
-from symrisk.numeric.datasets import simulate
-from symrisk.numeric.values import user_point, values_at
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation, plain
+from symrisk.questions.oracles import Oracles
 from symrisk.questions.risks import risk
 from symrisk.render.loss_plot import loss_figure
 
@@ -34,6 +31,10 @@ __all__ = [
     "size_of_test",
     "zero_one_risk",
 ]
+
+choices = Oracles("choices")
+expectations = Oracles("expectations")
+checks = Oracles("hypotheses")
 
 _SIMULATED_LOSSES = 100_000
 
@@ -140,10 +141,14 @@ def plot_loss(
     T: Any, target: Any, epsilon: Any, *, at: Any = None, loss: Any = None, **options: Unpack[Options]
 ) -> Any:
     """A matplotlib figure of the loss's law at the values ``at``, simulated, with its risk and its bounds marked."""
+    from symrisk.numeric.datasets import simulate
+    from symrisk.numeric.expectations import loss_of
+    from symrisk.numeric.values import user_point, values_at
+
     bounded = loss_bound(T, target, epsilon, loss=loss, **options)
     problem = bounded._problem
     point = user_point(problem, at or {})
-    incurred = expectations.loss_of(problem.loss, problem.target, problem.subjects[0])
+    incurred = loss_of(problem.loss, problem.target, problem.subjects[0])
     losses = values_at(incurred, point | simulate(problem.sources, point, _SIMULATED_LOSSES))
     marks = {}
     for method in [None, *bounded.bounds]:

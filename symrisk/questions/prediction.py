@@ -17,10 +17,9 @@ from symrisk.model.data import Sample
 from symrisk.model.inputs import as_expression, as_list, as_symbol
 from symrisk.model.vectors.estimators import regression_of
 from symrisk.model.vectors.inputs import as_column, plain_list
-from symrisk.numeric import prediction as checks
-from symrisk.numeric.vectors import oracle_for
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation, plain
+from symrisk.questions.oracles import Oracles
 
 __all__ = [
     "empirical_risk_minimizer",
@@ -29,6 +28,8 @@ __all__ = [
     "optimal_predictor",
     "prediction_error",
 ]
+
+checks = Oracles("prediction")
 
 
 def generalization_error(f: Any, y: Any, law: Any, *, loss: Any = None, **options: Unpack[Options]) -> Derivation:
@@ -122,6 +123,8 @@ def prediction_error(T: Any, Y: Any, *, at: Any = None, **options: Unpack[Option
 
     They are at the rows of the design, or ``at`` one new row. See ``.noise``, ``.squared_bias`` and ``.variance``.
     """
+    from symrisk.numeric.vectors import oracle_for
+
     coefficients = regression_of(Y).coefficients
     row = {} if at is None else {"at": as_column(at, "the new row")}
     if row and row["at"].shape != coefficients.shape:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from sympy import Add, Basic, Expr, ImmutableMatrix, Mul, Ne, S, expand
 
@@ -20,11 +21,12 @@ from symrisk.decision.prediction.joint import (
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.families import Normal
 from symrisk.probability.context import Context
-from symrisk.probability.vectors.moments import covariance_in_letters, expectation_in_letters
-from symrisk.probability.vectors.workspace import Workspace
 from symrisk.steps import Expectation, Label, Ratio, Step, Terms, Variance, say
 
 _NOISE, _BIAS, _VARIANCE = Label(r"\text{noise}"), Label(r"\text{bias}^{2}"), Label(r"\text{variance}")
+
+if TYPE_CHECKING:
+    from symrisk.probability.vectors.workspace import Workspace
 
 
 def learning_error(form: Expr, context: Context) -> Step:
@@ -54,6 +56,8 @@ def learning_error(form: Expr, context: Context) -> Step:
 
 def prediction_error(estimator: Expr, space: Workspace) -> Step:
     """Of a linear model's fitted values, for new responses at the same rows or at the row ``options["at"]``."""
+    from symrisk.probability.vectors.moments import covariance_in_letters, expectation_in_letters
+
     problem, writer = space.context.problem, space.writer
     family, at = problem.sources[0].family, problem.options.get("at")
     rows, cov = space.form(family.design if at is None else at.T), space.form(family.cov)
