@@ -10,7 +10,8 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.cases import Stuck, is_defined
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema import region_of, supremum
-from symrisk.algebra.inequalities import is_point, middle, projected, simplest
+from symrisk.algebra.inequalities import is_point, middle, projected, simplest, within
+from symrisk.algebra.inequalities_whole import ranges_with_signs, root_degree
 from symrisk.algebra.limits import limit
 from symrisk.algebra.monotony import proved_signs
 from symrisk.decision.comparison import advantage, as_function, constants_of, difference, is_positive
@@ -50,6 +51,8 @@ def _shown(one: Curve, other: Curve, context: Context) -> tuple[Step, ...]:
 
 
 def _verdict(gain: Expr, unknown: Sequence[Symbol], context: Context) -> Boolean | None:
+    if (sizes := _dominant_sizes(gain, unknown, context.domain)) is not None:
+        return sizes
     signs = proved_signs(gain, context.domain)
     if signs == {1} or 1 not in signs:
         return S(signs == {1})
@@ -63,6 +66,22 @@ def _verdict(gain: Expr, unknown: Sequence[Symbol], context: Context) -> Boolean
         return None
     both = And(~somewhere_worse, somewhere_better).to_nnf(simplify=False)
     return simplest(both, context.domain, constants_of(context))
+
+
+def _dominant_sizes(gain: Expr, unknown: Sequence[Symbol], domain: Domain) -> Boolean | None:
+    """The verdict where the only other symbol is a size under a root, which would make the supremum very long."""
+    others = gain.free_symbols - set(unknown)
+    if len(unknown) != 1 or len(others) != 1 or any(len(fact.free_symbols) > 1 for fact in domain.facts):
+        return None
+    (x,), (n,) = unknown, others
+    if x.is_integer or not (n.is_integer and n.is_positive) or root_degree(gain, n) == 1:
+        return None
+    cell = domain.numeric_bounds(x)
+    inside = Domain([within(x, cell)])
+    if is_point(cell) or not all(inside.proves(fact) for fact in domain.facts if fact.has_free(x)):
+        return None
+    runs = ranges_with_signs(gain, x, cell, n, domain.numeric_bounds(n), {1})
+    return None if runs is None else simplest(Or(*(within(n, run) for run in runs)), domain)
 
 
 def _is_somewhere_positive(function: Expr, unknown: Sequence[Symbol], context: Context) -> Boolean | None:

@@ -100,7 +100,7 @@ def _cut_offs(first: Expr, second: Expr) -> tuple[Expr, Expr]:
 def _is_exact(estimator: Expr) -> bool:
     """Whether equal draws give the estimator every extreme that it has: it is a line in one mean, sum or draw."""
     parts = estimator.atoms(Sum) or data_in(estimator)
-    if len(parts) != 1 or isinstance(part := parts.pop(), SampleVariance):
+    if len(parts) != 1 or isinstance(part := next(iter(parts)), SampleVariance):
         return False
     if isinstance(part, Sum) and not isinstance(part.function, Indexed):
         return False

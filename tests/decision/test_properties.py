@@ -71,8 +71,7 @@ def test_no_point_contradicts_a_result_about_linear_estimators(seed):
     (first, second), target, over, grid, risks = random_case(seed)
     top = sr.max_risk(first, target, over=over)
     better = sr.compare(first, second, target, over=over)
-    # With √n, dominance on an interval can take too long in a symbolic n, so those rules are compared at each size.
-    dominance = None if (first + second).has(sqrt(n)) else sr.dominates(first, second, target, over=over)
+    dominance = sr.dominates(first, second, target, over=over)
 
     for size in SIZES:
         one, other = risks(size)
@@ -85,9 +84,4 @@ def test_no_point_contradicts_a_result_about_linear_estimators(seed):
                 assert bool(better.evaluate({n: size, t: Rational(grid[place]).limit_denominator(10**12)})) == (
                     gain[place] > 0
                 )
-        sized = (
-            dominance
-            if dominance is not None
-            else sr.dominates(first.subs(n, size), second.subs(n, size), target, over=over)
-        )
-        assert bool(sized.evaluate({n: size})) == ((gain >= -noise).all() and (gain > noise).any())
+        assert bool(dominance.evaluate({n: size})) == ((gain >= -noise).all() and (gain > noise).any())
