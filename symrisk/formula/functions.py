@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -11,7 +12,7 @@ from sympy import Expr
 
 from symrisk.errors import ModelError
 from symrisk.formula.limits import require_modest_argument, require_modest_power
-from symrisk.formula.names import folded
+from symrisk.formula.sets import integers_between
 
 if TYPE_CHECKING:
     from symrisk.formula.reading import Call
@@ -81,8 +82,26 @@ def _binomial(top: Expr, bottom: Expr) -> Expr:
     return sp.binomial(top, bottom)
 
 
-_ELEMENTARY = "sqrt cbrt sin cos tan asin acos atan sign floor ceiling erf erfc erfinv LambertW Ei"
-_SPECIAL = "factorial loggamma digamma trigamma zeta sinh cosh tanh"
+def _hyper(call: Call) -> Expr:
+    call.require(3, 3)
+    top, bottom = ([item.number() for item in group.items()] for group in call.arguments[:2])
+    return _series(len(top), *top, *bottom, call.arguments[2].number())
+
+
+def _series(upper: int, *numbers: Expr) -> Expr:
+    for number in numbers:
+        require_modest_argument("a hypergeometric function", number)
+    return sp.hyper(numbers[:upper], numbers[upper:-1], numbers[-1])
+
+
+def _range(start: Expr, stop: Expr, step: Expr) -> sp.Set:
+    if step != 1:
+        raise ModelError("Only consecutive integers are supported, as in 1..n.")
+    return integers_between(start, stop - 1)
+
+
+_ELEMENTARY = "sqrt cbrt sin cos tan asin acos atan sign floor ceiling erf erfc erfinv erfcinv LambertW Ei"
+_SPECIAL = "factorial loggamma digamma trigamma sinh cosh tanh asinh acosh atanh"
 
 FUNCTIONS: dict[str, Callable[[Call], Any]] = {
     **{name: OfNumbers(getattr(sp, name)) for name in _ELEMENTARY.split()},
@@ -100,12 +119,22 @@ FUNCTIONS: dict[str, Callable[[Call], Any]] = {
     "gamma": _gamma,
     "binomial": OfNumbers(_binomial, 2, 2),
     "harmonic": OfNumbers(sp.harmonic, 1, 2, special=True),
+    "zeta": OfNumbers(sp.zeta, 1, 2, special=True),
+    "probit": OfNumbers(lambda level: sp.sqrt(2) * sp.erfinv(2 * level - 1)),
+    "betainc": OfNumbers(sp.betainc, 4, 4, special=True),
+    "betainc_regularized": OfNumbers(sp.betainc_regularized, 4, 4, special=True),
+    "hyper": _hyper,
+    **{f"hyp{p}f{q}": OfNumbers(partial(_series, p), p + q + 1, p + q + 1) for p in range(4) for q in range(4)},
+    "Heaviside": OfNumbers(sp.Heaviside, 1, 2),
+    "KroneckerDelta": OfNumbers(sp.KroneckerDelta, 2, 2),
     "indicator": _indicator,
     "piecewise": _piecewise,
     "if": _if,
     "Eq": OfNumbers(sp.Eq, 2, 2),
     "Ne": OfNumbers(sp.Ne, 2, 2),
     "Interval": OfNumbers(sp.Interval, 2, 2),
+    **{f"Interval{ends}": OfNumbers(getattr(sp.Interval, ends), 2, 2) for ends in ("open", "Lopen", "Ropen")},
+    "Range": OfNumbers(_range, 3, 3),
     "Rational": OfNumbers(lambda top, bottom: top / bottom, 2, 2),
 }
 _ALIASES = {
@@ -119,7 +148,7 @@ _ALIASES = {
     "binom": "binomial",
     "ind": "indicator",
 }
-_BY_WORD = {folded(name): function for name, function in FUNCTIONS.items()}
+_BY_WORD = {name.casefold(): function for name, function in FUNCTIONS.items()}
 _BY_WORD |= {alias: FUNCTIONS[name] for alias, name in _ALIASES.items()}
 #: Names whose letter case tells them apart.
 _BY_LETTER: dict[str, Callable[[Call], Any]] = {

@@ -13,6 +13,7 @@ from lark.lexer import Lexer
 
 from symrisk.formula.limits import DEEPEST_NESTING
 from symrisk.formula.names import is_letter
+from symrisk.formula.notations import as_calls
 from symrisk.formula.scanner import Lexeme
 from symrisk.formula.source import FormulaError
 
@@ -77,7 +78,8 @@ def parse_tree(text: str, lexemes: list[Lexeme], scope: Scope, *, as_call: bool)
     """With ``as_call``, a name that starts the formula is a function whatever else it may mean."""
     if not lexemes:
         raise FormulaError("A formula is needed here.", text, len(text), len(text))
-    cast = _Casting(text, lexemes, scope).run(as_call)
+    _argument_counts(text, lexemes)  # unmatched brackets are reported as they were typed
+    cast = _Casting(text, as_calls(lexemes, scope, may_be_a_law=as_call), scope).run(as_call)
     parser = _parser().parse_interactive()
     try:
         for one in cast:
@@ -139,7 +141,9 @@ class _Casting:
                 open_bars.append(0)
             elif lexeme.kind == "CLOSE":
                 del callers[-1], open_bars[-1]
-            if lexeme.kind == "BAR":
+            if lexeme.kind == "BAR" and not open_bars[-1] and before == "CLOSE" and self._means_or(lexeme, after):
+                cast.append(replace(lexeme, kind="OR"))
+            elif lexeme.kind == "BAR":
                 closes = open_bars[-1] > 0 and before in _ENDS_A_VALUE
                 open_bars[-1] += -1 if closes else 1
                 cast.append(replace(lexeme, kind="BAR_CLOSE" if closes else "BAR_OPEN"))
@@ -156,6 +160,10 @@ class _Casting:
             else:
                 cast += self._name(place)
         return cast
+
+    def _means_or(self, bar: Lexeme, after: Lexeme) -> bool:
+        """As sympy prints it: ``(x < 0) | (x > 1)``."""
+        return self.text[bar.start - 1 : bar.end + 1] == " | " and after.value in ("(", "Eq", "Ne")
 
     def _is_keyword(self, name: str, caller: str | None, before: str) -> bool:
         """``rate=`` names an argument, but the ``X =`` of ``probability(X = 1)`` starts an equation."""

@@ -45,6 +45,8 @@ _SIGNS = _table(
 )
 _PLAIN = {"MINUS": "-", "TIMES": "*", "OVER": "/", "POWER": "^", "DOTS": "..", "TILDE": "~", "COMMA": ","}
 _BRACKETS = {r"\{": "{", r"\lbrace": "{", r"\lbrack": "[", r"\}": "}", r"\rbrace": "}", r"\rbrack": "]"}
+_ENCLOSING = _table(floor=r"⌊ \lfloor", ceiling=r"⌈ \lceil", norm=r"\lVert")
+_ENCLOSED = ("⌋", r"\rfloor", "⌉", r"\rceil", r"\rVert")
 _RELATIONS = {
     spelling: relation
     for relation, listed in {
@@ -76,10 +78,21 @@ _FONT_COMMANDS = r"""
 _FONTS = frozenset(_FONT_COMMANDS.split())
 _LAYOUT_COMMANDS = r"""
     $ \( \) \[ \] \, \; \: \! \quad \qquad \left \right \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr
-    \displaystyle \textstyle \limits \boxed
+    \displaystyle \textstyle \limits \boxed \thinspace
 """
 _LAYOUT = frozenset(_LAYOUT_COMMANDS.split()) | {"\\ "}
-_COMMANDS = (*_SIGNS, *_RELATIONS, *_OPERATORS, *_NAMED, *_ACCENTS, *_FRACTIONS, *_FONTS, r"\sqrt")
+_COMMANDS = (
+    *_SIGNS,
+    *_ENCLOSING,
+    *_ENCLOSED,
+    *_RELATIONS,
+    *_OPERATORS,
+    *_NAMED,
+    *_ACCENTS,
+    *_FRACTIONS,
+    *_FONTS,
+    r"\sqrt",
+)
 
 _QUOTES = "\"'‘’‚“”„«»`"
 _RAISED, _LOWERED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱᵏ", "₀₁₂₃₄₅₆₇₈₉ₙₘᵢⱼₖ"
@@ -95,9 +108,13 @@ _EXPONENT_FIRST = re.compile(r"(?:\^[0-9]|\^\{[0-9]+\})(?=_[0-9A-Za-z]|_\{\w+\})
 _SIGN = re.compile(r"\\[A-Za-z]+|\\.|\.\.\.?|\*\*|&&|<>|[<>=!]=|.", re.DOTALL)
 _FONT_ARGUMENT = re.compile(r"\s*(?:\{\s*([A-Za-z]+|1)\s*\}|([A-Za-z1]))")
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{(cases|[pb]?matrix)\}")
-_CELL_MARK = re.compile(r"&|\\\\(?:\[[^\]]*\])?|\\text\{\s*(?:if|for|when)\s*\}")
-_SPELLED_KEYWORD = re.compile(r"\\text\{(rate|scale|shape) +\}(?!\s*=)")
-_PRIME = re.compile("['’′]")
+_CELL_MARK = re.compile(r"&|\\cr\b|\\\\(?:\[[^\]]*\])?|\\text\{\s*(?:if|for|when)\s*\}")
+_SPELLED_KEYWORD = re.compile(r"\\text\{(rate|scale|shape|loc|location|start) +\}(?!\s*=)")
+_PRIMES = re.compile("['’′]+")
+#: As symrisk's own values print: ``X.max()`` and ``Interval.open(0, 1)``.
+_METHOD = re.compile(r"\.(sum|prod|mean|var|std|min|max|median|order)\(")
+_OPEN_ENDS = re.compile(r"\.([LR]?open)(?=\()")
+_HYPERGEOMETRIC = re.compile(r"\{\}_\{?([0-3])\}?F_\{?([0-3])\}?|([0-3₀-₃])F([0-3₀-₃])(?=\s*(?:\(|\\left))")
 _RAISED_RUN = re.compile(f"[{_RAISED}]+")
 _RANK = re.compile(f"₍([{_LOWERED}]+)₎")
 
@@ -138,7 +155,9 @@ class _Scanner:
 
     def _next(self) -> None:
         start, char = self.at, self.text[self.at]
-        if number := self._take(_NUMBER):
+        if series := self._take(_HYPERGEOMETRIC):
+            self._respell("hyp{}f{}".format(*filter(None, series.groups())), start)
+        elif number := self._take(_NUMBER):
             self._emit("NUMBER", number[0], start)
         elif word := self._take(_WORD):
             self._word(word[0], start)
@@ -173,6 +192,8 @@ class _Scanner:
                 self._argument()
         elif sign in _RELATIONS:
             self._emit("RELATION", _RELATIONS[sign], start)
+        elif sign in _ENCLOSING or sign in _ENCLOSED:
+            self._respell(f"{_ENCLOSING[sign]}(" if sign in _ENCLOSING else ")", start)
         elif sign in _OPERATORS:
             self._emit("OPERATOR", _OPERATORS[sign], start)
         elif sign in _NAMED:
@@ -207,14 +228,14 @@ class _Scanner:
             raise self._error(f"No {name} was begun.", start)
 
     def _cell_mark(self, mark: str, start: int) -> None:
-        if mark.startswith("\\\\") and not _ENVIRONMENT.match(self.text[self.at :].lstrip()):
+        if mark.startswith(("\\\\", r"\cr")) and not _ENVIRONMENT.match(self.text[self.at :].lstrip()):
             self._respell("),(", start)
         elif mark == "&" and self.found[-1].kind != "COMMA":
             self._respell(",", start)
 
     def _complaint(self, sign: str) -> str:
         if sign == ".":
-            return "A formula has no attributes or methods. Write mean(X), not X.mean()."
+            return "A formula has no attributes. A statistic is written as in mean(X), and a decimal as in 0.5."
         if sign in _FONTS:
             return f"In a formula {sign} holds one name. Leave other words out."
         if sign.startswith("\\"):
@@ -229,8 +250,14 @@ class _Scanner:
             self._name(_spelled(word), start)
 
     def _name(self, name: str, start: int) -> None:
-        if name == "psi" and self._take(_PRIME):
-            name = "trigamma"
+        if name == "psi" and (primes := self._take(_PRIMES)):
+            self._respell(f"psi^{{({len(primes[0])})}}", start)
+            return
+        if method := self._take(_METHOD):
+            self._respell(f"{method[1]}({name},", start)
+            return
+        if name == "Interval" and (ends := self._take(_OPEN_ENDS)):
+            name += ends[1]
         exponent = self._take(_EXPONENT_FIRST)
         if subscript := self._take(_SUBSCRIPT):
             lowered = unicodedata.normalize("NFKC", next(filter(None, subscript.groups())))
@@ -273,8 +300,9 @@ class _Scanner:
     def _through_bracket(self, opening: str, closing: str) -> None:
         start, level = self.at, 0
         while self._skip_spaces():
-            level += (self.text[self.at] == opening) - (self.text[self.at] == closing)
+            before = self.at
             self._next()
+            level += {opening: 1, closing: -1}.get(self.text[before : self.at], 0)
             if level == 0:
                 return
         raise FormulaError(f"This {opening} is never closed.", self.original, start, start + 1)

@@ -101,5 +101,9 @@ class Scope:
         """``name[index]``, or with ``ranked`` the order statistic ``name_(index)``."""
         raise ModelError(f"{name} is not a sample, so it takes no such subscript.")
 
+    def is_variance(self, value: Expr) -> bool:
+        """Whether the second argument of ``N(mean, value)`` is known to be meant as the variance."""
+        return False
+
     def require_number(self, value: Expr) -> None:
         """Refuse what sympy would take in arithmetic though it is not a number."""

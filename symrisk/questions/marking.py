@@ -95,9 +95,11 @@ def mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:
 def _mark(derivation: Derivation, answer: Any) -> Mark:
     from symrisk.questions.grading.answers import read_answer
     from symrisk.questions.grading.equality import Space
+    from symrisk.questions.grading.printed import abbreviations
     from symrisk.questions.grading.slips import slip_in
 
-    read = read_answer(answer, derivation.value, derivation._problem)
+    letters = derivation._as_users(abbreviations(derivation._answer, derivation._problem))
+    read = read_answer(answer, derivation.value, derivation._problem, letters)
     problem, step, conditions = derivation._working()
     expected, given = map_leaves((derivation.value, read), derivation._renaming.to_working)
     space = Space(Domain([*problem.space, conditions]), problem.sources)

@@ -8,7 +8,22 @@ from contextlib import contextmanager
 from math import gcd
 from typing import Any
 
-from sympy import Add, Basic, Expr, Indexed, Integral, Mul, Product, Rational, S, Sum, default_sort_key, exp, log
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Indexed,
+    Integral,
+    Mul,
+    Product,
+    Rational,
+    S,
+    Sum,
+    binomial,
+    default_sort_key,
+    exp,
+    log,
+)
 from sympy.printing.latex import LatexPrinter
 
 from symrisk.algebra.forms import length
@@ -60,10 +75,13 @@ class ArithmeticPrinter(LatexPrinter):
         factors = [factor for factor in expr.args if factor != 1] or [S.One]
         if len(factors) == 1:
             return self._print(factors[0])
-        written = [self._factor(factor, is_last=place == len(factors) - 1) for place, factor in enumerate(factors)]
-        text = written[0]
-        for factor, part in zip(factors[1:], written[1:], strict=True):
+        with self.small(False):  # 1/w ∫ would read as 1/(w ∫)
+            written = [self._factor(factor, is_last=False) for factor in factors[:-1]]
+        text, *rest = *written, self._factor(factors[-1], is_last=True)
+        for factor, part in zip(factors[1:], rest, strict=True):
             runs_on = isinstance(factor, (Notation, *_OPEN_ENDED)) and not isinstance(factor, Held | Ratio | Factors)
+            base, exponent = _as_power(factor)
+            runs_on |= text.endswith(")") and base.is_Symbol and exponent.is_Integer and exponent.is_positive
             text += (r" \, " if runs_on or part.startswith(("(", r"\left(")) else r" \cdot ") + part
         return text
 
@@ -160,9 +178,8 @@ class ArithmeticPrinter(LatexPrinter):
         for place, (base, exponent) in enumerate(powers):
             written = self._factor(base, place == len(powers) - 1) if exponent == 1 else self._power(base, exponent)
             is_cramped = (place and powers[place - 1][1] == S.Half) or written.startswith(r"\mathrm")
-            text += (
-                "" if not text else r" \cdot " if written[0].isdigit() else r" \, " if is_cramped else " "
-            ) + written
+            is_number = written[0].isdigit() or (written.startswith(r"\frac") and text[-1:].isdigit())
+            text += ("" if not text else r" \cdot " if is_number else r" \, " if is_cramped else " ") + written
         return text
 
     def _factor(self, factor: Expr, is_last: bool) -> str:
@@ -198,7 +215,8 @@ class ArithmeticPrinter(LatexPrinter):
 def ordered_terms(expr: Expr) -> list[Expr]:
     """By falling degree with numbers last, but never led by a minus: 4n² − 9n + 6, x − μ, 1 − p."""
     terms = sorted(Add.make_args(expr), key=_term_rank)
-    if expr.is_number and terms[-1].is_Rational and terms[-1] > 0:
+    is_one_plus_a_fraction = len(terms) == 2 and terms[1] == 1 and _has_divisor(terms[0])
+    if is_one_plus_a_fraction or (expr.is_number and terms[-1].is_Rational and terms[-1] > 0):
         terms.insert(0, terms.pop())
     lead = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
     return [lead, *(term for term in terms if term is not lead)]
@@ -215,6 +233,10 @@ def _term_rank(term: Expr) -> tuple[Any, ...]:
     return group, term.is_Rational, -degree, term.could_extract_minus_sign(), str(rest)
 
 
+def _has_divisor(term: Expr) -> bool:
+    return any(power.is_Rational and power < 0 for _, power in map(_as_power, Mul.make_args(term)))
+
+
 def _factor_rank(power: tuple[Expr, Expr]) -> tuple[Any, ...]:
     base, exponent = power
     if base.is_number and exponent.is_Rational and not (base.is_Add or base.is_Function):
@@ -222,9 +244,11 @@ def _factor_rank(power: tuple[Expr, Expr]) -> tuple[Any, ...]:
     if base.is_Symbol or isinstance(base, Indexed):
         kind = 4 if has_data(base) else 1 if base.is_integer else 2
         return kind + (0 if exponent.is_Integer else 0.5), 0, str(base)
+    if isinstance(base, binomial):
+        return 1.7, 0, default_sort_key(base)
     if (base.is_Add and not base.has(*_OPEN_ENDED)) or (base.is_number and not exponent.is_Rational):
         return (
-            5,
+            5 if has_data(base) or has_data(exponent) else 3,
             length(base),
             str(base.as_coeff_Add()[1]).lstrip("-"),
             float(abs(base.as_coeff_Add()[0])),

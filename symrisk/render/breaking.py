@@ -38,6 +38,7 @@ _RELATIONS = {
     r"\propto",
     r"\in",
     r"\mid",
+    r"\Bigm\vert",
     r"\approx",
     r"\to",
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from sympy import Basic, Identity, ImmutableMatrix, MatMul, MatrixBase, Mul, OneMatrix, S, Sum, Symbol
+from sympy import Basic, Identity, ImmutableMatrix, MatMul, MatrixBase, MatrixSymbol, Mul, OneMatrix, S, Sum, Symbol
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.matrices.nodes import Scalar, SquaredNorm
@@ -33,7 +33,11 @@ class MatrixPrinter(ArithmeticPrinter):
                 cov = self._print(family.cov)
                 errors = rf"has mean $0$ and covariance ${cov}$"
                 errors = rf"is $N(0, {cov})$" if isinstance(family, MultivariateNormal) else errors
-                words = rf"${name} = {self._print(family.mean)} + \varepsilon$, where $\varepsilon$ {errors}"
+                rows, columns = map(self._print, family.design.shape)
+                shape = rf"${self._print(family.design)}$ is ${rows} \times {columns}$ and " * isinstance(
+                    family.design, MatrixSymbol
+                )
+                words = rf"${name} = {self._print(family.mean)} + \varepsilon$, where {shape}$\varepsilon$ {errors}"
             elif isinstance(source, VectorSample):
                 last = self._print(source.size)
                 words = rf"${{{name}}}_{{1}}, \dots, {{{name}}}_{{{last}}}$ be independent ${self._print(family)}$"
@@ -129,9 +133,8 @@ class MatrixPrinter(ArithmeticPrinter):
         if not numbers:
             return written
         is_letter = matrix.is_symbol and ("_" not in written or isinstance(matrix, VectorMean))
-        wrapped = (
-            f"{{{written}}}" if is_letter else f"({written})" if isinstance(matrix, VectorDraw) else f"[{written}]"
-        )
+        wrapped = f"({written})" if isinstance(matrix, VectorDraw) else f"[{written}]"
+        wrapped = wrapped if not is_letter else f"{{{written}}}" if "_" in written or "^" in written else written
         return f"{wrapped}_{{{', '.join(numbers)}}}"
 
     def _print_hyper(self, expr: Basic, exp: str | None = None) -> str:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sympy import S, Symbol
+from sympy import Add, S, Symbol
 
 from symrisk.render import setting
-from symrisk.render.passage import Display
+from symrisk.render.mixtures import Lettered, lettered
+from symrisk.render.passage import Display, Passage
 from symrisk.render.printer import Printer, is_written_out
-from symrisk.steps import Label, Step, Text
+from symrisk.steps import Expectation, Label, Risk, Step, Text, Variance
 
 _LINKS = {
     "~": r"\sim",
@@ -37,10 +39,15 @@ class Page:
         self._last_reason = Text()
         self._run: tuple[str, list[Step]] | None = None
         self._givens: list[Step] = []
+        #: The means and variances that the page will cite within a line.
+        self._moments: list[Step] = []
+        self._keys: dict[Step, str] = {}
+        self._risks: set[str] = set()
 
     def write(self, answer: Step, detail: str, is_given: Callable[[Step], bool]) -> None:
         """A fact that ``is_given`` needs nothing before it, and is stated with the first of its kind."""
-        self._givens = [step for step in answer.walk() if step is not answer and is_given(step)]
+        self._moments = [step for step in self._needed(answer) if step is not answer and _is_cited_moment(step)]
+        self._givens = list(filter(is_given, self._moments))
         if detail != "answer":
             for used in answer.uses:
                 self._visit(used, outline=detail == "outline", depth=1)
@@ -53,31 +60,58 @@ class Page:
             else answer
         )
 
+    def _key(self, step: Step) -> str:
+        if step not in self._keys:
+            has_formula = step.subject is not None
+            words = () if has_formula else map(str, self._prose(step.reason))
+            self._keys[step] = self._statement(step, inline=True) if has_formula else " ".join(words)
+        return self._keys[step]
+
+    def _earlier_part(self, step: Step) -> str | None:
+        """The part that has derived the step already."""
+        return None if step.brief or step.subject is None else self._shown_in.get(self._key(step))
+
+    def _needed(self, answer: Step) -> list[Step]:
+        """The steps that remain when those of earlier parts are only cited."""
+        needed = {answer}
+        for step in reversed(steps := list(answer.walk())):
+            if step in needed and (step is answer or not (self._shown_in and self._earlier_part(step))):
+                needed.update(step.uses)
+        return [step for step in steps if step in needed]
+
     def _visit(self, step: Step, *, outline: bool, depth: int) -> None:
-        key = (
-            self._statement(step, inline=True)
-            if step.subject is not None
-            else " ".join(map(str, self._prose(step.reason)))
-        )
+        key = self._key(step)
         if key in self._here or (outline and depth > 2):
             return
         self._here.add(key)
         says_nothing = step.subject is not None and not step.remark and not self._display(step).links
-        if (earlier := self._shown_in.get(key)) and not step.brief and step.subject is not None:
+        if earlier := self._earlier_part(step):
             self._cite(f"By ({earlier}),", step)
             return
+        if isinstance(step.subject, Risk) and step.uses and not outline:
+            self._turn_to(step.subject.args[0])
         for used in step.uses:
             self._visit(used, outline=outline, depth=depth + 1)
         if (not outline or depth == 1) and not says_nothing:
             self._shown_in.setdefault(key, self._label)
             self._step(step.but(through=(), relation=overall_relation(step)) if outline else step)
-        if step in self._givens and not outline:
-            for alike in [other for other in self._givens if other.reason == step.reason and not self._is_cited(other)]:
+        if step in self._moments and not outline:
+            for alike in [other for other in self._moments if self._go_together(step, other)]:
                 self._visit(alike, outline=False, depth=depth)
 
-    def _is_cited(self, given: Step) -> bool:
-        """Whether an earlier part stated it, so that this one may not need it."""
-        return self._shown_in.get(self._statement(given, inline=True), self._label) != self._label
+    def _go_together(self, step: Step, other: Step) -> bool:
+        """The moments of a draw share a sentence, and so do the mean and the variance of one variable."""
+        are_alike = (step in self._givens and other in self._givens) or step.subject.args == other.subject.args
+        return are_alike and other.reason == step.reason and all(self._key(used) in self._here for used in other.uses)
+
+    def _turn_to(self, estimator: Any) -> None:
+        """A page that finds several risks says where the next begins."""
+        name = self.printer.formula(estimator, inline=True, named=True)
+        if self._risks and name not in self._risks and not isinstance(estimator, Label) and setting.fits_inline(name):
+            self._end_run()
+            self.blocks += [Passage.BREAK, f"Next we find the risk of ${name}$."]
+            self._last_reason = Text()
+        self._risks.add(name)
 
     def _step(self, step: Step) -> None:
         reason = self._prose(step.reason)
@@ -117,7 +151,10 @@ class Page:
         self.blocks += self._prose(step.reason)
         if step.subject is not None:
             self._shown_in.setdefault(self._statement(step, inline=True), self._label)
-        if step.subject is not None and not is_verdict:
+        if step.subject is not None and (mixture := lettered(step.value, self.printer.symbol_names)):
+            self.blocks += [replace(self._display(step.but(value=mixture.family), boxed=True), end=",")]
+            self.blocks += self._weights(mixture)
+        elif step.subject is not None and not is_verdict:
             self.blocks.append(self._display(step, boxed=True))
         elif step.subject is not None:
             self.blocks.append(self._display(step))
@@ -129,17 +166,28 @@ class Page:
             ]
         self.blocks += self._prose(step.remark)
 
+    def _weights(self, mixture: Lettered) -> list[str | Display]:
+        proportions, write = mixture.proportions(), self.printer.formula
+        *earlier, last = mixture.weights
+        shown = proportions or {letter: mixture.weights[letter] for letter in earlier}
+        link = r"\propto" if proportions else "="
+        rows = [f"{write(letter)} {link} {write(weight)}" for letter, weight in shown.items()]
+        return [f"where ${write(Add(*earlier, last))} = 1$ and", *setting.listed(rows)]
+
     def _chain(
         self, step: Step, parts: Sequence[Any], relations: Sequence[str], inline: bool
     ) -> tuple[str, list[tuple[str, str]]]:
         left = previous = self.printer.formula(step.subject, inline=inline, named=True)
-        links = []
+        links: list[tuple[str, str]] = []
         for relation, part in zip(relations, parts, strict=True):
             if is_written_out(part):
-                link, written = r"\text{ has }", self.printer.law_in_words(part, _variable_of(step.subject))
+                kind, _, written = self.printer.written_law(part, _variable_of(step.subject))
+                link = rf"\text{{ has the {kind} }}"
             else:
                 link, written = _LINKS.get(relation, relation), self.printer.formula(part, inline=inline)
-            if written != previous or relation not in ("=", "iff", "propto"):
+            if links and relation == "=" and _characters(written) == _characters(previous):
+                links[-1] = (links[-1][0], written)  # the same terms in another order
+            elif written != previous or relation not in ("=", "iff", "propto"):
                 links.append((link, written))
             previous = written
         return left, links
@@ -166,6 +214,14 @@ class Page:
                 end = words[:1] if words[:1] in ".,:;" else ""
                 blocks += [Display(self.printer.formula(formula, named=True), end=end), words[len(end) :].lstrip()]
         return [block.strip() if isinstance(block, str) else block for block in blocks if block]
+
+
+def _characters(formula: str) -> list[str]:
+    return sorted(re.sub(r"\\(?:left|right|cdot|,)| ", "", formula))
+
+
+def _is_cited_moment(step: Step) -> bool:
+    return step.brief and not step.remark and isinstance(step.subject, Expectation | Variance)
 
 
 def _stop(step: Step) -> str:

@@ -24,6 +24,19 @@ _IN_LATEX = {"–": "--", "—": "---", "’": "'", "%": r"\%", "&": r"\&", "#":
     }.items()
 }
 
+#: GitHub reads Markdown before mathematics. It drops a backslash before punctuation, and pairs up _ and * as emphasis.
+_AT_RISK = re.compile(r"\\text\w*\{[^{}]*\}|\\\\\n|\\\\(?:\[[^\]]*\])?|\\.|(?<![A-Za-z0-9])_|[*<]|\](?=\()", re.S)
+_IN_MARKDOWN = {
+    **{r"\,": r"\thinspace ", r"\:": "\\ ", r"\;": "\\ ", r"\!": "", r"\\": r"\cr "},
+    **{r"\{": r"\lbrace ", r"\}": r"\rbrace ", r"\|": r"\Vert ", "*": r"\ast ", "_": "_ ", "<": "< ", "]": "] "},
+}
+
+
+def markdown_math(formula: str) -> str:
+    """The same formula, spelt so that it comes through Markdown unchanged."""
+    spelt = _AT_RISK.sub(lambda found: _IN_MARKDOWN.get(found[0].partition("[")[0], found[0]), formula)
+    return re.sub(r"(?<!\\) +", " ", spelt).strip(" ")
+
 
 @dataclass(frozen=True)
 class Display:
@@ -34,6 +47,10 @@ class Display:
     end: str = "."
     #: The place of the link that is the answer; -1 for ``left``.
     boxed: int | None = None
+
+    @property
+    def text(self) -> str:
+        return " ".join([self.left, *(formula for _, formula in self.links)])
 
     def line(self) -> str | None:
         """The whole display on one line, if it fits."""
@@ -76,6 +93,8 @@ class Passage:
 
     #: A block that starts a new paragraph.
     BREAK: ClassVar[str] = "\n\n"
+    #: A block that parts a question from its solution.
+    SOLUTION: ClassVar[str] = "\n\n**Solution.**"
 
     def __add__(self, other: Passage) -> Passage:
         return Passage((*self.blocks, *other.blocks))
@@ -86,12 +105,17 @@ class Passage:
         )
 
     def markdown(self) -> str:
-        return "\n\n".join(block if isinstance(block, str) else _markdown_display(block) for block in self._merged())
+        return "\n\n".join(
+            _markdown_prose(block) if isinstance(block, str) else _markdown_display(block) for block in self._merged()
+        )
 
     def formulas(self) -> Iterator[str]:
         """Every formula as a Markdown reader meets it."""
         for block in self._merged():
-            yield from block.split("$")[1::2] if isinstance(block, str) else [_markdown_display(block).strip("$\n")]
+            if isinstance(block, str):
+                yield from map(markdown_math, block.split("$")[1::2])
+            else:
+                yield _markdown_display(block).strip("$\n")
 
     def _merged(self) -> list[str | Display]:
         merged: list[str | Display] = []
@@ -105,7 +129,12 @@ class Passage:
 
 def _latex_prose(prose: str) -> str:
     parts = re.split(r"(\$[^$]*\$)", prose)
-    return "".join(part if part.startswith("$") else "".join(map(_latex_character, part)) for part in parts)
+    written = "".join(part if part.startswith("$") else "".join(map(_latex_character, part)) for part in parts)
+    return written.replace(Passage.SOLUTION, "\n\n\\smallskip\\noindent\\textbf{Solution.}")
+
+
+def _markdown_prose(prose: str) -> str:
+    return re.sub(r"\$([^$]*)\$", lambda found: f"${markdown_math(found[1])}$", prose).strip()
 
 
 def _latex_character(char: str) -> str:
@@ -120,4 +149,4 @@ def _latex_display(display: Display) -> str:
 
 def _markdown_display(display: Display) -> str:
     body = display.line() or "\\begin{aligned}\n" + " \\\\\n".join(display.rows()) + "\n\\end{aligned}"
-    return f"$$\n{body}\n$$"
+    return f"$$\n{markdown_math(body)}\n$$"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy import Basic, Expr, S, Symbol
@@ -55,7 +55,7 @@ class Printer(MatrixPrinter):
         symbols = tuple(symbols)
         super().__init__(symbols)
         self._names, self._subscript, self._unknown, self._samples = dict(names or {}), subscript, unknown, samples
-        self._symbol_names = {str(symbol) for symbol in symbols}
+        self.symbol_names = {str(symbol) for symbol in symbols}
         self._domain = domain or Domain()
 
     def formula(self, expr: Any, *, inline: bool = False, named: bool = False) -> str:
@@ -88,7 +88,7 @@ class Printer(MatrixPrinter):
     # Symbols and data
 
     def _print_Symbol(self, expr: Symbol, style: str = "plain") -> str:
-        return name_latex(expr.name, self._symbol_names)
+        return name_latex(expr.name, self.symbol_names)
 
     _print_Dummy = _print_MatrixSymbol = _print_Str = _print_Symbol
 
@@ -114,7 +114,7 @@ class Printer(MatrixPrinter):
         with self.small():
             if isinstance(statistic, OrderStatistic):
                 return self._with_subscript(name, f"({self._print(statistic.rank)})")
-            marks = [name] if self._samples > 1 or "S" in self._symbol_names else []
+            marks = [name] if self._samples > 1 or "S" in self.symbol_names else []
             marks += [self._print(statistic.source.size - statistic.ddof)] if statistic.ddof != 1 else []
             letter = f"S_{{{', '.join(marks)}}}" if marks else "S"
             return letter if power == S.Half else f"{letter}^{{{self._print(2 * power)}}}"
@@ -129,7 +129,9 @@ class Printer(MatrixPrinter):
     def _operator(self, letter: str, arguments: Sequence[Basic], given: Sequence[Basic], brackets: str = "()") -> str:
         inside = ", ".join(map(self.named, arguments))
         if given:
-            inside += r" \mid " + ", ".join(map(self.named, given))
+            condition = ", ".join(map(self.named, given))
+            is_tall = self.bracketed(inside + condition).startswith(r"\left")
+            inside += (r" \Bigm\vert " if is_tall and not self._small else r" \mid ") + condition
         elif self._subscript and any(map(has_data, arguments)):
             letter += f"_{{{', '.join(map(self._print, self._subscript))}}}"
         return letter + self.bracketed(inside, *brackets)
@@ -177,6 +179,13 @@ class Printer(MatrixPrinter):
         is_letter = argument.is_Symbol or argument.is_Integer or argument.is_Indexed or argument.is_NumberSymbol
         return rf"\log {self._print(argument)}" if is_letter else self._call(r"\log", expr.args)
 
+    def _print_sin(self, expr: Expr, exp: str | None = None) -> str:
+        name = type(expr).__name__
+        return self._call(rf"\arc{name[1:]}" if name.startswith("a") else f"\\{name}", expr.args, exp)
+
+    _print_cos = _print_tan = _print_sinh = _print_cosh = _print_tanh = _print_sin
+    _print_asin = _print_acos = _print_atan = _print_sin
+
     def _print_gamma(self, expr: Expr, exp: str | None = None) -> str:
         return self._call(r"\Gamma", expr.args, exp)
 
@@ -207,7 +216,7 @@ class Printer(MatrixPrinter):
             return f"H_{{{self._print(expr.args[0])}}}{order}"
 
     def _print_EulerGamma(self, expr: Expr) -> str:
-        return r"\gamma_{\mathrm{E}}" if "gamma" in self._symbol_names else r"\gamma"
+        return r"\gamma_{\mathrm{E}}" if "gamma" in self.symbol_names else r"\gamma"
 
     def _print_factorial(self, expr: Expr, exp: str | None = None) -> str:
         written = self._print(expr.args[0])
@@ -235,7 +244,8 @@ class Printer(MatrixPrinter):
                 f"{sign}_{{{self._print(i)}={self._print(a)}}}^{{{self._print(b)}}}"
                 for i, a, b in reversed(expr.limits)
             ]
-        return f"{' '.join(signs)} {self._factor(expr.function, is_last=True)}"
+        term = self._factor(expr.function, is_last=True)
+        return " ".join([*signs, *([r"\,"] if term.startswith(r"\lvert") else []), term])
 
     _print_Product = _print_Sum
 
@@ -343,16 +353,24 @@ class Printer(MatrixPrinter):
             if isinstance(family, f.AnyDistribution):
                 return r"\text{given}"
             if is_written_out(family):
-                return self.law_in_words(family, VARIABLE)
+                kind, _, written = self.written_law(family, VARIABLE)
+                return rf"\text{{the {kind} }} {written}"
+            if isinstance(family, f.Mixture):
+                return " + ".join(self._component(*row) for row in family.args)
             if type(family)._latex is not f.Family._latex:
                 return family._latex(self)
-            named = [rf"\text{{{key} }} " * bool(key) + self._print(arg) for key, arg in family.spelling()]
+            spelling = (("location" if key == "loc" else key, arg) for key, arg in family.spelling())
+            named = [rf"\text{{{key} }} " * bool(key) + self._print(arg) for key, arg in spelling]
             return rf"\mathrm{{{type(family).__name__}}}" + self.bracketed(r",\ ".join(named))
 
-    def law_in_words(self, family: Any, variable: Expr) -> str:
-        """A law that has no name, as it follows "has"."""
+    def _component(self, part: Basic, weight: Expr) -> str:
+        law = self._print(part) if isinstance(part, f.Family) else rf"\delta_{{{self._print(part)}}}"
+        with self.small(False):
+            return rf"{self._factor(weight, is_last=False)} \, {self.bracketed(law) if is_written_out(part) else law}"
+
+    def written_law(self, family: Any, variable: Expr) -> WrittenLaw:
         if variable is VARIABLE or variable.name in map(str, family.free_symbols):
-            taken = {*self._symbol_names, *map(str, family.free_symbols)}
+            taken = {*self.symbol_names, *map(str, family.free_symbols)}
             variable = Symbol(next(name for name in ("x", "t", "u", "y", "x_0") if name not in taken), real=True)
         pieces = family.pieces(variable)
         if all(piece.kind == "point" for piece in pieces):
@@ -360,7 +378,8 @@ class Printer(MatrixPrinter):
                 rf"{self._print(piece.lower)} & \text{{with probability }} {self._print(piece.weight)}"
                 for piece in pieces
             )
-            return r"\text{the value } \begin{cases} " + r" \\ ".join(rows) + r" \end{cases}"
+            with self.small():
+                return WrittenLaw("value", "", r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}")
         kind = (
             "improper density"
             if isinstance(family, f.Improper)
@@ -368,13 +387,21 @@ class Printer(MatrixPrinter):
             if family.is_discrete
             else "density"
         )
-        where = rf"{self._print(variable)} \in {self._print(family.support)}"
+        where = rf"{self._print(variable)} \in {self.formula(family.support, inline=True)}"
         if family.is_continuous:
             inside = membership(Symbol(variable.name), family.support)
-            where = "" if inside is S.true else self._print(inside)
-        return rf"\text{{{kind} }} {self._print(in_normal_terms(family.formula(variable), self._domain))}" + (
-            rf" \text{{ for }} {where}" if where else ""
-        )
+            where = "" if inside is S.true else self.formula(inside, inline=True)
+        where = f"{{{where}}}" if where.startswith("-") else where  # or TeX spaces it as a subtraction
+        written = self.formula(family.formula(variable))
+        return WrittenLaw(kind, self._print(variable), written + (rf" \text{{ for }} {where}" if where else ""))
+
+
+class WrittenLaw(NamedTuple):
+    """A law that has no name: a density or a mass function with its range, or a table of the values."""
+
+    kind: str
+    variable: str
+    formula: str
 
 
 class _Written(Symbol):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sympy import And, Basic, Indexed, S, Symbol
+from sympy import And, Basic, Indexed, MatrixSymbol, S, Symbol
 
 from symrisk.algebra.domain import Domain
 from symrisk.model.atoms import data_in
 from symrisk.model.data import Observation, Sample, SampleVariance, index_for
-from symrisk.model.families import AnyDistribution, Family
+from symrisk.model.families import AnyDistribution, Family, Improper
+from symrisk.model.families.base import VARIABLE
 from symrisk.model.problem import Problem
 from symrisk.render.breaking import width
 from symrisk.render.passage import Display, Passage
@@ -28,7 +29,8 @@ def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Pr
     blocks: list[str | Display] = []
     for place, source in enumerate(sources):
         lead = "Let" if place == 0 else "and, independently, let" if place == len(sources) - 1 else "let"
-        blocks += [lead, *_source(source, printer, "," if place < len(sources) - 1 or _unknown(problems) else ".")]
+        end = "" if place == len(sources) - 2 else "," if place < len(sources) - 1 or _unknown(problems) else "."
+        blocks += [lead, *_source(source, printer, end)]
     blocks.append(_parameters(problems, printer, bool(sources)))
     blocks += prior_in_words(shared_prior(problems), problems[0].question, printer)
     ranged = {str(one) for one in (*_unknown(problems), *problems[0].parameters)} if _unknown(problems) else set()
@@ -39,7 +41,7 @@ def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Pr
     lead = lead if target is not None and (not target.is_Symbol or len(_unknown(problems)) > 1) else "Consider"
     definitions = [f"{name} = {printer.formula(expr)}" for expr, name in names.items() if name != printer.formula(expr)]
     if definitions:
-        blocks += [lead, *_listed(definitions)]
+        blocks += [lead, *listed(definitions)]
     elif lead != "Consider":
         blocks.append(f"We estimate ${printer.formula(target, inline=True)}$.")
     variances = {one for problem in problems for subject in problem.subjects for one in data_in(subject)}
@@ -69,19 +71,19 @@ def prior_in_words(prior: Mapping[Symbol, Family], question: str, printer: Print
     for parameter, law in prior.items():
         given = [printer.formula(other) for other in prior if other in law.free_symbols]
         left = printer.formula(parameter) + (rf" \mid {', '.join(given)}" if given else "")
-        written = (
-            rf"\text{{ has }} {printer.law_in_words(law, parameter)}"
-            if is_written_out(law)
-            else rf"\sim {printer.formula(law, inline=True)}"
-        )
-        links.append(f"{left} {written}")
+        if not is_written_out(law):
+            links.append(rf"{left} \sim {printer.formula(law, inline=True)}")
+            continue
+        kind, _, written = printer.written_law(law, parameter)
+        left = left if kind == "value" else f"f({left})" if question in PREDICTION else rf"\pi({left})"
+        links.append(" ".join([left, r"\propto" if isinstance(law, Improper) else "=", written]))
     if not links:
         return []
-    lead = "Under the prior," if any(map(is_written_out, prior.values())) else "The prior is"
+    lead = "The improper prior is" if any(isinstance(law, Improper) for law in prior.values()) else "The prior is"
     lead = "Suppose that" if question in PREDICTION else lead
-    if all(fits_inline(link) and r"\text{ has" not in link for link in links):
+    if all(map(fits_inline, links)) and not any(map(is_written_out, prior.values())):
         return [f"{lead} {' and '.join(f'${link}$' for link in links)}."]
-    return [lead, *_listed(links)]
+    return [lead, *listed(links)]
 
 
 def assumptions(facts: Iterable[Basic], printer: Printer) -> str:
@@ -113,7 +115,7 @@ def _variance(variance: SampleVariance, printer: Printer) -> str:
     return rf"\frac{{1}}{{{printer.formula(sample.size - variance.ddof, inline=True)}}} {squares}"
 
 
-def _listed(formulas: list[str]) -> list[Display]:
+def listed(formulas: list[str]) -> list[Display]:
     whole = Display(r", \qquad ".join(formulas))
     return [whole] if whole.line() else [Display(one, end="." if one is formulas[-1] else ",") for one in formulas]
 
@@ -143,13 +145,17 @@ def _source(source: Any, printer: Printer, end: str) -> list[str | Display]:
         ]
         alike = "be independent and identically distributed, with" if source.index is None else "be independent, with"
         return [f"${name}$ {alike if several else 'have'} {joined(moments + higher)}{end}"]
-    law = printer.formula(family, inline=True)
     each = printer.formula(Indexed(source.name, source.index or index_for(family))) if several else name
     if is_written_out(family):
+        kind, variable, written = printer.written_law(family, VARIABLE)
+        if kind == "value":
+            return [f"${name}$ be independent, with" if several else "", Display(each, (("=", written),), end)]
+        whose = "be independent, with" if source.index is None else f"be independent, where ${each}$ has"
         return [
-            f"${name}$ be independent, where" if several else f"${name}$ be one draw, where",
-            Display(each, ((r"\text{ has }", law),), end),
+            f"${name}$ {whose if several else 'have'} the {kind}",
+            Display(f"f({variable})", (("=", written),), end),
         ]
+    law = printer.formula(family, inline=True)
     if source.index is not None:
         return [f"${name}$ be independent, with ${each} \\sim {law}${end}"]
     return [f"${name}$ be independent ${law}${end}" if several else f"${name} \\sim {law}${end}"]
@@ -178,15 +184,20 @@ def _parameters(problems: Sequence[Problem], printer: Printer, has_model: bool) 
         for part in (*unknown, *(one for problem in problems for one in problem.unknown))
         for symbol in part.free_symbols
     }
-    known = {str(one): one for problem in problems for one in problem.parameters if str(one) not in names}.values()
     sources = [source for problem in problems for source in problem.sources]
-    is_plain = all(source.index is None and not isinstance(source.family, AnyDistribution) for source in sources)
+    matrices = (one for source in sources if source.family.is_vector for one in source.family.atoms(MatrixSymbol))
+    names |= {str(size) for matrix in matrices for size in matrix.shape}  # nobody takes a dimension for unknown
+    known = {str(one): one for problem in problems for one in problem.parameters if str(one) not in names}.values()
+    is_plain = bool(sources) and not any(
+        source.index is not None or isinstance(source.family, AnyDistribution) or is_written_out(source.family)
+        for source in sources
+    )
     clauses = []
     for symbols, status in ((unknown, "unknown"), (list(known), "known")):
         verb = "" if is_plain else "is " if len(symbols) == 1 else "are "
         ranges = [_with_range(symbol, problems[0], printer) for symbol in symbols]
         clauses += [f"{joined(ranges)} {verb}{status}"] if symbols else []
-    lead = "Take" if not has_model else "with" if is_plain else "where"
+    lead = "Here" if not has_model else "with" if is_plain else "where"
     return f"{lead} {(', and ' if len(unknown) + len(known) > 2 else ' and ').join(clauses)}."
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,12 +14,12 @@ from symrisk.algebra.forms import factored, length
 from symrisk.errors import ModelError
 from symrisk.model.atoms import data_in, has_data, sources_of
 from symrisk.model.problem import Problem
-from symrisk.render import setting, wording
+from symrisk.render import glossary, setting, wording
 from symrisk.render.names import name_latex
 from symrisk.render.page import Page, overall_relation
 from symrisk.render.passage import Display, Passage
 from symrisk.render.printer import Printer
-from symrisk.steps import Expectation, Step, Variance
+from symrisk.steps import Step
 
 DETAILS = ("full", "outline", "answer")
 #: For each form of the answer, the name under which a rule offers it.
@@ -71,7 +71,10 @@ class Writer:
         self._introduced |= {
             _key(one) for problem in self._shared for subject in problem.subjects for one in data_in(subject)
         }
-        return setting.setting(self._shared, names, self._printer(max(self._shared, key=lambda one: len(one.sources))))
+        printer = self._printer(max(self._shared, key=lambda one: len(one.sources)))
+        opening = setting.setting(self._shared, names, printer)
+        laws = (law for one in self._shared for law in (*one.prior.values(), *(data.family for data in one.sources)))
+        return opening + Passage(self._explained(opening.blocks, laws))
 
     def heading(self, part: Working | Problem) -> Passage:
         return Passage([wording.heading(_problem(part), self._printer(_problem(part)))])
@@ -93,7 +96,7 @@ class Writer:
         problem, answer, _ = working
         detail = _chosen("detail", detail or self._detail, DETAILS)
         page = Page(self._printer(problem), self._shown_in, label)
-        page.blocks += [Passage.BREAK] if new_paragraph else self._particulars(problem)
+        page.blocks += [Passage.SOLUTION] if new_paragraph else self._particulars(problem)
         for estimator, name in self._names_in(problem).items():
             if _key(estimator) not in self._introduced and name != page.printer.formula(estimator):
                 self._introduced.add(_key(estimator))
@@ -113,7 +116,15 @@ class Writer:
             fresh = [one for one in data_in(answer.value) if _key(one) not in self._introduced]
             self._introduced |= set(map(_key, fresh))
             page.blocks += setting.variance_notation(fresh, page.printer)
-        return Passage(page.blocks)
+        formulas = (part for step in answer.walk() for part in (step.value, *step.through))
+        return Passage([*page.blocks, *self._explained(page.blocks, formulas)])
+
+    def _explained(self, blocks: Sequence[str | Display], formulas: Iterable[Any]) -> list[str]:
+        """The notation in ``blocks`` that the problem has not met yet."""
+        written = " ".join(block if isinstance(block, str) else block.text for block in blocks)
+        fresh = [words for words in glossary.meanings(written, formulas) if words not in self._introduced]
+        self._introduced.update(fresh)
+        return [f"Here {', and '.join(fresh)}."] if fresh else []
 
     def _particulars(self, problem: Problem) -> list[str | Display]:
         """What this part has and the setup did not state."""
@@ -156,7 +167,8 @@ class Writer:
 
 
 def _is_given(step: Step, problem: Problem) -> bool:
-    if not step.brief or step.uses or step.remark or not isinstance(step.subject, Expectation | Variance):
+    """Whether a cited mean or variance is that of one draw."""
+    if step.uses:
         return False
     (about, *given) = step.subject.args
     is_of_one_draw = len(about.atoms(Indexed)) == 1 and not about.has(Sum) and not given

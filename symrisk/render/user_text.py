@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+from symrisk.render.passage import markdown_math
 from symrisk.render.user_math import SYMBOLS, safe_math
 
 # A single dollar sign opens mathematics unless it looks like a price: "$5 and $10" is text, and "$ x $" is not.
@@ -69,12 +70,12 @@ _STARTS_A_BLOCK = re.compile(r"^([0-9]*)([-+=]|(?<=[0-9])[.)])", re.MULTILINE)
 
 def latex_text(text: str, *, one_line: bool = False) -> str:
     """``text`` for a document that loads only amsmath and amssymb. With ``one_line`` it may stand in a heading."""
-    return _typeset(text, _latex_words, "\\[ {} \\]", one_line)
+    return _typeset(text, _latex_words, str, "\\[ {} \\]", one_line)
 
 
 def markdown_text(text: str, *, one_line: bool = False) -> str:
     """``text`` as Markdown in which nothing but its mathematics is markup."""
-    return _typeset(text, _markdown_words, "\n\n$${}$$\n\n", one_line)
+    return _typeset(text, _markdown_words, markdown_math, "\n\n$${}$$\n\n", one_line)
 
 
 def printable(text: str) -> str:
@@ -82,13 +83,13 @@ def printable(text: str) -> str:
     return "".join(char for char in text if char.isspace() or char in _JOINERS or unicodedata.category(char)[0] != "C")
 
 
-def _typeset(text: str, words: Callable[[str], str], display: str, one_line: bool) -> str:
+def _typeset(text: str, words: Callable[[str], str], spelt: Callable[[str], str], display: str, one_line: bool) -> str:
     paragraphs = [text] if one_line else _PARAGRAPH.split(text)
     lines = (" ".join(printable(paragraph).split()) for paragraph in paragraphs)
-    return "\n\n".join(_paragraph(line, words, "${}$" if one_line else display) for line in lines if line)
+    return "\n\n".join(_paragraph(line, words, spelt, "${}$" if one_line else display) for line in lines if line)
 
 
-def _paragraph(text: str, words: Callable[[str], str], display: str) -> str:
+def _paragraph(text: str, words: Callable[[str], str], spelt: Callable[[str], str], display: str) -> str:
     written, done = [], 0
     for match in _MATH.finditer(text):
         written.append(words(text[done : match.start()]))
@@ -98,7 +99,7 @@ def _paragraph(text: str, words: Callable[[str], str], display: str) -> str:
         elif (math := safe_math(match[match.lastgroup])) is None:
             written.append(words(match[0]))
         else:
-            written.append((display if match.lastgroup in ("display", "bracketed") else "${}$").format(math))
+            written.append((display if match.lastgroup in ("display", "bracketed") else "${}$").format(spelt(math)))
     return "".join([*written, words(text[done:])]).strip()
 
 

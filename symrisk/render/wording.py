@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from symrisk.model.losses import ACTION, TRUTH, FormulaLoss, KLLoss, SquaredLoss, WeightedSquaredLoss
+from collections.abc import Callable
+from functools import partial
+
+from sympy import Expr, Piecewise, S
+
+from symrisk.model.losses import ACTION, FormulaLoss, KLLoss, SquaredLoss, SteinLoss, WeightedSquaredLoss
 from symrisk.model.problem import Problem
 from symrisk.render.printer import Printer
 
@@ -18,7 +23,7 @@ _QUANTITIES = {
     "risk": "the risk of {T}",
     "max_risk": "the maximum risk of {T}",
     "bayes_risk": "the Bayes risk of {T}",
-    "minimize_risk": "the best choice of {constants} in {T}",
+    "minimize_risk": "the choice of {constants} that gives {T} the least {by}{unbiased}",
     "posterior": "the posterior distribution of {g}",
     "predictive": "the predictive distribution of a new draw",
     "marginal": "the marginal density of the data",
@@ -60,7 +65,7 @@ _QUANTITIES = {
     "minimax_rule": "a minimax rule and a least favourable prior",
     "blue": "the best linear unbiased estimator of {g}",
     "generalization_error": "the generalisation error of the predictor {T} of {g}",
-    "optimal_predictor": "the optimal predictor of {g}",
+    "optimal_predictor": "the optimal predictor of {g}{form}",
     "empirical_risk_minimizer": "the predictor of {g} of the form {T} that minimises the empirical risk",
     "learning_error": "the expected error of the predictor of {g} that least squares learns, of the form {T}",
     "prediction_error": "the expected prediction error of {T}",
@@ -99,20 +104,23 @@ def loss_in_words(problem: Problem, printer: Printer) -> str:
     loss = problem.loss
     if loss is None or isinstance(loss, SquaredLoss) or problem.question in _OWN_LOSS:
         return ""
-    if isinstance(loss, KLLoss) or not loss.args or problem.target is None:
+    if isinstance(loss, KLLoss) or not (loss.args or isinstance(loss, SteinLoss)) or problem.target is None:
         return loss.words
     taken = {str(symbol) for symbol in problem.symbols}
     action = type(ACTION)(next(name for name in ("a", "d", "u", "a_0") if name not in taken), real=True)
-    state = (
-        problem.target
-        if problem.target.is_Symbol or problem.target.is_Matrix
-        else TRUTH
-        if "theta" not in taken
-        else problem.target
-    )
-    parts = [printer.formula(part, inline=True) for part in (state, action, loss(state, action))]
-    written = "$L({}, {}) = {}$".format(*parts)
+    state, write = problem.target, partial(printer.formula, inline=True)
+    written = f"$L({write(state)}, {write(action)}) = {_case_by_case(loss(state, action), write).removeprefix('$')}"
     return f"the loss {written}" if isinstance(loss, FormulaLoss | WeightedSquaredLoss) else f"{loss.words} {written}"
+
+
+def _case_by_case(value: Expr, write: Callable[[Expr], str]) -> str:
+    """A sentence has no room for a brace."""
+    if not isinstance(value, Piecewise) or r"\begin" not in write(value):
+        return f"${write(value)}$"
+    *cases, last = (
+        f"${write(part)}$ " + ("otherwise" if holds is S.true else f"if ${write(holds)}$") for part, holds in value.args
+    )
+    return f"{', '.join(cases)}, and {last}"
 
 
 def _in_words(problem: Problem, printer: Printer) -> str:
@@ -129,6 +137,10 @@ def _in_words(problem: Problem, printer: Printer) -> str:
             asymptotic="asymptotic " * bool(problem.options.get("asymptotic")),
             order=f" in $L_{{{printer.formula(order)}}}$" if (order := problem.options.get("order")) else "",
             constants=" and ".join(f"${printer.formula(one)}$" for one in problem.options.get("constants", ())),
+            unbiased=" among unbiased estimators" * bool(problem.options.get("unbiased")),
+            form=f" of the form ${printer.formula(form, inline=True)}$"
+            if (form := problem.options.get("form"))
+            else "",
             by=_CRITERIA.get(str(problem.options.get("by")), "risk"),
             **{
                 name: f"${printer.formula(value, inline=True)}$"

@@ -2,10 +2,11 @@ import pickle
 from functools import cache
 
 import pytest
-from sympy import Rational, Symbol, sqrt, symbols
+from sympy import Identity, MatrixSymbol, Rational, Symbol, log, sqrt, symbols
 
 import symrisk as sr
 from symrisk import Bernoulli, Beta, Exponential, Gamma, Normal, Observation, Poisson, Sample, Uniform
+from symrisk.render.solution import Writer
 
 n, p, mu, sigma, lam, theta, a, b = symbols("n p mu sigma lam theta a b")
 COINS = Sample("X", Bernoulli(p), n)
@@ -173,3 +174,60 @@ def test_a_statistic_that_is_no_line_in_the_sufficient_one_gets_no_mark(answer):
 def test_an_answer_that_cannot_be_read_gets_no_mark(name, answer, words):
     with pytest.raises(sr.ModelError, match=words):
         solved(name).equals(answer)
+
+
+def _special_answers():
+    c, d, m, w = symbols("c d m w")
+    counts, one = Sample("X", Poisson(lam), n), Observation("X", Normal(theta, 1))
+    mean = MatrixSymbol("mu", d, 1)
+    vector = Observation("X", sr.MultivariateNormal(mean, Identity(d)))
+    other = Sample("Y", Normal(0, var=w), m)
+    return {
+        "order statistic": lambda: sr.umvue(Sample("X", Uniform(0, theta), n), theta),
+        "abbreviation": lambda: solved("estimator"),
+        "two variances": lambda: sr.mle([NORMALS, other], sigma**2 / w, unknown=[mu, sigma, w]),
+        "incomplete beta": lambda: sr.posterior_probability(p < c, COINS, {p: Beta(a, b)}, assume=[c > 0, c < 1]),
+        "incomplete gamma": lambda: sr.posterior_probability(lam > 1, counts, {lam: Gamma(a, rate=b)}),
+        "Bessel": lambda: sr.posterior_mean(Observation("X", Poisson(lam)), {lam: sr.InverseGaussian(1, b)}),
+        "confluent": lambda: sr.mse(sr.james_stein(vector), mean),
+        "harmonic": lambda: sr.variance(WAITS.max()),
+        "trigamma": lambda: sr.variance(log(Observation("X", Gamma(a, rate=1)))),
+        "normal quantile": lambda: sr.credible_interval(one, {theta: Normal(0, 1)}, 0.9),
+        "chi-squared quantile": lambda: sr.credible_interval(counts, {lam: Gamma(a, rate=b)}, 0.9),
+        "beta quantile": lambda: sr.bayes_estimator(COINS, {p: Beta(a, b)}, loss=sr.AbsoluteLoss()),
+        "chi-squared law": lambda: solved("law"),
+        "shifted law": lambda: sr.distribution(Sample("X", Exponential(rate=lam, loc=mu), n).min()),
+        "density": lambda: sr.distribution(Sample("X", Uniform(0, theta), n).min()),
+        "improper density": lambda: sr.jeffreys_prior(counts, lam),
+        "table": lambda: sr.posterior(Observation("X", Poisson(lam)), {lam: sr.Discrete({1: 0.5, 2: 0.5})}),
+        "mixture": lambda: sr.posterior(one, {theta: sr.Mixture({0: 0.5, Normal(0, 1): 0.5})}),
+        "either side": lambda: sr.compare(one, 3, theta),
+        "constants": lambda: sr.minimize_risk(c * one + d, theta, [c, d], by="bayes_risk", prior={theta: Normal(1, 1)}),
+        "matrix": lambda: solved("information"),
+    }
+
+
+@pytest.mark.parametrize("kind", _special_answers())
+def test_an_answer_is_accepted_as_it_was_printed(kind):
+    result = _special_answers()[kind]()
+    working = result._working()
+    shown = working.answer.extras.get("_abbreviated", working.answer.value)
+    assert result.equals(Writer()._printer(working.problem).formula(shown))
+    assert result.equals(str(result.value))
+
+
+@pytest.mark.parametrize(
+    ("kind", "right", "wrong"),
+    [
+        ("density", "n(θ - t)^(n-1)/θ^n for 0 < t < θ", "n t^(n-1)/θ^n for 0 < t < θ"),
+        ("harmonic", "H_n^{(2)}/λ^2", "H_n^2/λ^2"),
+        ("incomplete beta", "1 - I_{1-c}(b + n - s, a + s)", "I_c(b + n - s, a + s)"),
+        ("chi-squared law", "χ²_n", "t_n"),
+        ("order statistic", "(1 + 1/n) X.max()", "(1 + 1/n) X.min()"),
+        ("either side", "4 < θ or θ < 2", "θ >= 4 or θ < 2"),
+    ],
+)
+def test_printed_notation_is_read_for_its_meaning(kind, right, wrong):
+    result = _special_answers()[kind]()
+    assert result.equals(right)
+    assert not result.equals(wrong)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sympy import Basic, ImmutableMatrix, Interval, MatrixBase, MatrixSymbol, S, Symbol, Tuple, sqrt
+from sympy import Basic, Expr, ImmutableMatrix, Interval, MatrixBase, MatrixSymbol, S, Symbol, Tuple, sqrt
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
@@ -13,20 +14,45 @@ from symrisk.formula.names import key_of
 from symrisk.formula.reading import Formula, parse
 from symrisk.formula.scanner import Lexeme, scan
 from symrisk.model.atoms import Datum, remodel
-from symrisk.model.families import Family, as_family
+from symrisk.model.families import Family, LogNormal, Normal, as_family
 from symrisk.model.inputs import as_condition, as_expression, as_sympy
 from symrisk.model.problem import Problem, map_leaves
+from symrisk.questions.grading import printed
 from symrisk.questions.typed.data import DataScope
 from symrisk.questions.typed.laws import read_family
 
+#: A column is printed as a transposed row, and is read as a list either way.
+_TRANSPOSED = re.compile(r"(?<=\))\^\{?\\top\}?\s*$")
 
-def read_answer(answer: Any, expected: Any, problem: Problem) -> Any:
+
+class _AnswerScope(DataScope):
+    """A solution prints N(mean, variance), so that spelling of the right variance is not ambiguous."""
+
+    def __init__(self, symbols: Sequence[Symbol], expected: Any) -> None:
+        super().__init__(symbols)
+        laws = expected.values() if isinstance(expected, Mapping) else [expected]
+        self._variances = [one.var for law in laws if isinstance(law, Family) for one in law.atoms(Normal, LogNormal)]
+
+    def is_variance(self, value: Expr) -> bool:
+        return any((value - variance).cancel() == 0 for variance in self._variances)
+
+
+def read_answer(answer: Any, expected: Any, problem: Problem, letters: Mapping[str, Any]) -> Any:
+    """``letters`` are those that the solution has defined."""
     symbols = _symbols(expected, problem)
-    if isinstance(answer, str):
-        scope = _scope(symbols, problem, expected)
-        lexemes = scan(answer) if _is_condition(expected) else _last_side(scan(answer))
-        return _typed(parse(answer, scope, lexemes=lexemes, as_call=isinstance(expected, Family)), expected)
-    return _given(answer, expected, {symbol.name: symbol for symbol in symbols})
+    if not isinstance(answer, str):
+        return _given(answer, expected, {symbol.name: symbol for symbol in symbols})
+    in_words = isinstance(expected, Family) and printed.is_law_in_words(answer, expected)
+    lexemes = scan(printed.without_words(answer) if in_words else _TRANSPOSED.sub("", answer))
+    lexemes = lexemes if _is_condition(expected) or isinstance(expected, Mapping) else _last_side(lexemes)
+    scope = _scope(symbols, problem, expected, letters)
+    for source in () if in_words else problem.sources:  # x is the observed X, unless it is a density's variable
+        if not scope.knows(source.name.lower()):
+            scope.data[key_of(source.name.lower())] = source
+    lexemes, bound = printed.with_printed_atoms(lexemes, expected, problem, scope)
+    if in_words:
+        return printed.law_in_words(answer, lexemes, bound, expected)
+    return _typed(parse(answer, bound, lexemes=lexemes, as_call=isinstance(expected, Family)), expected)
 
 
 def _symbols(expected: Any, problem: Problem) -> list[Symbol]:
@@ -38,26 +64,19 @@ def _symbols(expected: Any, problem: Problem) -> list[Symbol]:
     )
 
 
-def _scope(symbols: Sequence[Symbol], problem: Problem, expected: Any) -> DataScope:
+def _scope(symbols: Sequence[Symbol], problem: Problem, expected: Any, letters: Mapping[str, Any]) -> DataScope:
     """The problem's names, and those that a printed solution uses for them."""
-    scope = DataScope(symbols)
+    scope = _AnswerScope(symbols, expected)
     scope.add_data(*problem.sources, *problem.covariates)
-    printed: dict[str, Any] = {}
+    names: dict[str, Any] = {"E": S.Exp1, **letters}
     for symbol in symbols:
         if symbol.name in ("sigma2", "tau2"):
-            printed[symbol.name[:-1]] = sqrt(symbol)
+            names[symbol.name[:-1]] = sqrt(symbol)
     if isinstance(expected, Basic) and expected.has(S.EulerGamma):
-        printed["gamma"] = S.EulerGamma
-    if len(scope.samples) == 1 and scope.samples[0].size != 1:
-        (sample,) = scope.samples
-        printed["S"] = sample.std()
-        if isinstance(expected, Basic) and expected.has(sample.var(ddof=0)):  # books differ on which one this is
-            printed[f"S_{sample.size}"] = sample.std(ddof=0)
-    scope = scope.binding({name: value for name, value in printed.items() if not scope.knows(name)})
-    for source in problem.sources:  # observed values are often written in lower case
-        if not scope.knows(source.name.lower()):
-            scope.data[key_of(source.name.lower())] = source
-    return scope
+        names["gamma"] = names["gamma_E"] = S.EulerGamma
+    for sample in (one for one in scope.samples if one.size != 1):
+        names |= dict.fromkeys([f"S_{sample.name}", *(["S"] if len(scope.samples) == 1 else [])], sample.std())
+    return scope.binding({name: value for name, value in names.items() if not scope.knows(name)})
 
 
 def _last_side(lexemes: list[Lexeme]) -> list[Lexeme]:
@@ -76,20 +95,25 @@ def _is_condition(value: Any) -> bool:
 
 def _typed(formula: Formula, expected: Any) -> Any:
     if isinstance(expected, Family):
-        return read_family(formula)
+        return printed.mixture_from(formula) if formula.kind == "sum" else read_family(formula)
     if _is_condition(expected):
         return formula.condition()
     if isinstance(expected, Mapping):
         items = formula.items()
-        if all(item.kind == "pair" for item in items):
+        if all(item.kind in ("pair", "law") or item.tokens == ["="] for item in items):
             by_key = {item.parts[0].number(): item.parts[1] for item in items}
             items = [by_key[key] for key in expected if key in by_key]
         return dict(zip(expected, _each(items, list(expected.values()), formula), strict=True))
     if isinstance(expected, MatrixBase):
-        rows = [row.items() if expected.cols > 1 else [row] for row in formula.items()]
+        call = formula.call()
+        formula = call.arguments[0] if call and call.name == "Matrix" and call.arguments else formula
+        if formula.text == "0":
+            return ImmutableMatrix.zeros(*expected.shape)
+        rows = [row.items() if expected.cols > 1 or row.tokens[:1] == ["["] else [row] for row in formula.items()]
         return ImmutableMatrix(*expected.shape, _each([entry for row in rows for entry in row], expected, formula))
     if isinstance(expected, Interval):
-        return Interval(*_each(formula.items(), expected.args[:2], formula))
+        ends = call.arguments if (call := formula.call()) and call.name.startswith("Interval") else formula.items()
+        return Interval(*_each(ends, expected.args[:2], formula))
     if isinstance(expected, Tuple | tuple | list):
         return Tuple(*_each(formula.items(), expected, formula))
     return formula.number()

@@ -20,6 +20,7 @@ from symrisk.model.atoms import data_in, substitute
 from symrisk.model.data import Observation
 from symrisk.model.evaluation import evaluate
 from symrisk.model.families import Family, Improper
+from symrisk.model.quantile import Quantile
 from symrisk.questions.grading.points import Point, Points
 from symrisk.questions.grading.values import agree, decimal, values_at
 
@@ -48,10 +49,14 @@ class Space:
         """``None`` if the two are equal. Raises ``Undecided`` if that can be neither shown nor refuted."""
         if expected == given:
             return None
+        if _is_condition(expected) and self._is_rearranged(expected, given):
+            return None
         if isinstance(expected, Family):
             return self._between_laws(expected, given)
         if (pairs := _parts(expected, given)) is not None:
             return next(filter(None, (self.difference(*pair) for pair in pairs)), None)
+        if expected.has(Quantile, sp.erfinv) and expected.expand() == given.expand():  # slow to evaluate
+            return None
         points = Points(self.domain, [expected, given], self.sources)
         compared = []
         for point in points:
@@ -78,12 +83,23 @@ class Space:
                 tried += 1
         return tried > 0
 
+    def _is_rearranged(self, expected: Basic, given: Basic) -> bool:
+        """Whether two conditions are made of the same inequalities, with terms rewritten or moved across."""
+        if isinstance(expected, sp.And | sp.Or) and type(expected) is type(given):
+            sides = ((expected.args, given.args), (given.args, expected.args))
+            return all(any(self._is_rearranged(a, b) for b in others) for ones, others in sides for a in ones)
+        if not (hasattr(expected, "gts") and hasattr(given, "gts")):
+            return bool(expected == given)
+        is_as_strict = ("=" in expected.rel_op) == ("=" in given.rel_op)
+        return is_as_strict and self._is_proved_equal(expected.gts - expected.lts, given.gts - given.lts)
+
     def _is_proved_equal(self, expected: Basic, given: Basic) -> bool:
         if _is_condition(expected):
             return self.domain.given(expected).proves(given) and self.domain.given(given).proves(expected)
         if expected.is_Matrix:
             return bool((expected - given).doit().expand().is_ZeroMatrix)
-        return is_zero(self.domain.refine(expected) - self.domain.refine(given), self.domain)
+        gap = self.domain.refine(expected) - self.domain.refine(given)
+        return is_zero(gap.replace(sp.erfc, lambda x: 1 - sp.erf(x)), self.domain)
 
     def _at_boundaries(self, expected: Basic, given: Basic, points: Points, bases: list[Point]) -> Difference | None:
         """n ≥ 20 and n ≥ 21 agree nearly everywhere: look on and beside each place where a formula changes."""

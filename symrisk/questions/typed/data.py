@@ -15,7 +15,8 @@ from symrisk.formula.names import key_of
 from symrisk.formula.reading import Call, Formula
 from symrisk.formula.scope import Function, NewNames, Scope
 from symrisk.model.data import Sample, index_for
-from symrisk.questions.typed.laws import family_named
+from symrisk.model.quantile import Quantile
+from symrisk.questions.typed.laws import family_named, read_family
 
 _INDEX_LETTERS = ("i", "j")
 _CONDITIONS = ("comparison", "membership", "both", "either", "negation")
@@ -63,7 +64,7 @@ class DataScope(Scope):
         return super().value_of(name)
 
     def function(self, name: str) -> Function | None:
-        return _STATISTICS.get(name.casefold()) or super().function(name)
+        return _quantile if name == "Quantile" else _STATISTICS.get(name.casefold()) or super().function(name)
 
     def function_names(self) -> list[str]:
         return [*super().function_names(), *_STATISTICS]
@@ -232,8 +233,15 @@ def _order(call: Call) -> Expr:
     return _sample(call).order(call.arguments[1].number())
 
 
-def _range(call: Call) -> Expr:
+def _range(call: Call) -> Any:
+    if len(call.arguments) == 3:
+        return FUNCTIONS["Range"](call)
     return _extreme("max", call) - _extreme("min", call)
+
+
+def _quantile(call: Call) -> Expr:
+    call.require(2, 2)
+    return Quantile(call.arguments[0].number(), read_family(call.arguments[1]))
 
 
 _STATISTICS: dict[str, Function] = {

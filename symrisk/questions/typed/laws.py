@@ -95,7 +95,8 @@ def _construct(family: type[Family], call: Call) -> Family:
     keywords = {_keyword(family, word, argument): argument for word, argument in call.keywords.items()}
     if len(keywords) < len(call.keywords):
         raise ModelError(f"One parameter of {family.__name__} is given twice.")
-    if {"sd", "var"} <= shape.parameters.keys() and len(arguments) == 2 and not keywords and _has_square(arguments[1]):
+    is_unnamed = {"sd", "var"} <= shape.parameters.keys() and len(arguments) == 2 and not keywords
+    if is_unnamed and (_has_square(arguments[1]) or call.scope.is_variance(arguments[1].number())):
         keywords["var"] = arguments.pop()
     try:
         bound = shape.bind(*arguments, **keywords)

@@ -1,0 +1,76 @@
+"""What a reader meets: notation explained, the task stated in full, and formulas that come through Markdown."""
+
+import html
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+from sympy import Interval, Lambda, Piecewise, log, symbols
+
+import symrisk as sr
+from symrisk.render.passage import Display, Passage
+from symrisk.render.user_text import markdown_text
+
+n, p, a, b, c, w, lam, mu, theta, gamma, psi = symbols("n p a b c w lam mu theta gamma psi")
+
+
+def formulas_in(text):
+    return [" ".join(found.split()) for found in re.findall(r"\$\$?([^$]+)\$", text.replace("$$", "$"))]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        Passage([r"Both $\hat{p}_{1}$ and $X_{2}$, $c^{*}$ and $d^{*}$, $E[X](1 - p) \, x$."]).markdown(),
+        Passage([Display("f", (("=", r"\begin{cases} 1 & x \\ 0 & y \end{cases}"),), boxed=0)]).markdown(),
+        markdown_text(r"If $\{x\}_{1} \; \|y_{2}\|$ and $a<b$, $c>d$, $u*v$, $w*z$."),
+    ],
+)
+def test_formulas_are_the_same_after_a_markdown_reader_that_knows_no_mathematics(text):
+    read = html.unescape(re.sub(r"</?\w+>", "", MarkdownIt().render(text)))
+    assert formulas_in(read) == formulas_in(text) != []
+
+
+def test_a_special_function_is_named_once_in_a_problem():
+    X = sr.Observation("X", sr.Gamma(a, rate=1))
+    sheet = sr.Homework()
+    problem = sheet.problem("Logarithms")
+    problem.part(sr.expectation(log(X)))
+    problem.part(sr.variance(log(X)))
+    assert sheet.latex().count("digamma function") == 1
+
+
+def test_the_users_own_letters_are_not_explained_as_functions():
+    page = sr.variance(sr.Observation("X", sr.Gamma(psi, scale=gamma))).latex()
+    assert "digamma" not in page and "Euler" not in page
+
+
+@pytest.mark.parametrize(("start", "counted"), [(1, "counts trials"), (0, "counts failures")])
+def test_the_convention_of_a_geometric_law_is_stated(start, counted):
+    assert counted in sr.expectation(sr.Observation("X", sr.Geometric(p, start=start))).latex()
+
+
+def test_the_task_names_its_criterion():
+    X = sr.Observation("X", sr.Normal(mu, 1))
+    assert "least maximum risk" in sr.minimize_risk(c * X, mu, c, by="max_risk", over={mu: Interval(-1, 1)}).latex()
+
+
+def test_a_loss_with_cases_is_a_sentence_in_the_letters_of_the_solution():
+    X = sr.Observation("X", sr.Normal(theta, 1))
+    loss = Lambda((theta, a), Piecewise((3 * (a - theta), a > theta), (theta - a, True)))
+    task, solution = sr.bayes_estimator(X, {theta: sr.Normal(0, 1)}, loss=loss).latex().split("Solution.")
+    assert r"L(\theta, a)" in task and "otherwise" in task and r"\begin{cases}" not in task
+    assert r"\le a \mid X" in solution
+
+
+def test_long_weights_of_a_mixture_get_letters_that_the_problem_leaves_free():
+    X = sr.Sample("X", sr.Poisson(lam), n)
+    prior = sr.Mixture({sr.Gamma(a, rate=1): w, sr.Gamma(b, rate=2): 1 - w})
+    page = sr.posterior(X, {lam: prior}).latex()
+    assert r"\boxed{q_{1} \, \mathrm{Gamma}" in page and "q_{1} + q_{2} = 1" in page
+
+
+def test_a_second_risk_is_announced_and_the_moments_of_a_draw_share_a_sentence():
+    X = sr.Sample("X", sr.Poisson(lam), n)
+    page = sr.compare(X.mean() / 2, X.mean(), lam).latex()
+    assert page.count("Next we find the risk") == 1 and page.count("For each draw") == 1
