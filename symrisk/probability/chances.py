@@ -46,7 +46,7 @@ from symrisk.algebra.forms import tidy
 from symrisk.algebra.segments import holds, in_cases, joined, segments
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute
-from symrisk.model.families import Binomial, Family, Piece
+from symrisk.model.families import Binomial, Family, Piece, Poisson
 from symrisk.model.families.base import CountFamily
 from symrisk.model.sets import between, indicator
 from symrisk.probability.context import Context
@@ -73,7 +73,7 @@ def probability_under(family: Family, event: Boolean, x: Symbol, context: Contex
     if not has_closed_cdf(family, x):
         return expect_under(family, indicator(event), x, context, shown).but(subject=subject, brief=False)
     (whole,) = family.pieces(x)
-    if isinstance(family, Binomial) and (step := _few_successes(family, event, x, subject, context)):
+    if isinstance(family, Binomial | Poisson) and (step := _few_successes(family, event, x, subject, context)):
         return step
     try:
         cases = in_cases(lambda domain: list(_where(event, whole, x, domain)), context.domain)
@@ -105,9 +105,11 @@ def _at_one_point(family: Family, event: Boolean, x: Symbol, subject: Basic, con
     return Step(subject, value, say("From the masses of the {} law,", family))
 
 
-def _few_successes(family: Binomial, event: Boolean, x: Symbol, subject: Basic, context: Context) -> Step | None:
-    """A binomial coefficient vanishes past the number of trials, so small counts need no cases on that number."""
-    if family.m.is_number or event.free_symbols != {x}:
+def _few_successes(
+    family: Binomial | Poisson, event: Boolean, x: Symbol, subject: Basic, context: Context
+) -> Step | None:
+    """Mass by mass. A binomial coefficient vanishes past the number of trials, so that number needs no cases."""
+    if (isinstance(family, Binomial) and family.m.is_number) or event.free_symbols != {x}:
         return None
     try:
         *bounded, last = segments(event, x, S.Zero, S.Infinity, context.domain, whole=True)

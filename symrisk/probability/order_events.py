@@ -52,21 +52,27 @@ def of_order_statistics(event: Boolean, context: Context) -> Step | None:
         return None
     value = joined([(case, context.given(case).tidy(Add(*parts))) for case, parts in cases], context.domain)
     cdf = cdf_of(law, context)
-    reason = _counting(ordered) + say(" Here {}, so", Eq(Label("F(#1)", cdf.x), cdf.value, evaluate=False))
+    reason = _counting(ordered, cdf.x, context.fresh("s r", cdf.x)) + say(
+        " Here {}, so", Eq(Label("F(#1)", cdf.x), cdf.value, evaluate=False)
+    )
     raw = Add(*cases[0][1])
     through = (Terms(*Add.make_args(raw)),) if len(cases) == 1 and raw != value else ()
     return Step(Probability(event), value, reason, through, trusted=cdf.trusted)
 
 
-def _counting(ordered: list[OrderStatistic]) -> Text:
+def _counting(ordered: list[OrderStatistic], t: Symbol, s: Symbol) -> Text:
     ranks, n = [one.rank for one in ordered], ordered[0].source.size
     if ranks == [n]:
-        return say("The greatest draw is at most $t$ when all are, which has probability $F(t)^n$.")
+        return say(
+            "The greatest draw is at most {} when all are, which has probability {}.", t, Label("F(#1)^{#2}", t, n)
+        )
     if ranks == [1]:
-        return say("The least draw exceeds $t$ when all do, which has probability $(1 - F(t))^n$.")
+        chance = Label("(1 - F(#1))^{#2}", t, n)
+        return say("The least draw exceeds {} when all do, which has probability {}.", t, chance)
     if ranks == [1, n]:
-        return say(r"All the draws lie in $(s, t]$ with probability $(F(t) - F(s))^n$.")
-    return say(r"The $k$-th smallest draw is at most $t$ when $k$ or more draws are, and their number is binomial.")
+        chance = Label("(F(#2) - F(#1))^{#3}", s, t, n)
+        return say("All the draws lie in {} with probability {}.", Label("(#1, #2]", s, t), chance)
+    return say("The draw of rank $j$ is at most {} when $j$ or more draws are, and their number is binomial.", t)
 
 
 def _boxes(event: Boolean, names: list[Symbol], law: Family, domain: Domain) -> Iterator[_Box]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from sympy import Add, Dummy, Expr, Interval, Lambda, S, Symbol, apart, exp, log
+from sympy import Add, Dummy, Expr, Integral, Interval, Lambda, S, Symbol, apart, exp, log
 
 from symrisk.algebra.bounds import Bounds, linear_parts
 from symrisk.algebra.cases import Branch, Stuck, by_cases, cancelled, condition_of, is_defined, sign_of
@@ -69,10 +69,8 @@ def by_karlin(estimator: Expr, scene: Scene) -> Step | None:
         None,
         None,
         say(
-            "Karlin's condition asks that the integral of {} diverge both towards {} and towards {}. ",
-            height,
-            span.lower,
-            span.upper,
+            "By Karlin's theorem such a rule is admissible if {} diverges at both ends. ",
+            Integral(height, (theta, span.lower, span.upper)),
         )
         + (say("It does.") if verdict is S.true else say("It does if {}.", verdict)),
         uses=(prior,),

@@ -64,12 +64,14 @@ class Shrinkage:
         """The risk as the mean of its unbiased estimate."""
         writer, law, vector = self.space.writer, self.radial.law, self.radial.vector
         g, baseline = Label("g(#1)", vector), writer.shown_scalar(self.baseline)
-        pull = MatMul(self.shown(self.space.context.tidy(self.h)), writer.shown(self.radial.offset(self.space)))
+        offset = writer.shown(self.radial.offset(self.space))
+        pull = MatMul(self.shown(self.space.context.tidy(self.h)), offset)
         definition = Step(g, pull, say("Write the rule as {}, where", Terms(vector, -g)))
         divergence = Step(
             Label(r"\nabla \cdot g(#1)", vector),
             self.shown(self.divergence),
-            say(r"With $g = h(s) \, w$ and $s = \lVert w \rVert^{2}$ in {} dimensions, the divergence is ", law.degrees)
+            say(r"This has the form $h(s) \, w$, where $w$ is {} and $s = \lVert w \rVert^{2}$. ", offset)
+            + say("In {} dimensions its divergence is ", law.degrees)
             + say("{}:", Terms(Factors(law.degrees, Label("h(s)")), Label("2 s h'(s)"))),
         )
         error = MatAdd(vector, MatMul(-1, writer.shown(mean_of(vector, self.space))))

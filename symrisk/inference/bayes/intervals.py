@@ -8,10 +8,9 @@ from symrisk.algebra.monotony import is_smooth
 from symrisk.inference.bayes.law import Law
 from symrisk.inference.bayes.notation import density_of
 from symrisk.inference.bayes.updating import Posterior
-from symrisk.model.families import Normal
 from symrisk.model.quantile import Quantile
 from symrisk.probability.quantiles import quantile
-from symrisk.steps import Step, Text, say
+from symrisk.steps import Step, say
 
 
 def quantile_of(law: Law, level: Expr) -> Expr:
@@ -41,16 +40,8 @@ def quantiles(posterior: Posterior, *levels: Expr) -> tuple[list[Expr], Step]:
     return [quantile_of(law, level) for level in levels], law.step
 
 
-def explained(*values: Expr) -> Text:
-    """Says what a quantile function that is left in the answer stands for."""
-    laws = {part.args[1] for value in values for part in value.atoms(Quantile)} - {Normal(0, 1)}
-    return say("Here $F^{-1}$ is the quantile function of the law written with it.") if laws else Text()
-
-
 def credible_interval(posterior: Posterior, level: Expr) -> Step:
     tails = [posterior.context.tidy((1 + side * level) / 2) for side in (-1, 1)]
     ends, working = quantiles(posterior, *tails)
     reason = say("The equal-tailed interval runs from the {} to the {} quantile of the posterior:", *tails)
-    return Step(
-        density_of(posterior.data, letter="C"), Interval(*ends), reason, uses=(working,), remark=explained(*ends)
-    )
+    return Step(density_of(posterior.data, letter="C"), Interval(*ends), reason, uses=(working,))

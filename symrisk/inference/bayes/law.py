@@ -9,6 +9,7 @@ from sympy import (
     Add,
     And,
     Basic,
+    Eq,
     Expr,
     Integral,
     Interval,
@@ -204,7 +205,8 @@ class Law:
         subject = conditioned(self.variable, self.given)
         if self.placed is not None and self.placed.is_plain:
             return self.step
-        reason = "Dividing by the sum of these weights," if self.table is not None else "Hence"
+        reason = "Dividing by the sum of these weights," if self.table is not None else "Dividing by it,"
+        reason = reason if self.placed is None else "That is,"
         return Step(subject, self.family, say(reason), uses=(self.step,), relation="~")
 
     def expect(self, g: Expr) -> Step:
@@ -245,13 +247,20 @@ class Law:
             subject,
             value,
             say("Weighting each value by its posterior probability," if self.table else "Hence"),
-            through=(Ratio(self.written(g), bottom),),
+            through=(self._as_ratio(g, bottom),),
             uses=(self.step,),
             requires=top.requires,
             finite_if=finite_if,
             otherwise=top.otherwise,
             trusted=top.trusted,
         )
+
+    def _as_ratio(self, g: Expr, total: Expr) -> Expr:
+        """With no fraction below a fraction."""
+        if self.table is not None:
+            return Ratio(*_cleared(self.written(g), total))
+        is_plain = total.as_numer_denom()[1] == 1 and length(total) <= 25
+        return Ratio(self.written(g), total if is_plain else self.written(S.One))
 
     def _own(self, present_if: Sequence[Boolean]) -> Boolean:
         return And(*(fact for fact in present_if if fact not in self.shared))
@@ -351,6 +360,10 @@ def _mass(piece: Piece, g: Expr, x: Symbol, context: Context) -> Outcome:
 def _unevaluated(piece: Piece, g: Expr, x: Symbol) -> Expr:
     if piece.kind == "point":
         return piece.weight * value_at(g, x, piece.lower)
+    if piece.kind == "interval" and g.is_Piecewise:  # single points carry no mass
+        g = g.replace(lambda part: isinstance(part, Eq | Ne) and x in part.args, lambda part: S(isinstance(part, Ne)))
+    if g == 0:
+        return S.Zero
     return (Integral if piece.kind == "interval" else Sum)(g * piece.weight, (x, piece.lower, piece.upper))
 
 
@@ -358,7 +371,14 @@ def _share(part: Expr, whole: Expr, context: Context) -> Expr:
     """A ratio of sums of likelihoods reads best as it arose, unless much cancels."""
     tidied = context.tidy(part / whole)
     is_short = length(tidied) <= 40 and all(power.exp.is_Rational for power in tidied.atoms(Pow, exp))
-    return tidied if is_short or length(tidied) < 0.6 * length(part / whole) else part / whole
+    top, bottom = _cleared(part, whole)
+    return tidied if is_short or length(tidied) < 0.6 * length(part / whole) else top / bottom
+
+
+def _cleared(top: Expr, bottom: Expr) -> tuple[Expr, Expr]:
+    """The two sides of a ratio of sums, less the numerical fraction that the prior's weights leave in them."""
+    scale = bottom.primitive()[0].q
+    return scale * top, scale * bottom
 
 
 def _hull(pieces: Sequence[Piece]) -> tuple[Expr, Expr]:

@@ -28,7 +28,7 @@ class LossShape:
 
     @cached_property
     def action(self) -> Symbol:
-        return self.context.fresh("a d c", self.context.problem.loss)
+        return self.context.fresh("a d u")
 
     @cached_property
     def formula(self) -> Expr:

@@ -101,9 +101,8 @@ def as_quadratic(kernel: Expr, x: Symbol, context: Context) -> Expr | None:
     if not {x**2} <= set(terms) <= {x**2, x, S.One} or not any(term.has(Add) for term in kernel.args[0].args):
         return None
     precision, pull = expand_mul(-2 * terms[x**2]), expand_mul(terms.get(x, S.Zero))
-    return exp(
-        Terms(-product(S.Half, precision, x**2), product(pull, x)) if pull != 0 else -product(S.Half, precision, x**2)
-    )
+    square = -precision * x**2 / 2 if precision.is_number else -product(S.Half, precision, x**2)
+    return exp(square if pull == 0 else Terms(square, product(pull, x) if pull.is_Add else pull * x))
 
 
 def merged(weight: Expr, variables: Sequence[Symbol], context: Context) -> Expr:

@@ -12,7 +12,7 @@ from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Slice, value_at
 from symrisk.inference.bayes.choices import best_of
-from symrisk.inference.bayes.intervals import explained, quantile_of, quantiles
+from symrisk.inference.bayes.intervals import quantile_of, quantiles
 from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.modes import mode
 from symrisk.inference.bayes.moments import mean
@@ -161,7 +161,7 @@ def _by_quantile(shape: LossShape, posterior: Posterior, subject: Label) -> Step
         return None
     is_continuous = all(posterior.prior[one].is_continuous for one in posterior.variables_in(posterior.target))
     remark = Text() if is_continuous else say("It is not unique where the distribution function equals {}.", level)
-    return Step(subject, value, reason, uses=(working,), remark=explained(value) + remark, requires=requires)
+    return Step(subject, value, reason, uses=(working,), remark=remark, requires=requires)
 
 
 def _tilted_quantile(posterior: Posterior, weight: Expr, level: Expr) -> tuple[Expr, Step]:

@@ -104,7 +104,8 @@ def _propagated(gradient: ImmutableMatrix, names: list[Symbol], parts: Parts, si
         return Step(subject, value[0], say("By the central limit theorem,"), uses=cited, otherwise=S.Infinity)
     if gradient.shape == (1, 1):
         reason = say(
-            "Its derivative at the limit is {}, so by the central limit theorem and the delta method,", gradient[0]
+            "At the limit the function has the derivative {}, so by the central limit theorem and the delta method,",
+            gradient[0],
         )
         through = Factors(Held(gradient[0]) ** 2, covariance[0])
     else:

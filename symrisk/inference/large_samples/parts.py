@@ -155,7 +155,7 @@ class Parts:
         if not all(map(draw.domain.is_positive, weights)):
             raise NoClosedForm(f"The law was not shown to reach the end of its support, where {shown} should settle.")
         end = inside.refine(draw.family.ends[side > 0])
-        reason = say("Every stretch at the end of the support is hit in time, so")
+        reason = say("Every neighbourhood of an end of the support has positive probability, so")
         return Part(shown, draw, Step(shown, end, reason, relation="->p"), None, side=side, place=place)
 
     def _accumulated(self, total: Sum | Product) -> Expr:

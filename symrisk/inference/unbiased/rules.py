@@ -29,7 +29,7 @@ def umvue(target: Expr, context: Context) -> Step:
     reason = say(
         "An unbiased function of a complete sufficient statistic is the best one, by the Lehmann–Scheffé theorem:"
     )
-    subject = Label(r"\hat{#1}_{\mathrm{UMVU}}" if target.is_Symbol else r"\widehat{#1}_{\mathrm{UMVU}}", target)
+    subject = Label(r"\hat{#1}_{\mathrm{UMVU}}", target) if target.is_Symbol else Label(r"\delta_{\mathrm{UMVU}}")
     return with_counts_named(Step(subject, value, reason, uses=(complete, *working)), context)
 
 

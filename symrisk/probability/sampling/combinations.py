@@ -175,7 +175,9 @@ def _beta_product(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriti
     for (first, inner), (second, outer) in permutations(betas.items(), 2):
         if context.tidy(inner.a + inner.b - outer.a) == 0:
             law = f.Beta(inner.a, context.tidy(inner.b + outer.b))
-            reason = say("A beta share of an independent beta share, whose shapes fit, is a beta share:")
+            reason = say(
+                "The shapes of one beta variable add up to the first shape of the other, so their product is beta:"
+            )
             share, step = auxiliary("W B", first * second, law, reason, expr, context)
             if (plain := _without([second], with_leaves(expr, {first: share / second}), laws, context)) is not None:
                 yield Rewriting(plain, (step,))
