@@ -19,6 +19,7 @@ from symrisk.inference.bayes.moments import mean
 from symrisk.inference.bayes.notation import bayes_rule, density_of, kernel_in, listed, posterior_loss
 from symrisk.inference.bayes.separable import by_moments, no_finite_risk
 from symrisk.inference.bayes.updating import Posterior
+from symrisk.inference.bayes.windows import by_likeliest_window
 from symrisk.model import families as f
 from symrisk.model.losses import SquaredLoss, ZeroOneLoss
 from symrisk.model.sets import between
@@ -43,7 +44,9 @@ def best_action(posterior: Posterior) -> Step:
         return _among(shape.listed_actions, shape, posterior, subject)
     # The equation for a loss of high degree is of high degree too, where symmetry needs none.
     is_steep = shape.degree is not None and shape.degree > 2
-    for rule in (_by_symmetry, by_moments) if is_steep else (_by_quantile, by_moments, _by_symmetry):
+    for rule in (
+        (_by_symmetry, by_moments) if is_steep else (_by_quantile, by_moments, _by_symmetry, by_likeliest_window)
+    ):
         if step := rule(shape, posterior, subject):
             if allowed is None or step.extras.get("unique") or rule is _by_quantile:
                 return _within(allowed, step, posterior)

@@ -24,10 +24,13 @@ from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import split_off
 from symrisk.probability.laws import law_of
+from symrisk.probability.single_density import pieces_of
 from symrisk.steps import Expectation, Step, Text, say
 
 #: A sample up to this size is written out draw by draw if the parameter cannot be taken out of its sums.
 _MOST_DRAWS = 12
+#: With a prior on up to this many points, such a sum is written out at each of them instead.
+_MOST_VALUES = 6
 
 
 class Posterior:
@@ -42,7 +45,7 @@ class Posterior:
         self.variables = in_order_of_dependence(problem.prior)
         require_prior_within_assumptions(context)
         joints = [joint_density([source], context, self.variables) for source in self.data]
-        densities = [_density(source, joint, self.variables) for source, joint in zip(self.data, joints, strict=True)]
+        densities = [_density(source, joint, self.prior) for source, joint in zip(self.data, joints, strict=True)]
         bounds = [fact for joint in joints for fact in And.make_args(joint.support) if fact is not S.true]
         possible = [joint.fixed_support for joint in joints]
         self.summary = Summary([*map(self._informative, densities), *bounds, *also], possible, self.variables, context)
@@ -270,13 +273,16 @@ def require_prior_within_assumptions(context: Context) -> None:
                 )
 
 
-def _density(source: Any, joint: Any, variables: Sequence[Symbol]) -> Expr:
+def _density(source: Any, joint: Any, prior: Mapping[Symbol, Family]) -> Expr:
     if isinstance(source, Observation) and not joint.written.has(Piecewise):
         return joint.written
     density = joint.kernel * joint.constant
-    tangled = [total for total in density.atoms(Sum, Product) if not total.free_symbols.isdisjoint(variables)]
+    tangled = [total for total in density.atoms(Sum, Product) if not total.free_symbols.isdisjoint(prior)]
     if not tangled:
         return density
+    listed_out = {total: _at_each_value(total, prior) for total in tangled}
+    if None not in listed_out.values():
+        return density.xreplace(listed_out)
     if source.size.is_Integer and source.size <= _MOST_DRAWS:
         return density.xreplace({total: total.doit(deep=False) for total in tangled})
     raise NoClosedForm(
@@ -284,3 +290,13 @@ def _density(source: Any, joint: Any, variables: Sequence[Symbol]) -> Expr:
         "general sample. Use .numeric({...}) with data.",
         density,
     )
+
+
+def _at_each_value(total: Expr, prior: Mapping[Symbol, Family]) -> Expr | None:
+    """If a parameter has only a few values, the total at each of them is a statistic like any other."""
+    variable, *others = (one for one in prior if one in total.free_symbols)
+    pieces = pieces_of(prior[variable], variable)
+    if others or len(pieces) > _MOST_VALUES or not all(one.kind == "point" and one.lower.is_number for one in pieces):
+        return None
+    *cases, (last, _) = ((substitute(total, {variable: one.lower}), Eq(variable, one.lower)) for one in pieces)
+    return Piecewise(*cases, (last, True))

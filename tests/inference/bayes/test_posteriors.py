@@ -250,3 +250,11 @@ def test_log_normal_data_with_both_parameters_unknown():
     result = sr.posterior_mean(X, {mu: flat(mu), v: sr.Improper(1 / v, v, Interval.open(0, oo))}, target=v)
 
     assert float(result.evaluate({X: [exp(power) for power in (0, 1, 2, 3, 4)]})) == pytest.approx(5)
+
+
+def test_a_prior_on_a_few_points_needs_no_sufficient_statistic():
+    X, data = Sample("X", sr.Cauchy(theta, 1), n), [0.3, -4, 1.5]
+    chance = sr.posterior_probability(Eq(theta, 2), X, {theta: sr.Discrete({0: 1 - w, 2: w})})
+    null, other = (stats.cauchy(centre).pdf(data).prod() for centre in (0, 2))
+
+    assert float(chance.evaluate({w: Rational(1, 4), X: data})) == pytest.approx(other / (3 * null + other))

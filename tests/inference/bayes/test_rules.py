@@ -148,3 +148,13 @@ def test_a_cost_of_unstated_sign_becomes_a_condition():
     rule = sr.bayes_estimator(NORMAL, {theta: sr.Normal(0, 1)}, loss=Lambda((t, d), c * (t - d) ** 2))
 
     assert (rule.value, rule.conditions) == (NORMAL / 2, c > 0)
+
+
+@pytest.mark.parametrize(("counts", "shape"), [([2, 0, 3], 5.5), ([0, 0, 0], 0.5)])
+def test_a_window_loss_gives_the_middle_of_the_likeliest_interval(counts, shape):
+    loss = Lambda((t, d), Piecewise((0, Abs(d - t) <= HALF), (3, True)))
+    rule = sr.bayes_estimator(COUNTS, {lam: sr.Gamma(a, rate=b)}, loss=loss)
+    posterior, middles = stats.gamma(shape, scale=1 / 5), np.linspace(0, 3, 30001)
+    best = middles[np.argmax(posterior.cdf(middles + 0.5) - posterior.cdf(middles - 0.5))]
+
+    assert float(rule.evaluate({a: HALF, b: 2, COUNTS: counts})) == pytest.approx(best, abs=1e-4)
