@@ -6,7 +6,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sympy import Add, Expr, Mul, S, Symbol, default_sort_key, exp, expand_mul, gamma, log
+from sympy import (
+    Add,
+    Expr,
+    Mul,
+    S,
+    Symbol,
+    betainc_regularized,
+    default_sort_key,
+    exp,
+    expand_mul,
+    gamma,
+    log,
+    lowergamma,
+    uppergamma,
+)
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
@@ -165,7 +179,8 @@ def _separated(expr: Expr, x: Symbol, domain: Domain) -> dict[Expr, Expr]:
 
 def term_ratio(piece: Piece, k: Symbol) -> TermRatio | None:
     """The ratio of neighbouring masses, counted from the first; ``None`` unless it is a product of linear factors."""
-    if piece.lower.is_infinite:
+    tails = piece.weight.atoms(betainc_regularized, lowergamma, uppergamma)
+    if piece.lower.is_infinite or any(tail.has(k) for tail in tails):
         return None
     factor, roots = S.One, Counter[Expr]()
     for base, power in _factors(as_gammas(piece.weight).xreplace({k: k + piece.lower}), k):

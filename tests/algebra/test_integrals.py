@@ -235,6 +235,13 @@ def test_no_closed_form_carries_the_integral():
     assert isinstance(caught.value.integral, sp.Integral)
 
 
+@pytest.mark.parametrize("integrand", [exp(-x) / sp.gamma(x) ** 3, exp(-x - 1 / x**2)], ids=str)
+def test_sympy_is_not_asked_what_it_only_gives_up_on_slowly(integrand, monkeypatch):
+    monkeypatch.setattr("symrisk.algebra.integrals.last_resort._asked", lambda *_: pytest.fail("sympy was asked"))
+    with pytest.raises(NoClosedForm):
+        integrate(integrand, x, S.One, oo, Domain())
+
+
 def test_the_last_resort_is_not_trusted():
     outcome = integrate(1 / (2 + cos(x)), x, S.Zero, pi / 2, Domain())
 

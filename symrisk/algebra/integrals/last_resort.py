@@ -10,7 +10,7 @@ from sympy import Basic, Expr, S, Symbol
 
 from symrisk.algebra.deadline import seconds_left
 from symrisk.algebra.guarded import guarded
-from symrisk.algebra.integrals.parts import is_singular
+from symrisk.algebra.integrals.parts import is_singular, spread
 from symrisk.algebra.integrals.span import Found, Span, Stuck
 
 #: The most that one call may take, in seconds and as a share of the time left.
@@ -25,6 +25,8 @@ _ASSUMPTIONS = {
 
 
 def by_sympy(function: Expr, span: Span) -> Found:
+    if not span.is_discrete and _is_hopeless(function, span.x):
+        raise Stuck
     parts = (function, *span.ends)
     constants = dict.fromkeys(one for part in parts for one in _constants(part, span.x))
     names = {one: _named(f"c{place}", one, span) for place, one in enumerate(constants)}
@@ -37,6 +39,15 @@ def by_sympy(function: Expr, span: Span) -> Found:
     if is_singular(value) or value.has(S.ImaginaryUnit, span.x) or value.atoms(*_UNFINISHED) - function.atoms(sp.Sum):
         raise Stuck
     return Found(value, ("computer algebra",))
+
+
+def _is_hopeless(function: Expr, x: Symbol) -> bool:
+    """sympy takes seconds to give up on an integral over the argument of Γ, or on one like ∫ exp(−x − 1/x) dx."""
+    if any(one.has(x) for one in function.atoms(sp.gamma, sp.factorial, sp.binomial, sp.beta)):
+        return True
+    exponent = sp.Add(*(factor.exp for factor in sp.Mul.make_args(function) if isinstance(factor, sp.exp)))
+    shapes = set(spread(exponent, x)) - {S.One}
+    return len(shapes) > 1 and any(shape.is_Pow and shape.base == x and shape.exp.is_negative for shape in shapes)
 
 
 @lru_cache(maxsize=256)

@@ -87,7 +87,8 @@ def _solved(
             raise Stuck
         outcome = in_cases(solve, Problem(inner, lower, upper), domain).outcome(domain)
     except Stuck:
-        raise NoClosedForm(f"No closed form was found for this {name}.", kind(function, limits)) from None
+        message = f"No closed form was found for the {name} that the answer comes down to. It is the error's .integral."
+        raise NoClosedForm(message, kind(function, limits)) from None
     if outcome is None:
         raise UndefinedError(
             f"The {name} of {function} from {x} = {lower} to {upper} does not exist: it diverges in both directions, "
