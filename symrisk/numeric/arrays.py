@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
 #: An array of doubles or truth values, or a single one. Shapes are stated where they matter.
@@ -51,7 +51,14 @@ def no_nan(logs: Array) -> Array:
 
 def times_log(factor: Array, log: Array) -> Array:
     """``factor * log`` with 0 · log 0 = 0."""
-    return factor * log if np.all(factor != 0) else np.where(factor == 0, 0.0, factor * log)
+    has_no_zero = factor != 0 if isinstance(factor, float) else np.all(factor != 0)
+    return factor * log if has_no_zero else np.where(factor == 0, 0.0, factor * log)
+
+
+@cache
+def shares(count: int) -> Array:
+    """Even steps from 0 to 1. The array is shared, and must not be changed."""
+    return np.linspace(0, 1, count)
 
 
 def pick(rows: Array, places: Array) -> Array:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from symrisk.numeric.arrays import Array, no_nan, np, pick
+from symrisk.numeric.arrays import Array, no_nan, np, pick, shares
 
 #: Past these the stretched coordinate overflows when a statistic is raised to a modest power.
 _LOG_LIMIT, _LINE_LIMIT = 160.0, 1e60
@@ -57,7 +57,7 @@ class Chart:
 
     def scan(self) -> Array:
         """Stretched coordinates that cover every scale."""
-        grid = np.sinh(np.linspace(-5.5, 5.5, 23) if any(self.bounded) else np.linspace(-36, 36, 49))
+        grid = np.sinh(11 * shares(23) - 5.5 if any(self.bounded) else 72 * shares(49) - 36)
         return np.broadcast_to(grid, (len(self), len(grid)))
 
     def stretched(self, s: Array) -> Place:
@@ -82,7 +82,7 @@ class Chart:
 
     def at(self, t: Array) -> Place:
         place = self.stretched(self.centre + self.width * np.sinh(t))
-        return replace(place, log_slope=place.log_slope + np.log(self.width * np.cosh(t)))
+        return Place(place.x, place.gaps, place.log_slope + np.log(self.width * np.cosh(t)))
 
 
 LogDensity = Callable[[Chart, Place], Array]
@@ -112,7 +112,7 @@ def centred(chart: Chart, log_density: LogDensity) -> Chart:
     for _ in range(20):
         if not len(pending):
             break
-        grid = left[:, None] + (right - left)[:, None] * np.linspace(0, 1, 13)
+        grid = left[:, None] + (right - left)[:, None] * shares(13)
         heights = height(chart.take(pending), grid)
         best, step = np.clip(heights.argmax(axis=1), 1, 11), (right - left) / 12
         fall = 2 * pick(heights, best) - pick(heights, best - 1) - pick(heights, best + 1)
@@ -133,7 +133,7 @@ def reaching(chart: Chart, log_density: LogDensity, depth: float) -> Chart:
         heavy = log_density(twice, place) + place.log_slope > twice.peak + np.log(twice.width) - depth
         last = np.where(heavy.any(axis=1), grid.shape[1] - 1 - heavy[:, ::-1].argmax(axis=1), 0)
         inside, outside = pick(grid, last), pick(grid, np.minimum(last + 1, grid.shape[1] - 1))
-        grid = inside[:, None] + (outside - inside)[:, None] * np.linspace(0, 1, 7)
+        grid = inside[:, None] + (outside - inside)[:, None] * shares(7)
     return replace(chart, start=-outside[: len(chart), None], stop=outside[len(chart) :, None])
 
 
@@ -178,7 +178,7 @@ def _bracketed_zeros(
     if not len(rows):
         return rows, left
     for _ in range(rounds):
-        grid = left[:, None] + (right - left)[:, None] * np.linspace(0, 1, 17)
+        grid = left[:, None] + (right - left)[:, None] * shares(17)
         values = switches(rows, grid)[which, np.arange(len(rows))]
         changes = _changes_sign(values)
         cell = np.where(

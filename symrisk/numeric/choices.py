@@ -19,11 +19,13 @@ from symrisk.numeric.points import points_for
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle, Row
 from symrisk.numeric.thresholds import beside_thresholds
 from symrisk.numeric.values import Point, holds_at, number_at, user_point
-from symrisk.numeric.verdict import check_points, compare
+from symrisk.numeric.verdict import SHARPNESS, check_points, compare
 
 #: Two numbers that agree this closely, and are known as well, count as a tie.
 _TIE = 1e-4
 _MOST_SEARCHES = 5
+#: Nearer to its threshold than this share of it, a failure of dominance is too slight for a search to find.
+_SEARCHABLE = 0.05
 
 
 def highest_risk(problem: Problem, estimator: Expr, point: Point, effort: Effort) -> Summit:
@@ -170,7 +172,7 @@ def _check_comparison(problem: Problem, claim: Claim) -> CheckReport:
     by = problem.options.get("by", "risk")
     points = search_points(problem, claim) if by == "max_risk" else points_for(problem, claim, edges=by == "risk")
     moving = [symbol for symbol in problem.symbols if by == "risk" or symbol not in problem.unknown]
-    return check_points(points + beside_thresholds(problem, claim, points, moving), test)
+    return check_points(points + beside_thresholds(problem, claim, points, moving, SHARPNESS), test)
 
 
 def _comparison(problem: Problem, values: Mapping[Any, Any]) -> bool:
@@ -189,8 +191,13 @@ def _check_dominance(problem: Problem, claim: Claim) -> CheckReport:
         claimed = holds_at(claim.value, point)
         return [] if claimed is None else [dominance_row(problem, first, second, claimed, point, effort)]
 
-    refusal = not_a_condition(claim)
-    return check_points(search_points(problem, claim), test) if refusal is None else refusal
+    if (refusal := not_a_condition(claim)) is not None:
+        return refusal
+    points, known = search_points(problem, claim), [one for one in problem.symbols if one not in problem.unknown]
+    found = check_points(points + beside_thresholds(problem, claim, points, known, _SEARCHABLE), test)
+    if found.passed and any(row.computed is (not row.claimed) for row in found.rows):
+        return CheckReport(None, found.rows, "At some point a search did not find what the claim says is there.")
+    return found
 
 
 MAX_RISK = Oracle(_check_max_risk, _max_risk)

@@ -22,12 +22,14 @@ from symrisk.numeric.laws import compare_laws
 from symrisk.numeric.means import mean_at, means_at
 from symrisk.numeric.points import points_for
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle
+from symrisk.numeric.rounding import is_exaggerating
 from symrisk.numeric.values import Point, user_point
 from symrisk.numeric.variables import placeholder
 from symrisk.numeric.verdict import check_points, check_value
 
 Quantity = Callable[[Problem, Point, Effort], Estimate]
 Means = Callable[..., list[Estimate]]
+_Pairs = tuple[tuple[Any, Any], ...]
 
 
 @lru_cache(maxsize=256)
@@ -47,11 +49,24 @@ def loss_of(loss: Loss | None, target: Expr, action: Expr) -> Expr:
 
 
 def risk_at(problem: Problem, estimator: Expr, point: Mapping[Any, Any], effort: Effort = QUICK) -> Estimate:
-    return mean_at(loss_of(problem.loss, problem.target, S(estimator)), point, effort=effort)
+    return _mean_loss(
+        loss_of(problem.loss, problem.target, S(estimator)), _frozen(point), (), effort, is_exaggerating()
+    )
 
 
 def bayes_risk_at(problem: Problem, estimator: Expr, point: Mapping[Any, Any], effort: Effort = QUICK) -> Estimate:
-    return mean_at(loss_of(problem.loss, problem.target, S(estimator)), point, prior=problem.prior, effort=effort)
+    loss = loss_of(problem.loss, problem.target, S(estimator))
+    return _mean_loss(loss, _frozen(point), _frozen(problem.prior), effort, is_exaggerating())
+
+
+@lru_cache(maxsize=4096)
+def _mean_loss(loss: Expr, point: _Pairs, prior: _Pairs, effort: Effort, is_exaggerated: bool) -> Estimate:
+    """Searches come back to the same points, and so does the check of another claim. The last argument is a key."""
+    return mean_at(loss, dict(point), prior=dict(prior), effort=effort)
+
+
+def _frozen(values: Mapping[Any, Any]) -> _Pairs:
+    return tuple((key, tuple(value) if isinstance(value, list) else value) for key, value in values.items())
 
 
 def covariance_of(first: Expr, second: Expr, point: Point, effort: Effort, means: Means = means_at) -> Estimate:

@@ -32,6 +32,7 @@ from sympy import (
     Symbol,
     ceiling,
     floor,
+    hyper,
     log,
     sign,
 )
@@ -45,7 +46,7 @@ from symrisk.numeric.cancellation import added
 from symrisk.numeric.cases import Cases
 from symrisk.numeric.functions import LOGARITHMS, array_functions
 from symrisk.numeric.rounding import with_rounding
-from symrisk.numeric.special import one_by_one
+from symrisk.numeric.special import one_by_one, precise
 
 if TYPE_CHECKING:
     from symrisk.numeric.scope import Scope
@@ -121,6 +122,11 @@ def _inputs(expr: Basic, free: set[Basic]) -> Iterator[Basic]:
 @value_of.register(Number)
 @value_of.register(NumberSymbol)
 def _number(expr: Number, scope: Scope) -> Array:
+    return _double(expr)
+
+
+@lru_cache(maxsize=1024)
+def _double(expr: Number) -> Array:
     return np.float64(expr.p / expr.q if expr.is_Rational and abs(expr.p) < 1e300 else float(expr))
 
 
@@ -156,11 +162,12 @@ def _can_overflow(expr: Basic) -> bool:
 @value_of.register(Pow)
 def _power(expr: Pow, scope: Scope) -> Array:
     base, exponent = scope(expr.base), expr.exp
-    if scope.is_comparing or not (exponent.is_Integer and exponent > 0):
+    times = exponent.p if exponent.is_Integer else 0
+    if scope.is_comparing or times <= 0:
         scope.switch(expr.base, base)
-    if exponent.is_Integer and 0 < abs(exponent) <= 8:
-        power = reduce(operator.mul, [base] * abs(exponent.p))
-        return power if exponent > 0 else 1 / power
+    if 0 < abs(times) <= 8:
+        power = reduce(operator.mul, [base] * abs(times))
+        return power if times > 0 else 1 / power
     value = np.power(base, scope(exponent))
     if _can_overflow(expr.base) and not np.all(sound := np.isfinite(base) & (base != 0)):
         return np.where(sound, value, np.exp(times_log(scope(exponent), scope.log_abs(expr.base))))
@@ -175,6 +182,16 @@ def _log(expr: log, scope: Scope) -> Array:
     if not _can_overflow(argument):
         return np.log(value)
     return np.where(value < 0, np.nan, scope.log_abs(argument))
+
+
+@value_of.register(hyper)
+def _hypergeometric(expr: hyper, scope: Scope) -> Array:
+    count = len(expr.ap)
+
+    def at(z: float, *parameters: float) -> Any:
+        return precise().hyper(parameters[:count], parameters[count:], z)
+
+    return one_by_one(at, *map(scope, (expr.argument, *expr.ap, *expr.bq)))
 
 
 @value_of.register(Abs)

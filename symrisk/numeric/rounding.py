@@ -23,6 +23,10 @@ def exaggerated_rounding() -> Iterator[None]:
         _is_exaggerating.reset(token)
 
 
+def is_exaggerating() -> bool:
+    return _is_exaggerating.get()
+
+
 def with_rounding(total: Array, terms: Sequence[Array]) -> Array:
     """The sum of ``terms``, off by as much as it could be if errors are being exaggerated."""
     if not _is_exaggerating.get():

@@ -14,25 +14,28 @@ from symrisk.numeric.values import Point, values_at
 
 _MOST_TURNS = 2
 _LARGEST_INTEGER = 3000
-#: As a share of the threshold: near enough to see one that is 1% off.
-_NEAR = 0.004
 
 
-def beside_thresholds(problem: Problem, claim: Claim, points: Sequence[Point], moving: Iterable[Symbol]) -> list[Point]:
-    """Each is one of ``points`` with another value for one of the ``moving`` symbols, a real one if that will do."""
+def beside_thresholds(
+    problem: Problem, claim: Claim, points: Sequence[Point], moving: Iterable[Symbol], near: float
+) -> list[Point]:
+    """Each is one of ``points`` with another value for one of the ``moving`` symbols, a real one if that will do.
+
+    ``near`` is its distance from the threshold, as a share of that.
+    """
     used = [symbol for symbol in moving if symbol in claim.value.free_symbols]
     for symbol in sorted(used, key=lambda symbol: symbol in problem.integers):
         if problem.covariates and symbol in problem.integers:  # their number is tied to the size
             continue
         # The first point has the least size, at which many formulas coincide.
         for start in (*points[1:], *points[:1]):
-            found = [start | {symbol: value} for value in _beside_turns(problem, claim, start, symbol)]
+            found = [start | {symbol: value} for value in _beside_turns(problem, claim, start, symbol, near)]
             if found := [point for point in found if _is_allowed(problem, claim, point)]:
                 return [point for point in found if point not in points]
     return []
 
 
-def _beside_turns(problem: Problem, claim: Claim, start: Point, symbol: Symbol) -> list[Rational]:
+def _beside_turns(problem: Problem, claim: Claim, start: Point, symbol: Symbol, near: float) -> list[Rational]:
     is_whole = symbol in problem.integers
     grid = np.arange(_LARGEST_INTEGER + 1.0) if is_whole else np.array(values_for(symbol, problem, start), float)
 
@@ -48,7 +51,7 @@ def _beside_turns(problem: Problem, claim: Claim, start: Point, symbol: Symbol) 
             continue
         fine = np.linspace(lower, upper, 2001)
         turn = fine[np.argmax(np.diff(truth(fine)))]
-        step = _NEAR * max(abs(turn), upper - lower)
+        step = near * max(abs(turn), upper - lower)
         found += [Rational(f"{turn + side * step:.5g}") for side in (-1, 1)]
     return found
 

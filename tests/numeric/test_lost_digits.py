@@ -82,3 +82,17 @@ def test_an_integrand_that_cancels_does_not_refute_a_claim():
 def test_a_quantile_of_a_far_tail():
     median = float(Quantile(S.Half, sr.Truncated(sr.Normal(0, 1), Interval(20, oo))))
     assert math.erfc(median / math.sqrt(2)) == pytest.approx(math.erfc(20 / math.sqrt(2)) / 2, rel=1e-10, abs=0)
+
+
+def test_the_rounding_of_a_huge_factorial_does_not_refute_a_claim():
+    X = sr.Observation("X", sr.Binomial(10**9, x))
+    assert sr.marginal(X, {x: sr.Beta(2, 3)}).check().passed is not False
+
+
+def test_evaluate_keeps_the_digits_of_a_far_tail_or_says_that_it_cannot():
+    ratio = sqrt(pi) * x * exp(x**2) * (1 - erf(x))
+    assert float(sr.evaluate(ratio, {x: 20.0})) == pytest.approx(mills_ratio(20), rel=1e-13)
+    ends = sr.evaluate(Interval(erfinv(1 - erfc(x)), erfinv(1 - erfc(x + 1))), {x: 12.0})
+    assert (float(ends.start), float(ends.end)) == pytest.approx((12, 13), rel=1e-13)
+    with pytest.raises(sr.ModelError, match="cancellation"):
+        sr.evaluate(ratio, {x: 70.0})

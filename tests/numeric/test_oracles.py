@@ -1,7 +1,6 @@
 """The checker alone: problems are posed without the engine, and the claims come from the textbooks."""
 
 import inspect
-import sys
 from functools import cache
 
 import pytest
@@ -32,11 +31,13 @@ from sympy import (
 
 import symrisk as sr
 from symrisk.model.families import Family
+from symrisk.model.families.lattice import Lattice
 from symrisk.model.posing import pose
 from symrisk.numeric import bayes, expectations
 from symrisk.numeric.points import points_for
 from symrisk.numeric.report import Claim
 from symrisk.numeric.verdict import DIVERGES, LOOKS_FINITE
+from tests.numeric.no_rules import RULES, refuse, switched_off
 
 n, p, a, b, c, i, t, d, v, mu, sigma, theta, lam = symbols("n p a b c i t d v mu sigma theta lam")
 HALF = Rational(1, 2)
@@ -83,6 +84,7 @@ CASES = {
     "no count": case("probability", exp(-n * lam), Eq(COUNTS.sum(), 0)),
     "law of a sum": case("distribution", sr.Gamma(n, rate=lam), WAITS.sum()),
     "law of a count": case("distribution", sr.Binomial(n, p), COINS.sum()),
+    "law of a mean": case("distribution", Lattice._from_args(sr.Poisson(n * lam), 1 / n, S.Zero), COUNTS.mean()),
     "bayes risk": case("bayes_risk", a / (b * n), COUNTS.mean(), target=lam, prior=GAMMA, loss=None),
     "posterior": case("posterior", sr.Beta(a + COINS.sum(), b + n - COINS.sum()), data=COINS, prior=BETA),
     "moving support": case("posterior", sr.Pareto(shape=a + n, scale=LARGEST), data=UNIFORM, prior=PARETO),
@@ -160,21 +162,16 @@ def changed(value, change):
 @pytest.fixture
 def no_rules(monkeypatch):
     """Every function of the engine raises, as do sympy's sums and integrals and the families' formulas for F."""
-
-    def refuse(*args, **options):
-        raise AssertionError("the checker used a symbolic rule")
-
-    engine = tuple(f"symrisk.{name}" for name in ("probability", "inference", "decision", "algebra.integrals"))
     for name in CASES:
         posed(name)
-    for module in [module for name, module in sys.modules.items() if name.startswith("symrisk")]:
-        for name, member in list(vars(module).items()):
-            if callable(member) and str(getattr(member, "__module__", "")).startswith(engine):
-                monkeypatch.setattr(module, name, refuse)
-            elif inspect.isclass(member) and issubclass(member, Family) and "cdf_formula" in vars(member):
-                monkeypatch.setattr(member, "cdf_formula", refuse)
+    expectations._mean_loss.cache_clear()
+    for family in vars(sr).values():
+        if inspect.isclass(family) and issubclass(family, Family):
+            monkeypatch.setattr(family, "cdf_formula", refuse)
     monkeypatch.setattr(sympy.Integral, "doit", refuse)
     monkeypatch.setattr(sympy.Sum, "doit", refuse)
+    with switched_off(*RULES, "symrisk.algebra.integrals"):
+        yield
 
 
 @pytest.mark.usefixtures("no_rules")
@@ -191,7 +188,9 @@ def test_a_right_claim_passes_without_any_symbolic_rule(name):
     assert all(row.method and row.tolerance >= 0 for row in report.rows)
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name not in ("law of a count", "predictive")])
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if name not in ("law of a count", "law of a mean", "predictive")]
+)
 def test_a_claim_that_is_one_percent_off_fails(name):
     assert verdict(name, lambda value: changed(value, lambda part: part * Rational(101, 100))).passed is False
 

@@ -1,8 +1,12 @@
 import pytest
 import sympy
 from sympy import Rational, oo
+from sympy.core.relational import Relational
 
 import symrisk
+from symrisk.model.atoms import Datum
+from symrisk.numeric.verdict import LOOKS_FINITE
+from tests.numeric.no_rules import RULES, switched_off
 from tests.problems.cases import REFUSED, SOLVED, each, exact
 
 
@@ -38,12 +42,25 @@ def test_what_has_no_answer_is_refused(case):
         case.run()
 
 
+def with_one_draw_fewer(value, size):
+    """The formula with n − 1 for n, and its statistics as they were."""
+    kept = {part: part for part in value.atoms(Datum, sympy.IndexedBase, sympy.Sum, sympy.Product)}
+    return value.xreplace(kept | {size: size - 1})
+
+
 @each(SOLVED)
-def test_the_check_accepts_the_answer_and_not_one_a_percent_off(case):
-    result, value = case.result, case.result.value
-    if value in (oo, -oo) or case.fields.get("beyond_the_checker"):  # a divergence is proved, not computed
-        assert result.check().passed is not False
-        return
-    assert result.check().passed is True
-    if isinstance(value, sympy.Expr) and not value.is_Matrix and value != 0 and not value.has(oo, -oo):
-        assert result.check(claim=value * Rational(101, 100)).passed is not True
+def test_the_check_alone_accepts_the_answer_and_not_one_that_is_a_little_off(case):
+    result, value, size = case.result, case.result.value, case.names.get("n")
+    with switched_off(*RULES):
+        if value in (oo, -oo) or case.fields.get("beyond_the_checker"):  # a divergence is proved, not computed
+            report = result.check()
+            assert report.passed is not False
+            assert report.note != LOOKS_FINITE
+            return
+        assert result.check().passed is True
+        if isinstance(value, sympy.Expr) and not value.is_Matrix and value != 0 and not value.has(oo, -oo):
+            assert result.check(claim=value * Rational(101, 100)).passed is not True
+        # A slip in a threshold or in one branch is the hardest to see.
+        has_cases = isinstance(value, sympy.Basic) and value.has(Relational)
+        if has_cases and isinstance(size, sympy.Symbol) and (slip := with_one_draw_fewer(value, size)) != value:
+            assert result.check(claim=slip).passed is not True
