@@ -29,6 +29,7 @@ from symrisk.algebra.inequalities import (
     within,
 )
 from symrisk.algebra.limits import limit, limit_or_stuck
+from symrisk.algebra.logic import disjuncts
 from symrisk.algebra.monotony import proved_signs, span_of
 from symrisk.algebra.solving import as_powers, put
 
@@ -132,8 +133,8 @@ def supremum(function: Expr, variables: Sequence[Symbol], domain: Domain) -> Sup
 def region_of(x: Symbol, facts: Sequence[Boolean], domain: Domain) -> list[Bounds]:
     """The values of ``x`` that satisfy ``facts``, as intervals and points; for an integer, as ranges of integers."""
     for fact in facts:
-        values = [one.rhs for one in Or.make_args(fact) if isinstance(one, Eq) and one.lhs == x and not one.rhs.has(x)]
-        if len(values) == len(Or.make_args(fact)):
+        values = [one.rhs for one in disjuncts(fact) if isinstance(one, Eq) and one.lhs == x and not one.rhs.has(x)]
+        if len(values) == len(disjuncts(fact)):
             return [point(value) for value in values if domain.decide(put(And(*facts), x, value)) is not False]
     real, span = as_real(x), span_of(x, domain.given(*facts))
     inside = domain.given(within(x, span))

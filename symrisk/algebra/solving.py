@@ -15,6 +15,7 @@ from symrisk.algebra.cases import Stuck, cancelled
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of, generators
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.monotony import calculus_signs, is_smooth, span_of, strictly_within, without
 from symrisk.algebra.powers import merge_powers, positive_factors, split_logs
 
@@ -50,7 +51,7 @@ def real_roots(expr: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
         return None
     if constant == 0 or (found := zeros(expr, x, domain)) is None:
         return None
-    needed = [part for zero in found for part in And.make_args(zero.exists) if not isinstance(part, Ne)]
+    needed = [part for zero in found for part in conjuncts(zero.exists) if not isinstance(part, Ne)]
     return [zero.value for zero in found] if all(map(inside.proves, needed)) else None
 
 

@@ -8,6 +8,7 @@ from sympy import And, Expr, Max, S, Symbol
 
 from symrisk.algebra.extrema import Peak, Supremum, supremum
 from symrisk.algebra.inequalities import is_point
+from symrisk.algebra.logic import conjuncts
 from symrisk.decision.curves import Curve, RiskRule, curve_of, listed, place, shape, slope_step, unknowns_of
 from symrisk.decision.risk import risk
 from symrisk.errors import NoClosedForm
@@ -24,8 +25,8 @@ def max_risk(estimator: Expr, context: Context, *, risk_of: RiskRule = risk) -> 
     """The supremum of the risk over the unknown parameters."""
     unknown = unknowns_of(context)
     curve = curve_of(risk_of(estimator, context), unknown, context)
-    moving = And(*(part for part in And.make_args(curve.finite) if part.has(*unknown)))
-    fixed = And(*(part for part in And.make_args(curve.finite) if not part.has(*unknown)))
+    moving = And(*(part for part in conjuncts(curve.finite) if part.has(*unknown)))
+    fixed = And(*(part for part in conjuncts(curve.finite) if not part.has(*unknown)))
     inside = context.given(fixed, curve.step.requires)
     function, subject = Curve(curve.step, moving).function, sup_of(curve.step.subject, unknown)
     varying = [x for x in unknown if function.has_free(x)]

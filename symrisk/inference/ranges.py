@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import And, Dummy, Expr, Max, Min, Ne, S, Symbol, ceiling, floor
+from sympy import Dummy, Expr, Max, Min, Ne, S, Symbol, ceiling, floor
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Margin, linear_parts, margins
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.monotony import is_smooth, without
 from symrisk.algebra.solving import zeros
 from symrisk.model.atoms import Datum, substitute
@@ -48,7 +49,7 @@ def data_domain(statistics: Sequence[Expr], bounds: Boolean, parameters: Sequenc
 
 def range_of(parameter: Symbol, facts: Iterable[Boolean], domain: Domain) -> Range | None:
     """The interval on which ``facts`` hold, where ``domain`` knows the other symbols. ``None`` if it was not found."""
-    own = [part for fact in facts for part in And.make_args(fact) if part.has_free(parameter)]
+    own = [part for fact in facts for part in conjuncts(fact) if part.has_free(parameter)]
     if any(not isinstance(fact, Ne) and not any(margins(fact)) for fact in own):
         return None
     hull, others = Domain(own).numeric_bounds(parameter), without(parameter, domain)

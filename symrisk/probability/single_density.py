@@ -16,6 +16,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals import integrate, summate
 from symrisk.algebra.integrals.special import aligned
 from symrisk.algebra.limits import Side, limit
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import Outcome, diverges
 from symrisk.algebra.segments import Segment, has_kinks, in_cases, joined, segments
 from symrisk.errors import NoClosedForm, UndefinedError
@@ -44,7 +45,7 @@ class _Part(NamedTuple):
 
 def support_facts(family: Family, x: Expr) -> tuple[Boolean, ...]:
     """What holds of a draw ``x`` almost surely."""
-    return And.make_args(between(x, *family.ends, family.is_continuous, family.is_continuous))
+    return conjuncts(between(x, *family.ends, family.is_continuous, family.is_continuous))
 
 
 def pieces_of(family: Family, x: Symbol) -> list[Piece]:

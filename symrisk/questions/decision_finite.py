@@ -14,6 +14,7 @@ from symrisk.model.finite import read_tables
 from symrisk.model.problem import Problem
 from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import CheckReport, Claim, Oracle
+from symrisk.questions.decision_plots import plotting
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
 from symrisk.questions.oracles import Oracles
 from symrisk.steps import Step
@@ -61,6 +62,10 @@ class FiniteProblem:
 
     def plot_risk_set(self, prior: Any = None) -> Figure:
         """For two states: the risk set, its admissible boundary, the minimax point and a prior's Bayes line."""
+        with plotting({}):
+            return self._risk_set(prior)
+
+    def _risk_set(self, prior: Any) -> Figure:
         from symrisk.render.plots import risk_set_figure
 
         states = self._tables.states
@@ -93,7 +98,7 @@ class _FiniteDerivation(Derivation):
     def check(self, *, claim: Any = None, timeout: float = DEFAULT_TIMEOUT) -> CheckReport:
         claimed = self.value if claim is None else claim
         try:
-            return self._oracle.check(self._problem, Claim(claimed, S.true, self._answer.extras))
+            return self._checked(Claim(claimed, S.true, self._answer.extras), timeout)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise ModelError(f"The claim must have the form of the value, {self.value}.") from None
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import product
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sympy import Basic, Expr, Symbol
 
-from symrisk.algebra.deadline import DeadlinePassed, time_limit
+from symrisk.algebra.deadline import DeadlinePassed, check_deadline, seconds_left, time_limit
+from symrisk.algebra.long_numbers import may_grow_long, short_numbers
 from symrisk.errors import ModelError, NoClosedForm, OutOfTime
-from symrisk.model.inputs import as_expression, as_list
+from symrisk.loading import load
+from symrisk.model.inputs import as_expression, as_list, as_seconds
 from symrisk.model.posing import pose
 from symrisk.model.problem import Problem
 from symrisk.questions.asking import Options
@@ -46,6 +49,31 @@ def plot_risk(
     for the other symbols; a list gives a panel for each entry. ``over={theta: Interval(a, b)}`` is the range drawn.
     A risk that has no closed form is computed numerically. The result is a matplotlib figure.
     """
+    with plotting(options, arguments, loss, n, values):
+        return _risk_figure(arguments, loss, n, over, values, labels, options)
+
+
+@contextmanager
+def plotting(options: Options, *inputs: Any) -> Iterator[None]:
+    """The limits of a whole figure, with all the questions that it asks."""
+    timeout = as_seconds(options.get("timeout", DEFAULT_TIMEOUT))
+    load("matplotlib.figure")
+    try:
+        with time_limit(timeout), short_numbers(watched=may_grow_long(inputs)):
+            yield
+    except DeadlinePassed:
+        raise OutOfTime(f"The figure was not made in {timeout:g} s. Allow more with timeout=, or lower n.") from None
+
+
+def _risk_figure(
+    arguments: tuple[Any, ...],
+    loss: Any,
+    n: Any,
+    over: Any,
+    values: Any,
+    labels: Sequence[str] | None,
+    options: Options,
+) -> Figure:
     from symrisk.numeric.values import user_point
     from symrisk.questions.risk_curves import Sketch, against_the_norm, title_of
     from symrisk.render import plots
@@ -58,16 +86,11 @@ def plot_risk(
     shown = [plots.math_text(one) for one in estimators] if names is None else [plots.label_text(one) for one in names]
     if target.is_Matrix:
         return against_the_norm(problem, settings, shown, loss, over, options)
-    forms = [_closed_form(estimator, target, loss, options) for estimator in estimators]
-    theta, timeout = _abscissa(problem, settings[0]), options.get("timeout", DEFAULT_TIMEOUT)
-    try:
-        with time_limit(timeout):
-            sketches = (Sketch(problem, forms, theta, user_point(problem, one, [theta])) for one in settings)
-            panels = [sketch.panel(title_of(one)) for sketch, one in zip(sketches, settings, strict=True)]
-    except DeadlinePassed:
-        raise OutOfTime(
-            f"The risks were not computed in {timeout:g} s. Allow more with timeout=, or lower n."
-        ) from None
+    seconds = min(_SYMBOLIC_SECONDS if "timeout" not in options else math.inf, seconds_left() / (2 * len(estimators)))
+    check_deadline()
+    forms = [_closed_form(one, target, loss, options | Options(timeout=seconds)) for one in estimators]
+    theta = _abscissa(problem, settings[0])
+    panels = [Sketch(problem, forms, theta, user_point(problem, one, [theta])).panel(title_of(one)) for one in settings]
     return plots.risk_figure(panels, shown, plots.math_text(theta))
 
 
@@ -116,6 +139,6 @@ def _abscissa(problem: Problem, setting: Mapping[Basic, Any]) -> Symbol:
 
 def _closed_form(estimator: Expr, target: Expr, loss: Any, options: Options) -> Derivation | None:
     try:
-        return risk(estimator, target, loss=loss, **(Options(timeout=_SYMBOLIC_SECONDS) | options))
+        return risk(estimator, target, loss=loss, **options)
     except NoClosedForm:
         return None

@@ -66,9 +66,13 @@ class Derivation:
             self.value if claim is None else claim if isinstance(claim, dict) else as_sympy(plain(claim), "the claim")
         )
         extras = {name: self._as_users(extra) for name, extra in self._answer.extras.items()}
+        return self._checked(Claim(value, self.conditions, extras), timeout)
+
+    def _checked(self, claim: Claim, timeout: float) -> CheckReport:
+        is_large = may_grow_long([stated(self._problem), claim.value])
         try:
-            with time_limit(as_seconds(timeout)), short_numbers(watched=may_grow_long([stated(self._problem), value])):
-                return self._oracle.check(self._problem, Claim(value, self.conditions, extras))
+            with time_limit(as_seconds(timeout)), short_numbers(watched=is_large):
+                return self._oracle.check(self._problem, claim)
         except TooLong:
             return CheckReport(None, note="The check would need numbers that are too long to write out.")
         except DeadlinePassed:

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from sympy import And, Basic, Dummy, Eq, Expr, Interval, Lambda, Piecewise, Set
 
+from symrisk.algebra.logic import conjuncts
 from symrisk.decision import hypotheses, tail_bounds
 from symrisk.decision import neyman_pearson as lemma
 from symrisk.errors import ModelError, SymriskError
@@ -15,6 +16,7 @@ from symrisk.model.inputs import as_condition, as_expression, as_list, as_symbol
 from symrisk.model.problem import Problem
 from symrisk.model.sets import indicator, membership
 from symrisk.questions.asking import Options, ask
+from symrisk.questions.decision_plots import plotting
 from symrisk.questions.derivation import Derivation, plain
 from symrisk.questions.oracles import Oracles
 from symrisk.questions.risks import risk
@@ -141,6 +143,11 @@ def plot_loss(
     T: Any, target: Any, epsilon: Any, *, at: Any = None, loss: Any = None, **options: Unpack[Options]
 ) -> Any:
     """A matplotlib figure of the loss's law at the values ``at``, simulated, with its risk and its bounds marked."""
+    with plotting(options, T, target, epsilon, at, loss):
+        return _loss_figure(T, target, epsilon, at, loss, options)
+
+
+def _loss_figure(T: Any, target: Any, epsilon: Any, at: Any, loss: Any, options: Options) -> Any:
     from symrisk.numeric.datasets import simulate
     from symrisk.numeric.expectations import loss_of
     from symrisk.numeric.values import user_point, values_at
@@ -199,8 +206,8 @@ def _null_hypothesis(null: Any, test: Any) -> tuple[Basic, list[Basic]]:
 
 
 def _simple_hypothesis(hypothesis: Any, name: str) -> dict[Basic, Expr]:
-    if isinstance(hypothesis, Eq | And) and all(isinstance(part, Eq) for part in And.make_args(hypothesis)):
-        hypothesis = dict(part.args for part in And.make_args(hypothesis))
+    if isinstance(hypothesis, Eq | And) and all(isinstance(part, Eq) for part in conjuncts(hypothesis)):
+        hypothesis = dict(part.args for part in conjuncts(hypothesis))
     if not isinstance(hypothesis, Mapping) or not hypothesis:
         raise ModelError(f"Give the {name} hypothesis as the values of the parameters, as in {{mu: 0}}.")
     return {

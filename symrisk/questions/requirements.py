@@ -6,6 +6,7 @@ from sympy import Add, And, Basic, Expr, Mul, Ne, S
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import has_data
 from symrisk.model.families import AnyDistribution
@@ -19,7 +20,7 @@ from symrisk.steps import Step
 def open_requirements(context: Context) -> list[Boolean]:
     """The problem's requirements. One about an estimator's data must hold almost surely, and is then dropped."""
     problem = context.problem
-    facts = [part for fact in problem.requires for part in And.make_args(fact)]
+    facts = [part for fact in problem.requires for part in conjuncts(fact)]
     plain = [fact for fact in facts if not has_data(fact)]
     if not any(map(has_data, problem.subjects)) or problem.question.startswith("posterior"):
         return facts

@@ -8,6 +8,7 @@ from typing import Any
 
 from sympy import And, Basic
 
+from symrisk.algebra.logic import conjuncts
 from symrisk.decision.prediction.learning import prediction_error
 from symrisk.decision.vectors import comparison, optimality, stein
 from symrisk.decision.vectors import stacks as stacked_risks
@@ -100,7 +101,7 @@ def route(problem: Problem) -> tuple[Rule, Oracle]:
 def _in_a_workspace(rule: Rule, *arguments: Any) -> Step:
     *subjects, context = arguments
     space = Workspace.of(context)
-    needs = And.make_args(context.tidy_condition(space.requirements()))
+    needs = conjuncts(context.tidy_condition(space.requirements()))
     answer = rule(*subjects, space.within(context.given(*needs)))
     chosen = context.problem.options.get("constants", ())
     needed = (need for need in needs if not need.has(*chosen))

@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.monotony import is_smooth
 from symrisk.algebra.solving import real_roots
 from symrisk.errors import NoClosedForm
@@ -47,7 +48,7 @@ class Cell:
         """The cells of the joint law with one more variable, whose law given the others is ``family``."""
         for kind, lower, upper, weight in family.pieces(variable):
             is_open = kind == "interval"
-            within = () if kind == "point" else And.make_args(between(variable, lower, upper, is_open, is_open))
+            within = () if kind == "point" else conjuncts(between(variable, lower, upper, is_open, is_open))
             yield Cell(
                 self.weight * weight,
                 (*self.conditions, *(fact for fact in within if fact is not S.true)),
@@ -112,7 +113,7 @@ def _slice(piece: Piece, conditions: list[Boolean], context: Context) -> Slice |
     present_if = context.tidy_condition(And(*conditions))
     if present_if is S.false or piece.weight == 0:
         return None
-    return Slice(piece, () if present_if is S.true else tuple(sorted(And.make_args(present_if), key=str)))
+    return Slice(piece, () if present_if is S.true else tuple(sorted(conjuncts(present_if), key=str)))
 
 
 def _declared_bounds(variable: Symbol) -> list[_Bound]:

@@ -30,6 +30,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.forms import length
 from symrisk.algebra.integrals import integrate, summate
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import Outcome, diverges
 from symrisk.caching import cached_property
 from symrisk.errors import NoClosedForm, UndefinedError
@@ -110,7 +111,7 @@ class Law:
     @cached_property
     def context(self) -> Context:
         """All that holds wherever the law exists, as far as that is known without integrating."""
-        facts = () if self.placed is None else And.make_args(self.placed.valid_if)
+        facts = () if self.placed is None else conjuncts(self.placed.valid_if)
         return self._possible.given(*(fact for fact in facts if not self._possible.domain.proves(fact)))
 
     @cached_property
@@ -317,9 +318,9 @@ class Law:
         """A condition on another parameter cannot be handed to the user: it must hold almost everywhere."""
         kept = []
         likely = (
-            part for part in And.make_args(condition) if not _fails_only_on_a_curve(part, self.others, self._possible)
+            part for part in conjuncts(condition) if not _fails_only_on_a_curve(part, self.others, self._possible)
         )
-        for part in And.make_args(self._possible.tidy_condition(And(*likely))):
+        for part in conjuncts(self._possible.tidy_condition(And(*likely))):
             if part.free_symbols.isdisjoint(self.others):
                 kept.append(part)
             elif not _fails_only_on_a_curve(part, self.others, self._possible):

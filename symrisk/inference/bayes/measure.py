@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from sympy import Abs, Add, And, Basic, Eq, Expr, Symbol
 
 from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.logic import conjuncts
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Cell, Slice
 from symrisk.inference.bayes.law import Law
@@ -155,10 +156,8 @@ def written(cells: Sequence[Cell], variables: Sequence[Symbol], context: Context
     """The cells as one formula, less a constant factor."""
 
     def about_variables(cell: Cell) -> list[Basic]:
-        return [fact for fact in And.make_args(cell.event) if not fact.free_symbols.isdisjoint(variables)]
+        return [fact for fact in conjuncts(cell.event) if not fact.free_symbols.isdisjoint(variables)]
 
     if len(cells) == 1:
         return restricted(kernel_in(cells[0].weight, variables, context), about_variables(cells[0]))
-    return Add(
-        *(restricted(merged(cell.at_its_points, variables, context), And.make_args(cell.event)) for cell in cells)
-    )
+    return Add(*(restricted(merged(cell.at_its_points, variables, context), conjuncts(cell.event)) for cell in cells))

@@ -28,6 +28,7 @@ from sympy import (
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import Datum, has_data, substitute
 from symrisk.model.data import Observation, OrderStatistic, Sample, SampleMean, index_for
@@ -49,9 +50,7 @@ class Summary:
         found = sorted({part for expr in (*exprs, *assumed) for part in self._statistics(expr)}, key=default_sort_key)
         self._rewritten = _in_fewer_statistics(found)
         kept = [part for one in found for part in self._statistics(self._rewritten.get(one, one))]
-        relevant = [
-            part for fact in possible for part in And.make_args(fact) if set(self._statistics(part)) <= set(kept)
-        ]
+        relevant = [part for fact in possible for part in conjuncts(fact) if set(self._statistics(part)) <= set(kept)]
         known = context.given(*assumed, *relevant).knowing_data(*dict.fromkeys(kept))
         self._symbols: dict[Expr, Symbol] = {}
         #: The symbols that the page defines and then uses, as s for ΣXᵢ.

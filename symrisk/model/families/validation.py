@@ -19,6 +19,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import tidy
 from symrisk.algebra.integrals import integrate, summate
 from symrisk.algebra.integrals.validity import finite_where, nonnegative_where, signs_at_ends, values_at_turns
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import Outcome
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.model.families.base import VARIABLE, Family, Piece
@@ -63,7 +64,7 @@ def valid_parameters(family: Family, assumed: tuple[Boolean, ...], *, proper: bo
         space.check_sign(piece)
     if proper:
         space.check_total(total, pieces)
-    return tuple(sorted(And.make_args(tidy_condition(And(*space.facts), Domain(assumed))), key=sp.default_sort_key))
+    return tuple(sorted(conjuncts(tidy_condition(And(*space.facts), Domain(assumed))), key=sp.default_sort_key))
 
 
 def check_weights(family: Family, weights: Iterable[Expr], domain: Domain, kind: str) -> None:
@@ -87,7 +88,7 @@ class _Space:
         if condition is S.false:
             raise self._negative("")
         if condition is not S.true:
-            self.facts += And.make_args(condition)
+            self.facts += conjuncts(condition)
             self.domain = self.domain.given(condition)
 
     def _negative(self, where: str) -> ModelError:

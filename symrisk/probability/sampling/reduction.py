@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import by_name, linear_parts
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import SymriskError
 from symrisk.model.atoms import data_in, remodel, sources_of, substitute
@@ -97,7 +98,7 @@ def _separate(expr: Basic, sample: Sample, context: Context) -> Rewriting:
 
 def _as_bounds(distinct: Boolean, context: Context) -> Boolean:
     """n ≠ 1 as n ≥ 2."""
-    gaps = (one.lhs - one.rhs for one in And.make_args(distinct) if one is not S.true)
+    gaps = (one.lhs - one.rhs for one in conjuncts(distinct) if one is not S.true)
     signed = {gap: context.domain.signs(gap) for gap in gaps}
     facts = (gap > 0 if -1 not in signs else gap < 0 if 1 not in signs else Ne(gap, 0) for gap, signs in signed.items())
     return context.tidy_condition(And(*facts))
