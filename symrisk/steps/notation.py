@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Add, Basic, Expr, Mul, sympify
+from sympy import Add, Basic, Expr, Mul, Piecewise, sympify
 from sympy.core.symbol import Str
 
 
@@ -18,19 +18,27 @@ class Notation(Expr):
         return Expr.__new__(cls, *(sympify(arg, strict=True) for arg in args))
 
 
-class Expectation(Notation):
+class _Average(Notation):
+    """A number that is taken over all the values of its first argument."""
+
+    def has(self, *patterns: Any) -> bool:
+        # sympy moves any cases that a summand has to its outside, and would make Var(1{X < t}) "Var(1) if X < t".
+        return patterns != (Piecewise,) and super().has(*patterns)
+
+
+class Expectation(_Average):
     """``Expectation(T)`` is E[T]; further arguments are what it is conditioned on."""
 
 
-class Variance(Notation):
+class Variance(_Average):
     """``Variance(T)`` is Var(T); further arguments are what it is conditioned on."""
 
 
-class Covariance(Notation):
+class Covariance(_Average):
     """``Covariance(T, U)`` is Cov(T, U); further arguments are what it is conditioned on."""
 
 
-class Probability(Notation):
+class Probability(_Average):
     """``Probability(event)`` is P(event); further arguments are what it is conditioned on."""
 
 

@@ -110,8 +110,8 @@ def mean_over_data(posterior: Posterior, risk: Step, subject: Label) -> Step:
     mean = marginal.law(z).expect(risk.value)
     return outline.but(
         value=mean.value,
-        reason=say("The Bayes risk is the mean of the posterior risk over this law:"),
-        through=(mean.subject,),
+        reason=say("The Bayes risk is the mean of the posterior risk over this marginal law:"),
+        through=(Label(r"E_{#2}\!\left[#1\right]", risk.value, z),),
         uses=(*outline.uses, *mean.uses),
         requires=requires & mean.requires,
         finite_if=finite_if & mean.finite_if,
