@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _LOWER = (
@@ -31,8 +32,8 @@ def is_letter(name: str) -> bool:
 
 
 def folded(word: str) -> str:
-    """A word of the vocabulary, whatever its letter case, spaces, hyphens and underscores."""
-    return re.sub(r"[\W_]", "", word).casefold()
+    """A word of the vocabulary, whatever its letter case, accents, spaces, hyphens and underscores."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFD", word)).casefold()
 
 
 def suggestion(word: str, choices: Iterable[str], otherwise: str = "") -> str:

@@ -14,6 +14,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+PICTURE_DPI = 130
+
 
 @dataclass(frozen=True)
 class Prose:
@@ -33,7 +35,7 @@ class Picture:
     def of(cls, figure: Any) -> Picture:
         pdf, png = BytesIO(), BytesIO()
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        figure.savefig(png, format="png", dpi=130)
+        figure.savefig(png, format="png", dpi=PICTURE_DPI)
         return cls(pdf.getvalue(), png.getvalue())
 
 

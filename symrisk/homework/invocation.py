@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,7 +16,8 @@ from symrisk.model.losses import SquaredLoss
 from symrisk.questions.derivation import Derivation
 
 #: The modules of questions whose models a problem file cannot state.
-_NEED_PYTHON = ("vector", "predict", "finite")
+_NEED_PYTHON = ("vector", "finite")
+_LEADING_WORDS = re.compile(r"\w+(?:[ –-]\w+)+(?=\s*(?:\(|$))")
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,28 @@ def questions() -> dict[str, Callable[..., Any]]:
         for name, function in public.items()
         if isfunction(function) and (is_plot(name) or signature(function).return_annotation == "Derivation")
         if not function.__module__.rpartition(".")[2].startswith(_NEED_PYTHON)
+        if name != "prediction_error"  # of a linear model
     }
 
 
 def is_plot(name: str) -> bool:
     return name.startswith("plot_")
+
+
+def takes(name: str, parameter: str) -> bool:
+    return parameter in signature(questions()[name]).parameters
+
+
+def is_prediction(name: str) -> bool:
+    return takes(name, "y")
+
+
+def in_one_word(question: str) -> str:
+    """``Fisher information`` as ``Fisher_information``."""
+    words = _LEADING_WORDS.match(question)
+    if words is None or not question_named(words[0]):
+        return question
+    return re.sub(r"\W", "_", words[0]) + question[words.end() :]
 
 
 def question_named(word: str) -> str | None:
@@ -56,7 +75,7 @@ def _by_word() -> dict[str, str]:
 def invocation_of(derivation: Derivation) -> Invocation | None:
     """A call that gives the same answer again, rebuilt from the posed problem and tried; ``None`` if none is found."""
     problem = derivation._problem
-    if problem.question not in questions():
+    if problem.question not in questions() or is_prediction(problem.question):
         return None
     subjects, sources = list(problem.subjects), one_or_list(problem.sources)
     known = {

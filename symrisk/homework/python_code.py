@@ -19,6 +19,7 @@ from symrisk.homework.invocation import Invocation, invocation_of
 from symrisk.homework.sheet import Exercise
 from symrisk.model.atoms import Datum, has_data
 from symrisk.model.data import Median, Observation, OrderStatistic, Sample, SampleMean, SampleVariance
+from symrisk.model.inputs import as_list
 from symrisk.model.losses import ACTION, TRUTH, FormulaLoss, KLLoss, WeightedSquaredLoss
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation, plain
 
@@ -73,6 +74,8 @@ def _imports(needed: set[str]) -> str:
 
 
 def _quoted(text: str) -> str:
+    if "\\" in text and text.isprintable() and '"' not in text and not text.endswith("\\"):
+        return f'r"{text}"'
     return repr(text) if '"' in text or "'" in text else f'"{repr(text)[1:-1]}"'
 
 
@@ -109,7 +112,8 @@ class _Printer(StrPrinter):
         keywords = {
             key: value for key, value in invocation.keywords.items() if (key, value) != ("timeout", DEFAULT_TIMEOUT)
         }
-        has_its_data = any(isinstance(plain(one), Basic) and has_data(plain(one)) for one in invocation.arguments)
+        given = (part for one in invocation.arguments for part in as_list(plain(one)))
+        has_its_data = any(isinstance(part, Basic) and has_data(part) for part in given)
         if has_its_data and isinstance(keywords.get("data"), Basic):
             del keywords["data"]
         subjects = [self._argument(one, named=True) for one in invocation.arguments]
@@ -117,7 +121,8 @@ class _Printer(StrPrinter):
         return f"{invocation.function}({', '.join([*subjects, *options])})"
 
     def _argument(self, value: Any, *, named: bool) -> str:
-        if isinstance(value, Derivation) and value.value not in self._named and (call := invocation_of(value)):
+        is_unnamed = isinstance(value, Derivation) and isinstance(value.value, Basic) and value.value not in self._named
+        if is_unnamed and (call := invocation_of(value)):
             return self._call(call)
         value = plain(value)
         if isinstance(value, Mapping):

@@ -95,10 +95,12 @@ def mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:
 def _mark(derivation: Derivation, answer: Any) -> Mark:
     from symrisk.questions.grading.answers import read_answer
     from symrisk.questions.grading.equality import Space
-    from symrisk.questions.grading.printed import abbreviations
+    from symrisk.questions.grading.printed import abbreviations, is_printed_in_matrices
     from symrisk.questions.grading.slips import slip_in
 
     letters = derivation._as_users(abbreviations(derivation._answer, derivation._problem))
+    if isinstance(answer, str) and is_printed_in_matrices(answer, derivation._answer, derivation._problem):
+        return Mark(True, derivation.value)
     read = read_answer(answer, derivation.value, derivation._problem, letters)
     problem, step, conditions = derivation._working()
     expected, given = map_leaves((derivation.value, read), derivation._renaming.to_working)

@@ -230,7 +230,7 @@ def _term_rank(term: Expr) -> tuple[Any, ...]:
     # Nothing that is added should follow a sum, where it would seem to be part of it.
     last = 4 if term.could_extract_minus_sign() else 2
     group = last if term.is_number else 3 if is_total else 0 if has_data(term) or term.has(Notation) else 1
-    return group, term.is_Rational, -degree, term.could_extract_minus_sign(), str(rest)
+    return group, term.is_Rational, -degree, term.could_extract_minus_sign(), str(rest).replace(".min(", ".first(")
 
 
 def _has_divisor(term: Expr) -> bool:

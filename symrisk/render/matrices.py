@@ -5,9 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from sympy import Basic, Identity, ImmutableMatrix, MatMul, MatrixBase, MatrixSymbol, Mul, OneMatrix, S, Sum, Symbol
+from sympy import (
+    Basic,
+    Expr,
+    Identity,
+    ImmutableMatrix,
+    MatMul,
+    MatrixBase,
+    MatrixSymbol,
+    Mul,
+    OneMatrix,
+    Rational,
+    S,
+    Sum,
+    Symbol,
+    ilcm,
+)
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symrisk.algebra.forms import length
 from symrisk.algebra.matrices.nodes import Scalar, SquaredNorm
 from symrisk.model.data import index_for
 from symrisk.model.vectors.data import VectorDraw, VectorMean, VectorSample
@@ -18,6 +34,7 @@ from symrisk.render.passage import Display
 
 #: A matrix with more rows than this is shown by its first and last rows.
 _MOST_ROWS = 10
+_LONG_DIVISOR = 8
 
 
 class MatrixPrinter(ArithmeticPrinter):
@@ -69,6 +86,11 @@ class MatrixPrinter(ArithmeticPrinter):
 
     def _written_out(self, matrix: ImmutableMatrix) -> str:
         in_line = self._small
+        if (shared := _shared_factor(matrix)) is not None:
+            with self.small(False):
+                return f"{self._factor(shared[0], is_last=False)} {self._written_out(shared[1])}"
+        if matrix.rows == 1 and all(one.is_Atom for one in matrix):
+            return self.bracketed(", ".join(_abridged(list(map(self._print, matrix)), r"\dots")))
         with self.small():
             if matrix.cols == 1 and (in_line or matrix.rows > _MOST_ROWS or all(one.is_Atom for one in matrix)):
                 return self.bracketed(", ".join(_abridged(list(map(self._print, matrix)), r"\dots"))) + r"^{\top}"
@@ -180,6 +202,26 @@ def _as_plain(matrix: ImmutableMatrix) -> Basic | None:
     if not is_plain(matrix):
         return None
     return MatMul(matrix[0, 0], OneMatrix(matrix.rows, 1) if matrix.cols == 1 else Identity(matrix.rows))
+
+
+def _shared_factor(matrix: ImmutableMatrix) -> tuple[Expr, ImmutableMatrix] | None:
+    """A long divisor of every entry, such as a determinant, with what else they share; and the rest."""
+    first, *others = [entry for entry in matrix if entry != 0] or [S.Zero]
+    divisors = [one for one in Mul.make_args(first) if one.is_Pow and one.base.is_Add and one.exp.is_negative]
+    if not others or len(divisors) != 1 or not divisors[0].exp.is_Integer or length(divisors[0]) < _LONG_DIVISOR:
+        return None
+    (base, exponent), rests = divisors[0].args, {S.Zero: S.Zero}
+    for entry in (first, *others):
+        powers = (one for one in Mul.make_args(entry) if one.is_Pow and one.exp == exponent)
+        signs = ((one, sign) for one in powers for sign in (1, -1) if (one.base - sign * base).expand() == 0)
+        if (found := next(signs, None)) is None:
+            return None
+        rests[entry] = entry / found[0] * S(found[1]) ** exponent
+    common = Mul(*set.intersection(*({*Mul.make_args(rests[entry])} for entry in (first, *others))))
+    common *= Rational(
+        1, ilcm(1, *((rests[entry] / common).as_coeff_Mul(rational=True)[0].q for entry in (first, *others)))
+    )
+    return common * divisors[0], matrix.applyfunc(lambda entry: rests[entry] / common)
 
 
 def _abridged(parts: list[str], dots: str) -> list[str]:

@@ -4,7 +4,25 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Add, Basic, Dummy, Expr, Function, Mul, S, default_sort_key, erf, erfc, erfcinv, erfinv, exp, pi, sqrt
+from sympy import (
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Float,
+    Function,
+    Mul,
+    Rational,
+    S,
+    default_sort_key,
+    erf,
+    erfc,
+    erfcinv,
+    erfinv,
+    exp,
+    pi,
+    sqrt,
+)
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import generators
@@ -31,6 +49,15 @@ class NormalDensity(_Standard):
 
 class NormalQuantile(_Standard):
     written = r"\Phi^{-1}"
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return printer._call(self.written, [as_decimal(self.args[0])], exp)
+
+
+def as_decimal(level: Any) -> Any:
+    """A level such as 39/40 as it is looked up, 0.975, if that is exact."""
+    is_exact = isinstance(level, Rational) and level.q > 4 and 10_000 % level.q == 0
+    return Float(level) if is_exact else level
 
 
 def in_normal_terms(expr: Basic, domain: Domain) -> Basic:

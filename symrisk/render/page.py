@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sympy import Add, S, Symbol
+from sympy import Add, Expr, MatrixExpr, S, Symbol
 
 from symrisk.render import setting
+from symrisk.render.breaking import LINE_WIDTH, width
 from symrisk.render.mixtures import Lettered, lettered
 from symrisk.render.passage import Display, Passage
-from symrisk.render.printer import Printer, is_written_out
-from symrisk.steps import Expectation, Label, Risk, Step, Text, Variance
+from symrisk.render.printer import Printer, formula, is_written_out
+from symrisk.steps import Bias, Expectation, Label, Risk, Step, Text, Variance
 
 _LINKS = {
     "~": r"\sim",
@@ -54,6 +55,7 @@ class Page:
         self._end_run()
         if detail == "full" and (short := answer.extras.get("_abbreviated")) is not None:
             answer = answer.but(value=short)  # in the letters that the page has introduced
+        answer = in_matrix_form(answer)
         self._answer(
             answer.but(reason=Text(), through=(), remark=Text(), relation=overall_relation(answer))
             if detail == "answer"
@@ -214,6 +216,15 @@ class Page:
                 end = words[:1] if words[:1] in ".,:;" else ""
                 blocks += [Display(self.printer.formula(formula, named=True), end=end), words[len(end) :].lstrip()]
         return [block.strip() if isinstance(block, str) else block for block in blocks if block]
+
+
+def in_matrix_form(answer: Step) -> Step:
+    """A formula in matrices is not multiplied out on the page if that would take several lines."""
+    form = answer.through[-1] if answer.through else None
+    if not isinstance(form, Expr) or not form.has(MatrixExpr) or form.has(Expectation, Variance, Bias, Label):
+        return answer
+    is_bulky = isinstance(answer.relation, str) and width(formula(answer.value)) > 1.2 * LINE_WIDTH
+    return answer.but(value=form, through=answer.through[:-1]) if is_bulky else answer
 
 
 def _characters(formula: str) -> list[str]:

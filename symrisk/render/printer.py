@@ -20,7 +20,7 @@ from symrisk.model.families.base import VARIABLE
 from symrisk.model.sets import integer_ends, membership
 from symrisk.render.matrices import MatrixPrinter
 from symrisk.render.names import name_latex
-from symrisk.render.normal_forms import in_normal_terms
+from symrisk.render.normal_forms import as_decimal, in_normal_terms
 from symrisk.steps import Label, Notation
 
 _RELATIONS = {">": ">", ">=": r"\ge", "<": "<", "<=": r"\le", "==": "=", "!=": r"\ne"}
@@ -178,6 +178,19 @@ class Printer(MatrixPrinter):
         (argument,) = expr.args
         is_letter = argument.is_Symbol or argument.is_Integer or argument.is_Indexed or argument.is_NumberSymbol
         return rf"\log {self._print(argument)}" if is_letter else self._call(r"\log", expr.args)
+
+    def _print_exp(self, expr: Expr, exp: str | None = None) -> str:
+        return self._call(r"\exp", expr.args) if "e" in self.symbol_names else super()._print_exp(expr)
+
+    def _print_Quantile(self, expr: Expr, exp: str | None = None) -> str:
+        level, family = expr.args
+        if family == f.Normal(0, 1):
+            return self._call(r"\Phi^{-1}", [as_decimal(level)], exp)
+        with self.small():
+            if isinstance(family, f.StudentT | f.ChiSquared):
+                return self._call(f"F^{{-1}}_{{{self._print(family)}}}", [as_decimal(level)], exp)
+            written = "F^{-1}" + self.bracketed(rf"{self._print(as_decimal(level))};\ {self._print(family)}")
+        return f"{written}^{{{exp}}}" if exp else written
 
     def _print_sin(self, expr: Expr, exp: str | None = None) -> str:
         name = type(expr).__name__

@@ -9,6 +9,7 @@ from sympy import Expr, Piecewise, S
 
 from symrisk.model.losses import ACTION, FormulaLoss, KLLoss, SquaredLoss, SteinLoss, WeightedSquaredLoss
 from symrisk.model.problem import Problem
+from symrisk.render.normal_forms import as_decimal
 from symrisk.render.printer import Printer
 
 #: T and U are the subjects, and g is the target.
@@ -143,7 +144,7 @@ def _in_words(problem: Problem, printer: Printer) -> str:
             else "",
             by=_CRITERIA.get(str(problem.options.get("by")), "risk"),
             **{
-                name: f"${printer.formula(value, inline=True)}$"
+                name: f"${printer.formula(as_decimal(value), inline=True)}$"
                 for name, value in problem.options.items()
                 if name in _SHOWN
             },

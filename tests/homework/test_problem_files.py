@@ -11,7 +11,7 @@ from symrisk import ModelError, solve_file
 from symrisk.homework.files import problem_file
 from symrisk.homework.files.questions import read_question, usage_of
 from symrisk.homework.files.reading import read_setting
-from symrisk.homework.invocation import is_plot, questions
+from symrisk.homework.invocation import is_plot, is_prediction, questions
 
 n, m, p, mu, sigma, theta, lam, a, b, beta, N = sp.symbols("n m p mu sigma theta lambda a b beta N")
 COINS = {"model": "X1..Xn ~ Ber(p)", "estimators": {"T": "Xbar"}, "ask": ["mse(T)"]}
@@ -171,8 +171,12 @@ ARGUMENTS = {"T": "T", "T1": "T", "T2": "X[1]", "U": "X[1]", "event": "T > 1/2",
 @pytest.mark.parametrize("name", [name for name in questions() if not is_plot(name)])
 def test_every_question_can_be_asked_with_what_its_usage_names(name):
     setting = setting_of(model=("X1..Xn ~ Ber(p)",), prior=("p ~ U(0, 1)",), estimators={"T": "c Xbar"})
+    if is_prediction(name):
+        setting = setting_of(model=("X ~ N(0, 1)", "Y ~ N(X, 1)"))
     required = [word for word in re.findall(r"\w+=?", usage_of(name))[1:] if not word.endswith("=")]
-    text = f"{name}({', '.join(ARGUMENTS.get(word, '1/2') for word in required)})"
+    text = (
+        f"{name}({', '.join((ARGUMENTS | {'form': 'c X', 'coefficients': 'c'}).get(word, '1/2') for word in required)})"
+    )
     call = read_question(setting.parse(text, as_call=True))
     assert call.function == name
     assert None not in call.arguments
@@ -320,3 +324,41 @@ def test_progress_counts_the_questions(tmp_path):
     seen = []
     solve_file(tmp_path / "hw.toml", check=False, progress=lambda *counts: seen.append(counts))
     assert seen == [(0, 2), (1, 2), (2, 2)]
+
+
+PAIR = 'model = ["X ~ Uniform(0, 1)", "Y | X ~ N(a + b X^2, sigma^2)"]\n'
+
+
+def sheet_of(tmp_path, text):
+    (tmp_path / "hw.toml").write_text(f"[[problem]]\n{text}", encoding="utf-8")
+    return solve_file(tmp_path / "hw.toml", check=False)
+
+
+def test_a_file_asks_questions_of_prediction(tmp_path):
+    answers = {
+        "optimal_predictor()": "a + b X^2",
+        "optimal_predictor(Y, loss=absolute)": "a + b X^2",
+        "optimal_predictor(form=c0 + c1 X, coefficients=[c0, c1])": "a - b/6 + b X",
+        "generalization_error(a)": "sigma^2 + b^2/5",
+        "learning_error(c, c, 10)": "(sigma^2 + 4b^2/45)(1 + 1/10)",
+        "empirical_risk_minimizer(c X, c, {X: [1, 2], Y: [3, 1]})": "X",
+    }
+    sheet = sheet_of(tmp_path, PAIR + "[problem.answers]\n" + "".join(f'"{q}" = "{a}"\n' for q, a in answers.items()))
+    assert [result.error or result.mark.correct for result in sheet.results] == [True] * len(answers)
+    assert "optimal_predictor(Y, {X: Uniform(0, 1)" in sheet.document().problems[0].parts[0].blocks[0].code
+
+
+def test_dependent_data_are_not_taken_for_independent(tmp_path):
+    (result,) = sheet_of(tmp_path, PAIR + 'ask = "Cov(X, Y)"').results
+    assert "depends on other data" in result.error
+
+
+def test_a_question_may_be_named_in_words(tmp_path):
+    text = 'model = "X ~ Pois(m)"\nask = ["Fisher information", "Cramér–Rao(2m)"]\nanswers."cramer rao(2m)" = "4m"'
+    information, bound = sheet_of(tmp_path, text).results
+    assert information.derivation.equals("1/m") and bound.mark.correct
+
+
+def test_a_list_that_uses_a_derived_estimator_is_written_as_code(tmp_path):
+    text = 'model = "X ~ N(m, 1)"\nestimators = { T = "mle()" }\nask = "coverage([T - 1, T + 1])"'
+    assert sheet_of(tmp_path, text).document().problems[0].parts[0].blocks[0].code == "coverage([X - 1, X + 1], m)"

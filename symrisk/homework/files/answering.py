@@ -14,7 +14,7 @@ from symrisk.homework.files.problem_file import ProblemText
 from symrisk.homework.files.questions import label_of, read_question
 from symrisk.homework.files.reading import read_setting, reading_in_time
 from symrisk.homework.files.setting import Setting
-from symrisk.homework.invocation import Invocation, is_plot, question_named
+from symrisk.homework.invocation import Invocation, in_one_word, is_plot, question_named, takes
 from symrisk.homework.results import Result, reason_of, without_python
 from symrisk.model.posing import pose
 from symrisk.model.renaming import Renaming
@@ -74,7 +74,7 @@ def _answered(task: Task) -> Result:
         invocation = read_question(formula, less=tuple(_STYLES))
     if is_plot(invocation.function):
         return _drawn(invocation, formula, task)
-    form, detail = (_style(formula.call(), name) for name in _STYLES)
+    form, detail = (None if takes(invocation.function, name) else _style(formula.call(), name) for name in _STYLES)
     derivation = invocation.run()
     if form is not None:
         derivation.latex(form=form)  # a form that this answer lacks fails its question, and not the document
@@ -124,7 +124,7 @@ def _style(call: Call | None, name: str) -> str | None:
 def _spelling(question: str) -> tuple[str, ...]:
     """What the ways of typing one question share."""
     try:
-        words = [key_of(one.value) for one in scan(question)] or [""]
+        words = [key_of(one.value) for one in scan(in_one_word(question))] or [""]
     except ModelError:
         return (question,)
     return (question_named(words[0]) or words[0], *(words[1:] or "()"))

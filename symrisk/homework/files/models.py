@@ -35,7 +35,8 @@ def read_model(text: str, scope: DataScope) -> None:
             law = parse(text, inner, lexemes=right, as_call=True)
             family = read_family(law)
             if key_of(name) in scope.data or key_of(name) in scope.symbols:
-                raise _error(f"The name {name} is used twice in the model. Give the data another.", text, left)
+                advice = "Give the data another, or state an input before the response that depends on it."
+                raise _error(f"The name {name} is used twice in the model. {advice}", text, left)
             with law.blamed():
                 scope.add_data(Observation(name, family) if size is None else Sample(name, family, size, index=_INDEX))
 

@@ -14,7 +14,7 @@ from symrisk.formula.reading import Call, Formula
 from symrisk.formula.scope import NewNames
 from symrisk.homework.files.models import prior_from
 from symrisk.homework.files.setting import Setting
-from symrisk.homework.invocation import Invocation, one_or_list, question_named, questions
+from symrisk.homework.invocation import Invocation, is_prediction, one_or_list, question_named, questions, takes
 from symrisk.model.atoms import has_data
 from symrisk.model.inputs import as_list
 from symrisk.questions.derivation import plain
@@ -39,6 +39,8 @@ _FROM_THE_PROBLEM = {
     "theta": 'unknown = "theta"',
     "prior": 'prior = "theta ~ Normal(0, 1)"',
     "loss": "",
+    "y": "",
+    "law": "",
 }
 _ESTIMATORS = ("T", "T1", "T2", "U")
 #: Where a plot takes values for symbols, which a file gives as ``sigma=1``.
@@ -56,7 +58,7 @@ def read_question(formula: Formula, *, less: tuple[str, ...] = ()) -> Invocation
     if name not in questions():
         otherwise = f"The questions are {', '.join(questions())}."
         raise formula.error(f"There is no question {call.name}. {suggestion(call.name, questions(), otherwise)}")
-    keywords = {word: argument for word, argument in call.keywords.items() if word.lower() not in less}
+    keywords = {word: one for word, one in call.keywords.items() if word.lower() not in less or takes(name, word)}
     with formula.blamed():
         return _Binding(name, Call(call.name, call.arguments, keywords, formula)).invocation()
 
@@ -81,12 +83,18 @@ class _Binding:
         }
         self.several = next((key for key, one in self.parameters.items() if one.kind is one.VAR_POSITIONAL), None)
         self.values: dict[str, Any] = {}
+        #: For a question of prediction, the law of the inputs and the response.
+        self.law: dict[Symbol, Any] = {}
+        if is_prediction(name):
+            self.setting, self.law = self.setting.as_joint_law()
+        else:
+            self.setting.require_independence()
 
     def invocation(self) -> Invocation:
         typed = self._keywords()
         typed |= {} if self.several else self._positions(typed)
-        for key in sorted(typed, key=lambda key: key != "target"):  # a loss and a prior are read in terms of it
-            self.values[key] = self._read(key, typed[key])
+        for key in sorted(typed, key=lambda key: key not in ("target", "y", "form")):  # others are in terms of these
+            self.values[key] = self._read(key, typed[key].within(self.setting) if self.law else typed[key])
         for key in (*self.parameters, *_OPTIONS):
             if key not in self.values and (default := self._default(key)) is not None:
                 self.values[key] = default
@@ -128,9 +136,9 @@ class _Binding:
     def _suits(self, key: str, argument: Formula) -> bool:
         items = argument.items()
         if all(item.name and key_of(item.name) in self.setting.data for item in items):
-            return key == "X"
+            return key in ("X", "y")
         is_prior = all(item.kind in ("law", "pair") or names_a_family(item) for item in items)
-        return key == "prior" if is_prior else key not in ("X", "prior")
+        return key == "prior" if is_prior else key not in ("X", "prior", "y", "law")
 
     def _leading(self) -> list[Any]:
         required = [key for key, one in self.parameters.items() if one.kind in _POSITIONAL and _is_required(one)]
@@ -166,6 +174,8 @@ class _Binding:
 
     def _default(self, key: str) -> Any:
         setting, defaults = self.setting, self.setting.defaults
+        if self.law and key in ("law", "y", "data"):
+            return {"law": self.law, "y": list(self.law)[-1]}.get(key)
         if key == ("X" if "X" in self.parameters else "data"):
             return one_or_list(setting.sources)
         if key == "theta":
@@ -202,10 +212,11 @@ class _Binding:
     def _read(self, key: str, argument: Formula) -> Any:
         annotation = str(self.parameters[key].annotation) if key in self.parameters else ""
         target = self.values.get("target", self.setting.defaults.target)
+        target = self.values.get("y", list(self.law)[-1]) if self.law else target
         readers: dict[str, Callable[[Formula], Any]] = {
             **dict.fromkeys(_ESTIMATORS, self._estimator),
             **dict.fromkeys(("X", "data"), lambda given: one_or_list([self._source(one) for one in given.items()])),
-            **dict.fromkeys(("unknown", "c"), lambda given: one_or_list(read_symbols(given))),
+            **dict.fromkeys(("unknown", "c", "coefficients"), lambda given: one_or_list(read_symbols(given))),
             "theta": lambda given: one_or_list([self._parameter(one.number()) for one in given.items()]),
             "target": lambda given: read_target(given, self.setting),
             "loss": lambda given: read_loss(given, self.setting, target),
@@ -231,7 +242,8 @@ class _Binding:
         value = self.setting.carried(argument)
         if isinstance(plain(value), Basic) and not has_data(plain(value)) and (new := _constants(new, self.setting)):
             names = [one.name for one in self.setting.estimators.values()]
-            advice = suggestion(new[0], names, f'Define it, as in estimators = {{ {new[0]} = "mean(X)" }}.')
+            example = "std(X)" if new[0] == "S" else "mean(X)"
+            advice = suggestion(new[0], names, f'Define it, as in estimators = {{ {new[0]} = "{example}" }}.')
             raise argument.error(f"There is no estimator {new[0]}. {advice}")
         return value
 

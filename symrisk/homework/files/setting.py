@@ -10,12 +10,15 @@ from typing import Any
 
 from sympy import And, Basic, Expr, Symbol
 
+from symrisk.errors import ModelError
 from symrisk.formula.names import key_of
 from symrisk.formula.reading import Call, Formula, parse
 from symrisk.formula.scanner import scan
 from symrisk.formula.scope import Function, NewNames
-from symrisk.homework.invocation import is_plot, question_named, questions
+from symrisk.homework.invocation import in_one_word, is_plot, question_named, questions
 from symrisk.homework.results import Estimator
+from symrisk.model.atoms import has_data, substitute
+from symrisk.model.families import Family
 from symrisk.questions.derivation import Derivation
 from symrisk.questions.typed.data import DataScope
 
@@ -56,9 +59,27 @@ class Setting(DataScope):
         }
         return sorted((found - counts or found) & set(self.symbols.values()), key=str)
 
+    def as_joint_law(self) -> tuple[Setting, dict[Symbol, Family]]:
+        """The model as the law of inputs and a response, with the scope in which their names are plain symbols."""
+        if self.samples:
+            raise ModelError(
+                'Prediction needs the law of one pair, as in model = ["X ~ Uniform(0, 1)", "Y | X ~ N(a + b X, 1)"].'
+            )
+        plain = {source: Symbol(source.name) for source in self.sources}
+        law = {symbol: substitute(source.family, plain) for source, symbol in plain.items()}
+        return self.binding({symbol.name: symbol for symbol in law}), law
+
+    def require_independence(self) -> None:
+        for source in self.sources:
+            if has_data(source.family):
+                raise ModelError(
+                    f"The law of {source.name} depends on other data, which only questions of prediction allow. "
+                    "For a hierarchy, put the law of the upper level in prior."
+                )
+
     def parse(self, text: str, *, as_call: bool = False) -> Formula:
         """Here ``delta(X)`` is the estimator delta, and no product."""
-        lexemes = scan(text)
+        lexemes = scan(in_one_word(text) if as_call else text)
         for place in reversed(range(len(lexemes))):
             name, *rest = (one.value for one in lexemes[place : place + 4])
             is_estimator = key_of(name) in self.estimators and not self.function(name)

@@ -7,11 +7,12 @@ from base64 import b64encode
 from collections.abc import Iterator
 from typing import Any
 
-from symrisk.homework.document import Block, Document
+from symrisk.homework.document import PICTURE_DPI, Block, Document
 from symrisk.homework.formats.markdown import heading_of, note_of, opening_of, title_of
 
 Cell = dict[str, Any]
 
+_SCREEN_DPI = 100
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -45,7 +46,8 @@ def _result(block: Block) -> Cell | None:
         return _code(block.code, shown) if block.code else _markdown(block.text.markdown)
     image = {"image/png": b64encode(block.picture.png).decode()}
     if block.code:
-        return _code(block.code, image | {"text/plain": "<Figure>"})
+        width = int.from_bytes(block.picture.png[16:20]) * _SCREEN_DPI // PICTURE_DPI  # from the PNG's header
+        return _code(block.code, image | {"text/plain": "<Figure>"}, {"image/png": {"width": width}})
     return (_markdown("![Figure](attachment:figure.png)") or {}) | {"attachments": {"figure.png": image}}
 
 
@@ -53,8 +55,8 @@ def _markdown(text: str) -> Cell | None:
     return {"cell_type": "markdown", "metadata": {}, "source": _lines(text)} if text else None
 
 
-def _code(code: str, shown: dict[str, Any] | None) -> Cell:
-    outputs = [] if shown is None else [{"output_type": "execute_result", "metadata": {}, "data": shown}]
+def _code(code: str, shown: dict[str, Any] | None, metadata: dict[str, Any] | None = None) -> Cell:
+    outputs = [] if shown is None else [{"output_type": "execute_result", "metadata": metadata or {}, "data": shown}]
     return {"cell_type": "code", "metadata": {}, "source": _lines(code), "outputs": outputs}
 
 

@@ -43,5 +43,5 @@ def quantiles(posterior: Posterior, *levels: Expr) -> tuple[list[Expr], Step]:
 def credible_interval(posterior: Posterior, level: Expr) -> Step:
     tails = [posterior.context.tidy((1 + side * level) / 2) for side in (-1, 1)]
     ends, working = quantiles(posterior, *tails)
-    reason = say("The equal-tailed interval runs from the {} to the {} quantile of the posterior:", *tails)
+    reason = say("The interval leaves equal probability in the two tails, so its ends are quantiles of the posterior:")
     return Step(density_of(posterior.data, letter="C"), Interval(*ends), reason, uses=(working,))

@@ -16,7 +16,7 @@ from symrisk.inference.bayes.intervals import quantile_of, quantiles
 from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.modes import mode
 from symrisk.inference.bayes.moments import mean
-from symrisk.inference.bayes.notation import bayes_rule, density_of, kernel_in, listed, posterior_loss
+from symrisk.inference.bayes.notation import bayes_rule, density_of, kernel_in, listed, on_range, posterior_loss
 from symrisk.inference.bayes.separable import by_moments, no_finite_risk
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.inference.bayes.windows import by_likeliest_window
@@ -182,9 +182,17 @@ def _tilted_quantile(posterior: Posterior, weight: Expr, level: Expr) -> tuple[E
     shown = Factors(weight, density_of([x], law.given))
     kernel = kernel_in(slices[0].piece.weight, [x], law.context) if len(slices) == 1 else shown
     reason = say("The factor {} of the loss can be taken into the posterior:", weight)
-    source = Step(shown, kernel, reason, uses=(law.step,), relation="propto")
+    first = slices[0].piece
+    span = on_range(x, first.lower, first.upper, counted=first.kind != "interval") if len(slices) == 1 else None
+    remark = Text() if span is None else say("for {}.", span)
+    source = Step(shown, kernel, reason, uses=(law.step,), remark=remark, relation="propto")
     tilted = replace(law, slices=slices, source=source, outer=law.context, is_proper=False, known_total=None)
-    return quantile_of(tilted, level), tilted.step
+    step = tilted.step
+    if (
+        tilted.placed is not None and tilted.placed.is_plain
+    ):  # it is not the law of θ given the data, so is not called so
+        step = step.but(subject=None, reason=say("This is the kernel of the {} law.", step.value))
+    return quantile_of(tilted, level), step
 
 
 def _by_symmetry(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:

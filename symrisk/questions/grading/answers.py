@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sympy import Basic, Expr, ImmutableMatrix, Interval, MatrixBase, MatrixSymbol, S, Symbol, Tuple, sqrt
+from sympy import Basic, Expr, ImmutableMatrix, Interval, MatrixBase, MatrixSymbol, Mul, S, Symbol, Tuple, sqrt
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
@@ -107,6 +107,9 @@ def _typed(formula: Formula, expected: Any) -> Any:
     if isinstance(expected, MatrixBase):
         call = formula.call()
         formula = call.arguments[0] if call and call.name == "Matrix" and call.arguments else formula
+        if formula.kind == "product" and len(formula.parts[-1].items()) > 1:
+            *factors, entries = formula.parts
+            return Mul(*(factor.number() for factor in factors)) * _typed(entries, expected)
         if formula.text == "0":
             return ImmutableMatrix.zeros(*expected.shape)
         rows = [row.items() if expected.cols > 1 or row.tokens[:1] == ["["] else [row] for row in formula.items()]

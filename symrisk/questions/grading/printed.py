@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from sympy import And, Basic, Eq, Expr, Interval, Mul, S, Set, Symbol, sqrt
+from sympy import And, Basic, Eq, Expr, Interval, MatrixExpr, Mul, S, Set, Symbol, sqrt
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.matrices.nodes import SquaredNorm
@@ -23,12 +23,14 @@ from symrisk.model.families import Continuous, Discrete, Family, Improper, Mixtu
 from symrisk.model.problem import Problem, map_leaves
 from symrisk.questions.typed.laws import family_named, read_family
 from symrisk.render.mixtures import lettered
+from symrisk.render.page import in_matrix_form
 from symrisk.render.printer import Printer, is_written_out
 from symrisk.steps import Step
 
 _LEAD = re.compile(
     r"(?:\\text\{\s*)?\b(?:(?:the )?(?:(?:improper )?density|mass function)|the value|with probability)\b(?:\s*\})?"
 )
+_SPACING = re.compile(r"\\,|\\thinspace|[\s$]")
 _FOR = re.compile(r"(?:,\s*)?(?:\\text\{\s*for\s*\}|\bfor\b)(?!.*\\end\{cases\})", re.DOTALL)
 
 
@@ -68,6 +70,15 @@ def _atoms(expected: Any) -> Iterator[Expr]:
         yield from map(sqrt, leaf.atoms(SampleVariance))
         yield from (one for one in leaf.atoms(MatrixElement) if one.parent.is_symbol and one.i.is_Integer)
         yield from (form for one in leaf.atoms(SquaredNorm) if one.args[0].is_symbol for form in (one, sqrt(one)))
+
+
+def is_printed_in_matrices(text: str, answer: Step, problem: Problem) -> bool:
+    """The grammar has no matrix algebra, so such an answer is known only in the very form of the page."""
+    shown = in_matrix_form(answer).value
+    if not isinstance(shown, Expr) or not shown.has(MatrixExpr):
+        return False
+    printer = Printer(symbols=(*problem.symbols, *problem.sources), samples=len(problem.sources))
+    return _SPACING.sub("", text) in (_SPACING.sub("", one) for one in (printer.formula(shown), str(answer.value)))
 
 
 def is_law_in_words(text: str, expected: Family) -> bool:
