@@ -47,7 +47,7 @@ def time_limit(seconds: float) -> Iterator[None]:
     if seconds >= seconds_left():
         yield
         return
-    watchdog = _Watchdog(seconds + _GRACE, block=sys._getframe(2))
+    watchdog = _Watchdog(seconds + _GRACE, _frame_of_block())
     token = _deadline.set(time.monotonic() + seconds)
     try:
         _Precision.enter(watchdog)
@@ -64,10 +64,18 @@ def time_limit(seconds: float) -> Iterator[None]:
             raise DeadlinePassed from None
 
 
+def _frame_of_block() -> FrameType | None:
+    """The frame with the ``with`` statement, past the context managers that it entered."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and (frame.f_code.co_flags & inspect.CO_GENERATOR or frame.f_code.co_name == "__enter__"):
+        frame = frame.f_back
+    return frame
+
+
 class _Watchdog(threading.Thread):
     """Interrupts a long call into sympy's polynomial arithmetic, which tests no deadline. Signals fail in threads."""
 
-    def __init__(self, seconds: float, block: FrameType) -> None:
+    def __init__(self, seconds: float, block: FrameType | None) -> None:
         super().__init__(daemon=True)
         self.watched = threading.get_ident()
         self.has_struck = False

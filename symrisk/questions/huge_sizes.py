@@ -10,6 +10,7 @@ from typing import Any
 from sympy import Basic, Eq, Rational, S, Symbol, floor
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.long_numbers import TooLong, is_large, is_too_long, may_grow_long, parts_of, short_numbers
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import remodel
@@ -23,7 +24,7 @@ from symrisk.steps import Step, Text, say
 _HUGE = 100_000
 _SIZEABLE = 100
 #: These let the size grow or choose it, so a fixed size must not become a symbol.
-_ABOUT_THE_SIZE = (
+ABOUT_THE_SIZE = (
     "asymptotic_variance",
     "efficiency",
     "is_consistent",
@@ -37,6 +38,7 @@ _TOO_LONG = "The exact working has numbers too long to write out. Use .numeric({
 
 def answered(rule: Callable[..., Step], context: Context) -> Step:
     """The rule's answer, with as few numbers turned into symbols as keeps the others short."""
+    check_deadline()
     problem = context.problem
     sizes = _sizes(problem)
     if not sizes and not may_grow_long(stated(problem)):
@@ -65,7 +67,7 @@ def _sizes(problem: Problem) -> set[Rational]:
 
 def _choices(problem: Problem, sizes: set[Rational]) -> Iterator[tuple[Rational, ...]]:
     """Ever more numbers to write as symbols."""
-    fixed = {source.size for source in problem.sources} if problem.question in _ABOUT_THE_SIZE else set()
+    fixed = {source.size for source in problem.sources} if problem.question in ABOUT_THE_SIZE else set()
     large = {abs(part) for part in parts_of(stated(problem)) if part.is_Rational and is_large(part)}
     at_once = set() if problem.is_vector else {size for size in sizes if size > _HUGE}
     for numbers in (at_once, sizes, sizes | {one for one in large if 1 / one not in sizes | large or one > 1}):

@@ -1,15 +1,28 @@
-"""Facts that hold of every problem, tried on seeded random ones."""
+"""Facts that hold of every problem, tried on seeded random ones and on a sample of the textbook problems.
 
+With EVERY_PROBLEM=1 in the environment, the sample is all of them.
+"""
+
+import ast
+import builtins
 import os
 import random
+import re
 import subprocess
 import sys
 
 import pytest
-from sympy import Rational, Symbol, sqrt
+from sympy import Integer, Interval, Matrix, Rational, Symbol, sqrt, srepr
 
 import symrisk as sr
+from symrisk.model.families import Family
+from symrisk.model.space import working_symbols
+from symrisk.questions.huge_sizes import ABOUT_THE_SIZE
+from tests.problems.cases import SYMPY, Case, each, exact
+from tests.problems.test_answers import assert_same
+from tests.questions.every_question import ALL, one_for_each_question
 
+EVERY_PROBLEM = bool(os.environ.get("EVERY_PROBLEM"))
 FAMILIES = [
     (sr.Bernoulli, lambda a, b: sr.Beta(a, b)),
     (sr.Poisson, lambda a, b: sr.Gamma(a, rate=b)),
@@ -33,13 +46,6 @@ def drawn(seed):
     return (*FAMILIES[seed % len(FAMILIES)], rng.choice(ESTIMATORS), rng)
 
 
-def mse_at_the_point(family, estimator, size, parameter, constant):
-    result = sr.mse(estimator(sr.Sample("X", family(parameter), size), constant), parameter)
-    return result.evaluate(
-        {key: value for key, value in zip((size, parameter, constant), POINT, strict=True) if key != 5}
-    )
-
-
 def same(first, second):
     return abs((first - second).evalf(30, chop=True)) < 1e-20
 
@@ -54,32 +60,6 @@ def test_the_mean_squared_error_is_the_mean_of_the_squared_error(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_a_symbolic_size_agrees_with_a_number(seed):
-    family, _, estimator, _ = drawn(seed)
-    assert same(mse_at_the_point(family, estimator, n, theta, c), mse_at_the_point(family, estimator, 5, theta, c))
-
-
-@pytest.mark.parametrize("seed", range(15))
-def test_names_and_true_assumptions_change_nothing(seed):
-    family, prior, estimator, rng = drawn(seed)
-    names = rng.sample(["N", "S", "i", "x", "t", "lambda"], 3)
-    sign = "real" if isinstance(family(theta), sr.Normal) else "nonnegative"
-    facts = [{"integer": True, "positive": True}, {sign: True}, {"real": True}]
-    size, parameter, constant = (
-        Symbol(name, **rng.choice([{}, fact])) for name, fact in zip(names, facts, strict=True)
-    )
-    assert same(
-        mse_at_the_point(family, estimator, size, parameter, constant), mse_at_the_point(family, estimator, n, theta, c)
-    )
-
-    def bayes_rule(size, parameter, constant):
-        X = sr.Sample("X", family(parameter), size)
-        return sr.bayes_estimator(X, {parameter: prior(2, constant)}).evaluate({X: [1, 1, 0, 1], constant: 3})
-
-    assert same(bayes_rule(size, parameter, constant), bayes_rule(n, theta, c))
-
-
-@pytest.mark.parametrize("seed", range(10))
 def test_no_rule_beats_the_bayes_rule(seed):
     family, prior, _, rng = drawn(seed)
     X, belief = sr.Sample("X", family(theta), n), {theta: prior(rng.randint(1, 4), rng.randint(1, 4))}
@@ -89,19 +69,95 @@ def test_no_rule_beats_the_bayes_rule(seed):
         assert all(best.evaluate({n: size}) <= rival.evaluate({n: size, c: Rational(k, 4)}) for k in range(-2, 10))
 
 
+def sample(cases):
+    return cases if EVERY_PROBLEM else list(one_for_each_question(cases).values())
+
+
+def plain_symbols(case):
+    """The names that the problem's code leaves to be symbols."""
+    names = [node for node in ast.walk(ast.parse(case.fields["code"])) if isinstance(node, ast.Name)]
+    assigned = {node.id for node in names if not isinstance(node.ctx, ast.Load)}
+    return sorted({node.id for node in names} - assigned - {*vars(builtins), *SYMPY, *sr.__all__})
+
+
+def redefined(case, definitions):
+    lines = "".join(f"{name} = {srepr(value)}\n" for name, value in definitions.items())
+    return Case(case.topic, case.fields | {"code": lines + case.fields["code"]})
+
+
+def assert_agree(found, expected):
+    if isinstance(expected, Family):
+        found, expected = (law.density(Rational(3, 2)) for law in (found, expected))
+    if isinstance(expected, Interval):
+        found, expected = (Matrix(ends.args[:2]) for ends in (found, expected))
+    assert_same(found, expected)
+
+
+def value_at(case, point):
+    values = {key: value for key, value in case.values(point).items() if not key.is_Integer}
+    found, variable = case.result.evaluate(values), case.fields.get("density_at")
+    return found.density(exact(point[variable])) if variable else found
+
+
+@each(sample(ALL))
+def test_names_and_true_assumptions_change_nothing(case):
+    rng, old = random.Random(str(case)), plain_symbols(case)
+    quoted = {word for text in re.findall(r"[\"'](.*?)[\"']", case.fields["code"]) for word in re.findall(r"\w+", text)}
+    awkward = [name for name in ("N", "S", "i", "x", "t", "lambda") if name not in quoted]
+    new = dict(zip(rng.sample(old, len(old)), rng.sample(awkward, len(awkward)), strict=False))
+    signed = {symbol.name: working for symbol, working in working_symbols(case.result._problem).items()}
+    facts = {name: signed[name].assumptions0 if name in signed and rng.random() < 0.5 else {} for name in old}
+    changed = redefined(case, {name: Symbol(new.get(name, f"{name}_0"), **facts[name]) for name in old})
+
+    for point in case.fields["at"]:
+        assert_agree(value_at(changed, point), value_at(case, point))
+    assert changed.result.latex()
+
+
+def size_at(point):
+    """Observed data fix the size."""
+    return point.get("n", 0) if any(isinstance(value, list) for value in point.values()) else 5
+
+
+SIZED = [
+    case
+    for case in ALL
+    if "n" in plain_symbols(case)
+    and size_at(case.fields["at"][0])
+    and not any(f"{question}(" in case.fields["code"] for question in ABOUT_THE_SIZE)
+]
+TWO_REGIONS = [case for case in SIZED if case.fields["id"] == "max-risk-weighted-not-attained"]
+
+
+@each(list(dict.fromkeys(sample(SIZED) + TWO_REGIONS)))
+def test_a_symbolic_size_agrees_with_a_number(case):
+    size = size_at(case.fields["at"][0])
+    point = case.fields["at"][0] | {"n": size}
+    try:
+        expected = value_at(case, point)
+    except sr.SymriskError:
+        pytest.skip("the problem's other numbers need a larger sample")
+    assert_agree(value_at(redefined(case, {"n": Integer(size)}), point), expected)
+
+
 PAGES = """
-from tests.problems.cases import SOLVED
-for case in SOLVED[::23]:
-    print(case.result.value, case.result.conditions, case.result.latex())
+import sys
+from tests.questions.every_question import ALL
+for case in ALL:
+    if str(case) in sys.argv:
+        print(case, case.result.value, case.result.conditions, case.result.latex())
 """
 
 
 def test_the_output_does_not_depend_on_the_hash_seed(pytestconfig):
-    def output(seed):
-        environment = os.environ | {"PYTHONHASHSEED": seed}
-        run = subprocess.run(
-            [sys.executable, "-c", PAGES], env=environment, cwd=pytestconfig.rootpath, capture_output=True, check=True
-        )
-        return run.stdout.decode()
+    cases = [*map(str, sample(ALL)[:: 1 if EVERY_PROBLEM else 2]), "fresh_decision/minimax-two-coins"]
 
-    assert output("1") == output("2")
+    def output(seed):
+        environment = os.environ | {"PYTHONHASHSEED": seed, "PYTHONUTF8": "1"}
+        command = [sys.executable, "-c", PAGES, *cases]
+        run = subprocess.run(command, env=environment, cwd=pytestconfig.rootpath, capture_output=True, check=True)
+        return run.stdout.decode().splitlines()
+
+    first = output("1")
+    assert len(first) > 5 * len(cases)
+    assert first == output("77")
