@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
+from symrisk.loading import load
+
 #: An array of doubles or truth values, or a single one. Shapes are stated where they matter.
 Array = Any
 
@@ -16,6 +18,7 @@ _Result = TypeVar("_Result")
 
 class _Numpy:
     def __getattr__(self, name: str) -> Any:
+        load("numpy.random")
         value = getattr(importlib.import_module("numpy"), name)
         setattr(self, name, value)
         return value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from sympy import And, Rational, S, Symbol
+from sympy import And, Eq, Ne, Rational, S, Symbol
 
 from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import Array, np
@@ -36,6 +36,7 @@ def beside_thresholds(
 
 
 def _beside_turns(problem: Problem, claim: Claim, start: Point, symbol: Symbol, near: float) -> list[Rational]:
+    numbers = {key: value for key, value in start.items() if key.is_Symbol}
     is_whole = symbol in problem.integers
     grid = np.arange(_LARGEST_INTEGER + 1.0) if is_whole else np.array(values_for(symbol, problem, start), float)
 
@@ -43,7 +44,9 @@ def _beside_turns(problem: Problem, claim: Claim, start: Point, symbol: Symbol, 
         return values_at(claim.value, start | {symbol: values}) + np.zeros(np.shape(values), bool)
 
     grid = grid[_is_allowed(problem, claim, start | {symbol: grid}) + np.zeros(len(grid), bool)]
-    found = []
+    # No grid meets the one value at which an equation holds.
+    equations = sorted((one for one in claim.value.atoms(Eq, Ne) if one.lhs == symbol), key=str)
+    found = [value for one in equations if (value := one.rhs.xreplace(numbers)).is_Rational]
     for place in np.nonzero(np.diff(truth(grid)))[0][:_MOST_TURNS]:
         lower, upper = grid[place : place + 2]
         if is_whole:

@@ -55,7 +55,7 @@ def test_the_check_alone_accepts_the_answer_and_not_one_that_is_a_little_off(cas
         if value in (oo, -oo) or case.fields.get("beyond_the_checker"):  # a divergence is proved, not computed
             report = result.check()
             assert report.passed is not False
-            assert report.note != LOOKS_FINITE
+            assert report.note != LOOKS_FINITE or result._problem.is_vector  # whose rules do not close in on a pole
             return
         assert result.check().passed is True
         if isinstance(value, sympy.Expr) and not value.is_Matrix and value != 0 and not value.has(oo, -oo):

@@ -151,7 +151,7 @@ def _in_polar_coordinates(exprs: Sequence[Expr], written: Written, effort: Effor
 def _with_scalar_data(exprs: Sequence[Expr], written: Written, effort: Effort) -> list[Estimate] | None:
     """A polynomial in one independent scalar, such as an estimated variance: each coefficient by itself."""
     (expr, *others), data = exprs, data_in(exprs[0])
-    if others or len(data) != 1 or not expr.is_polynomial(datum := data.pop()):
+    if others or len(data) != 1 or not expr.is_polynomial(datum := next(iter(data))):
         return None
     value, error, scale, term = 0.0, 0.0, 0.0, substitute(expr, {datum: (u := Dummy("u"))})
     for power in range(_HIGHEST_POWER):
