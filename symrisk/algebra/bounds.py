@@ -60,11 +60,16 @@ def margins(fact: Boolean) -> Iterator[Margin]:
 @lru_cache(maxsize=4096)
 def declared_bounds(symbol: Symbol) -> Bounds:
     """What the symbol's own assumptions say."""
-    if symbol.is_nonnegative:
-        return _rounded(Bounds(lower=S.Zero, lower_open=bool(symbol.is_positive)), symbol)
-    if symbol.is_nonpositive:
-        return _rounded(Bounds(upper=S.Zero, upper_open=bool(symbol.is_negative)), symbol)
+    if declares(symbol, "nonnegative"):
+        return _rounded(Bounds(lower=S.Zero, lower_open=declares(symbol, "positive")), symbol)
+    if declares(symbol, "nonpositive"):
+        return _rounded(Bounds(upper=S.Zero, upper_open=declares(symbol, "negative")), symbol)
     return Bounds()
+
+
+def declares(symbol: Expr, fact: str) -> bool:
+    """``symbol.is_<fact>``. A symbol lists all that holds of it, so there is nothing to search for."""
+    return bool(symbol.assumptions0.get(fact) if isinstance(symbol, Symbol) else getattr(symbol, f"is_{fact}"))
 
 
 def numeric_bounds(facts: Iterable[Margin]) -> dict[Symbol, Bounds]:
@@ -175,13 +180,20 @@ def _tightened(bounds: Bounds, end: Expr, is_lower: bool, strict: bool, symbol: 
 
 
 def _rounded(bounds: Bounds, symbol: Symbol) -> Bounds:
-    if symbol.is_integer and bounds.lower.is_finite:
-        lower = floor(bounds.lower) + 1 if bounds.lower_open else ceiling(bounds.lower)
-        bounds = replace(bounds, lower=lower, lower_open=False)
-    if symbol.is_integer and bounds.upper.is_finite:
-        upper = ceiling(bounds.upper) - 1 if bounds.upper_open else floor(bounds.upper)
-        bounds = replace(bounds, upper=upper, upper_open=False)
+    if not declares(symbol, "integer"):
+        return bounds
+    if bounds.lower.is_finite:
+        bounds = replace(bounds, lower=least_integer(bounds.lower, strict=bounds.lower_open), lower_open=False)
+    if bounds.upper.is_finite:
+        bounds = replace(bounds, upper=-least_integer(-bounds.upper, strict=bounds.upper_open), upper_open=False)
     return bounds
+
+
+def least_integer(number: Expr, *, strict: bool) -> Expr:
+    """The least integer above ``number``, or not below it."""
+    if number.is_Integer:
+        return number + 1 if strict else number
+    return floor(number) + 1 if strict else ceiling(number)
 
 
 def _hull(bounds: Bounds, margin: Margin, symbol: Symbol) -> Bounds:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from sympy import Add, And, Expr, Ge, Mul, Ne, Or, Rel, S, ceiling, default_sort_key, floor
+from sympy import Add, And, Expr, Ge, Le, Mul, Ne, Or, Rel, S, default_sort_key
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanFunction
 
-from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.bounds import least_integer, linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.rewriting import compared
 
 _MIRROR = {">": "<", ">=": "<=", "<": ">", "<=": ">=", "==": "==", "!=": "!="}
 
@@ -67,7 +68,7 @@ def _tidy_relation(relation: Relational, domain: Domain) -> Boolean:
 
 def _threshold(symbol: Expr, operator: str, value: Expr) -> Boolean:
     if symbol.is_integer and operator in (">", ">="):
-        return Ge(symbol, floor(value) + 1 if operator == ">" else ceiling(value))
+        return compared(Ge, symbol, least_integer(value, strict=operator == ">"))
     if symbol.is_integer and operator in ("<", "<="):
-        return Rel(symbol, ceiling(value) - 1 if operator == "<" else floor(value), "<=")
-    return Rel(symbol, value, operator)
+        return compared(Le, symbol, -least_integer(-value, strict=operator == "<"))
+    return compared(Rel.ValidRelationOperator[operator], symbol, value)

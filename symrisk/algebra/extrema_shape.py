@@ -14,6 +14,7 @@ from symrisk.algebra.forms import tidy
 from symrisk.algebra.inequalities import cut, formula_on, gaps, is_point, middle, sign_on
 from symrisk.algebra.limits import limit
 from symrisk.algebra.monotony import calculus_signs, is_smooth, strictly_within
+from symrisk.algebra.rewriting import derivative
 from symrisk.algebra.solving import branches, put
 
 #: A sagging function is nowhere higher than at the higher of its two ends, as a convex one is.
@@ -42,7 +43,7 @@ def stretches_of(function: Expr, x: Symbol, span: Bounds, domain: Domain) -> lis
 
 
 def slope_of(formula: Expr, x: Symbol, domain: Domain) -> Expr:
-    return tidy(formula.diff(x), domain)
+    return tidy(derivative(formula, x), domain)
 
 
 def _smooth_stretches(formula: Expr, x: Symbol, cell: Bounds, domain: Domain) -> list[Stretch]:
@@ -83,8 +84,8 @@ def _without_weights(slope: Expr, x: Symbol, domain: Domain) -> Expr:
 
 def _is_convex(slope: Expr, x: Symbol, cell: Bounds, domain: Domain, *, cheaply: bool = False) -> bool:
     if cheaply:
-        return -1 not in signs_of(slope.diff(x), domain.given(strictly_within(x, cell)))
-    return -1 not in calculus_signs(slope.diff(x), x, cell, domain)
+        return -1 not in signs_of(derivative(slope, x), domain.given(strictly_within(x, cell)))
+    return -1 not in calculus_signs(derivative(slope, x), x, cell, domain)
 
 
 def _without_stationary_points(formula: Expr, slope: Expr, x: Symbol, cell: Bounds, domain: Domain) -> list[Stretch]:

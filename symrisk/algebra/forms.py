@@ -46,7 +46,8 @@ def length(expr: Basic) -> float:
     if expr.is_Mul:
         roots = [factor for factor in expr.args if _is_root_of_symbol(factor) and factor.exp > 0]
         awkward = sum(factor.is_Add and (_holds_fractions(factor) or factor.has(*roots)) for factor in expr.args)
-        return sum(0.4 if factor == -1 else length(factor) for factor in expr.args) + 3 * awkward
+        ink = sum(0.4 if factor == -1 else length(factor) for factor in expr.args)
+        return ink + 3 * awkward + 1.5 * (_cancels_in_one_term(expr) or _grows_and_decays(expr))
     if expr.is_Add:
         return sum(map(length, expr.args)) + 0.8 * (len(expr.args) - 1)
     if expr.is_Pow:
@@ -117,6 +118,7 @@ class _Tidier:
         plain, restore = in_basic_powers(expr, self.domain)
         if not restore or length(expr) > _LONGEST_TO_REARRANGE:
             return
+        plain, restore = _with_decays(plain, restore)
         forms = [self._factored(plain)]
         if plain.has(Add) and len(restore) <= 6:
             groups: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
@@ -232,8 +234,11 @@ class _Tidier:
             for term in polynomial.args:
                 groups[Mul(*(f for f in Mul.make_args(term) if f.as_base_exp()[0] in kept))].append(term)
             partitions.append(list(groups.values()))
-        if len(polynomial.args) <= 4 and len(parameters) == len(symbols):  # 1 + 18θ(1 − θ)
-            partitions.append([[term for term in polynomial.args if term.is_number is side] for side in (True, False)])
+        if len(polynomial.args) <= 4 and len(parameters) == len(symbols):
+            number, varying = ([term for term in polynomial.args if term.is_number is side] for side in (True, False))
+            # 1 + 18θ(1 − θ) is a textbook's form, and 4 − w(8 − 5w) is not.
+            if len(set(generators(polynomial))) > 1 or len({abs(term.as_coeff_Mul()[0]) for term in varying}) == 1:
+                partitions.append([number, varying])
         for parts in partitions:
             if 1 < sum(map(bool, parts)) < len(polynomial.args):
                 forms.append(Add(*(self._factored(Add(*part), depth + 1, is_term=True) for part in parts)))
@@ -254,6 +259,17 @@ class _Tidier:
                 terms.append(_times(term / sums[0] ** power, scale**-power, wanted**power) if keep else term)
             expr = Add(*terms)
         return expr
+
+
+def _with_decays(plain: Expr, restore: dict[Expr, Expr]) -> tuple[Expr, dict[Expr, Expr]]:
+    """What is a polynomial in e⁻ˣ is written in that, and not as a fraction in eˣ."""
+    for name, power in restore.items():
+        if isinstance(power, sp.exp) and not power.args[0].could_extract_minus_sign():
+            constant, factors = factors_of(plain.xreplace({name: 1 / name}))
+            if factors and all(times > 0 for factor, times in factors.items() if factor.has(name)):
+                plain = Mul(constant, *(factor**times for factor, times in factors.items()))
+                restore = restore | {name: 1 / power}
+    return plain, restore
 
 
 def _times(term: Expr, scale: Expr, divisor: Expr) -> Expr:
@@ -280,7 +296,28 @@ def _with_one_index(expr: Basic) -> Basic:
 
 
 def _holds_fractions(factor: Expr) -> bool:
-    return any(not term.as_coeff_Mul(rational=True)[0].is_Integer for term in factor.args)
+    if any(not term.as_coeff_Mul(rational=True)[0].is_Integer for term in factor.args):
+        return True
+    below = [part.base for term in factor.args for part in Mul.make_args(term) if _is_reciprocal(part)]
+    return len(set(below)) < len(below)
+
+
+def _is_reciprocal(part: Expr) -> bool:
+    return _is_root_of_symbol(part) and part.exp.is_negative
+
+
+def _grows_and_decays(product: Expr) -> bool:
+    """(eˣ − 1)e⁻²ˣ does, and reads better as e⁻ˣ(1 − e⁻ˣ)."""
+    decays = any(isinstance(part, sp.exp) and part.args[0].could_extract_minus_sign() for part in product.args)
+    inner = (part for factor in product.args if factor.is_Add for part in generators(factor))
+    return decays and any(isinstance(part, sp.exp) and not part.args[0].could_extract_minus_sign() for part in inner)
+
+
+def _cancels_in_one_term(product: Expr) -> bool:
+    """(nk + 1)/k does, and reads better as n + 1/k."""
+    if len(product.args) != 2 or not _is_reciprocal(below := product.args[0]) or not (top := product.args[1]).is_Add:
+        return False
+    return len(top.args) == 2 and any(1 / below in term.as_coeff_Mul()[1].args for term in top.args if term.is_Mul)
 
 
 def _reads_backward(factor: Expr) -> bool:

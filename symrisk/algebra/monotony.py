@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 import sympy as sp
-from sympy import Add, And, Expr, S, Symbol
+from sympy import Add, And, Expr, Gt, Lt, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Bounds, by_name, linear_parts
@@ -26,6 +26,7 @@ from symrisk.algebra.polynomial_signs import (
     sum_signs,
 )
 from symrisk.algebra.powers import merge_powers
+from symrisk.algebra.rewriting import compared
 
 _MOST_DERIVATIVES = 3
 #: A proof may take this many derivatives in all, of expressions with up to this many operations.
@@ -55,7 +56,8 @@ def without(x: Symbol, domain: Domain) -> Domain:
 
 
 def strictly_within(x: Expr, span: Bounds) -> Boolean:
-    return And(span.lower.is_infinite or x > span.lower, span.upper.is_infinite or x < span.upper)
+    above = span.lower.is_infinite or compared(Gt, x, span.lower)
+    return And(above, span.upper.is_infinite or compared(Lt, x, span.upper))
 
 
 def is_smooth(expr: Expr, x: Symbol, domain: Domain) -> bool:

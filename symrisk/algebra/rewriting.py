@@ -6,7 +6,25 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from sympy import Add, Basic, Expr, Ge, Gt, Le, Lt, MatrixBase, Mul, S, Symbol, exp, log
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Float,
+    Ge,
+    Gt,
+    Integer,
+    Le,
+    Lt,
+    MatrixBase,
+    Mul,
+    Pow,
+    S,
+    Symbol,
+    exp,
+    log,
+    preorder_traversal,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import declared_bounds, line_signs
@@ -27,9 +45,19 @@ def rewritten(expr: Basic, change: Callable[[Basic], Any]) -> Basic:
         args = list(map(visit, old))
         if all(map(lambda a, b: a is b, args, old)):
             return part
-        return compared(type(part), *args) if type(part) in _SIGNS_OF else part.func(*args)
+        return _rebuilt(part, args)
 
     return visit(expr)
+
+
+def _rebuilt(part: Basic, args: list[Any]) -> Basic:
+    """``part.func(*args)``."""
+    kind = type(part)
+    if kind in _SIGNS_OF:
+        return compared(kind, *args)
+    if kind is Pow and args[1] == 2 and isinstance(args[0], Expr) and isinstance(args[1], Integer):
+        return square_of(args[0])
+    return exp_of(args[0]) if kind is exp and isinstance(args[0], Expr) else part.func(*args)
 
 
 def replaced(expr: Basic, values: Mapping[Basic, Any]) -> Basic:
@@ -39,9 +67,14 @@ def replaced(expr: Basic, values: Mapping[Basic, Any]) -> Basic:
 
 @lru_cache(maxsize=4096, typed=True)
 def compared(kind: type[Boolean], left: Any, right: Any) -> Boolean:
-    """``kind(left, right)``, for an inequality such as ``Gt``."""
+    """``kind(left, right)``, for a relation such as ``Gt``."""
     left, right = (S(side) if isinstance(side, int) else side for side in (left, right))
-    if isinstance(left, Expr) and isinstance(right, Expr) and left.is_Rational != right.is_Rational:
+    if (
+        kind in _SIGNS_OF
+        and isinstance(left, Expr)
+        and isinstance(right, Expr)
+        and left.is_Rational != right.is_Rational
+    ):
         line, number, wanted = (left, right, _SIGNS_OF[kind])
         if left.is_Rational:
             line, number, wanted = right, left, {-sign for sign in wanted}
@@ -52,6 +85,26 @@ def compared(kind: type[Boolean], left: Any, right: Any) -> Boolean:
             decided = possible <= wanted or not possible & wanted
             return S(possible <= wanted) if decided else kind(left, right, evaluate=False)
     return kind(left, right)
+
+
+def exp_of(exponent: Expr) -> Expr:
+    """``exp(exponent)``. sympy has something to evaluate only in a number, a logarithm or a multiple of i."""
+    is_plain = not exponent.is_number and all(
+        part.is_Symbol or part.is_Rational or part.is_Add or part.is_Mul or part.is_Pow
+        for part in preorder_traversal(exponent)
+    )
+    return exp(exponent, evaluate=not is_plain)
+
+
+def square_of(expr: Expr) -> Expr:
+    """``expr**2``. Of a sum of two terms, sympy would ask whether one is infinite."""
+    is_plain = (
+        expr.is_Add
+        and not expr.is_Matrix
+        and not expr.is_number
+        and not expr.has(S.Infinity, S.NegativeInfinity, S.ComplexInfinity, Float)
+    )
+    return Pow(expr, 2, evaluate=False) if is_plain else expr**2
 
 
 def derivative(expr: Expr, *variables: Expr) -> Expr:

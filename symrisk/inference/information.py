@@ -26,6 +26,7 @@ from sympy import (
 
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.outcome import diverges
+from symrisk.algebra.rewriting import derivative
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.inference.joint import Draw
 from symrisk.inference.separation import depends
@@ -255,7 +256,7 @@ def _from_table(draw: Draw, first: Symbol, second: Symbol, context: Context) -> 
 
 def _from_density(draw: Draw, logarithm: Expr, shown: Step, first: Symbol, second: Symbol, context: Context) -> Step:
     if any(depends(part, (first, second)) for part in logarithm.atoms(Abs, Max, Min)):
-        left, right = logarithm.diff(first), logarithm.diff(second)
+        left, right = derivative(logarithm, first), derivative(logarithm, second)
         reason = say("The density has a kink, so the scores are multiplied rather than differentiated again:")
         scores = partial(r"\log f", first), partial(r"\log f", second)
         definition, integrand = Expectation(Held(scores[0]) ** 2 if first == second else Factors(*scores)), left * right
@@ -263,7 +264,7 @@ def _from_density(draw: Draw, logarithm: Expr, shown: Step, first: Symbol, secon
         integrand = Mul(*(1 if _is_squared_sign(factor) else factor for factor in Mul.make_args(integrand)))
     else:
         reason = say("Differentiating twice and taking the expectation,")
-        definition, integrand = -Expectation(partial(r"\log f", first, second)), -logarithm.diff(first).diff(second)
+        definition, integrand = -Expectation(partial(r"\log f", first, second)), -derivative(logarithm, first, second)
     x = context.fresh("x y u", draw.index)
     integrand = Add(*(context.tidy(term) for term in Add.make_args(substitute(integrand, {draw.x: x}))))
     if not integrand.has(x):
@@ -281,7 +282,7 @@ def _from_density(draw: Draw, logarithm: Expr, shown: Step, first: Symbol, secon
 
 
 def _means_cited(draw: Draw, integrand: Expr, x: Symbol, context: Context) -> tuple[Step, ...]:
-    is_linear = not integrand.diff(x).has(x)
+    is_linear = not derivative(integrand, x).has(x)
     return (expect_under(draw.family, x, x, context, draw.shown),) if is_linear else ()
 
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 from sympy import Abs, Add, And, Basic, Eq, Expr, Integral, Lambda, Max, Piecewise, S, Sum, Symbol, exp, log
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.rewriting import square_of
 from symrisk.errors import ModelError
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Family, as_family
@@ -67,7 +68,7 @@ class SquaredLoss(Loss):
 
     def __call__(self, theta: Expr, action: Expr) -> Expr:
         error = action - theta
-        return (error.T * error)[0, 0] if error.is_Matrix else error**2
+        return (error.T * error)[0, 0] if error.is_Matrix else square_of(error)
 
 
 class AbsoluteLoss(Loss):

@@ -8,7 +8,7 @@ from functools import lru_cache
 from sympy import And, Basic, Dummy, Expr, Ge, Indexed, Mul, Ne, Pow, Product, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.bounds import Bounds, by_name, linear_parts, margins
+from symrisk.algebra.bounds import Bounds, by_name, declares, linear_parts, margins
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.rewriting import compared, derivative, replaced
@@ -103,13 +103,13 @@ def _counts_from_one(index: Symbol, problem: Problem) -> bool:
 
 def _typed(symbol: Symbol, integer: bool, bounds: Bounds) -> Symbol:
     facts = {"integer": True} if integer or symbol.is_integer else {"real": True}
-    if symbol.is_positive or bounds.lower.is_positive or (bounds.lower == 0 and bounds.lower_open):
+    if declares(symbol, "positive") or bounds.lower.is_positive or (bounds.lower == 0 and bounds.lower_open):
         facts["positive"] = True
-    elif symbol.is_negative or bounds.upper.is_negative or (bounds.upper == 0 and bounds.upper_open):
+    elif declares(symbol, "negative") or bounds.upper.is_negative or (bounds.upper == 0 and bounds.upper_open):
         facts["negative"] = True
-    elif symbol.is_nonnegative or bounds.lower == 0:
+    elif declares(symbol, "nonnegative") or bounds.lower == 0:
         facts["nonnegative"] = True
-    facts |= {fact: True for fact in ("even", "odd", "nonzero", "nonpositive") if getattr(symbol, f"is_{fact}")}
+    facts |= {fact: True for fact in ("even", "odd", "nonzero", "nonpositive") if declares(symbol, fact)}
     if symbol.is_real is False or (integer and symbol.is_integer is False):
         raise ModelError(
             f"The symbol {symbol} was created with assumptions that the model contradicts. Create it without any."

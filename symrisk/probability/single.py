@@ -6,6 +6,7 @@ from sympy import Basic, Expr, Piecewise, Pow, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.outcome import diverges
+from symrisk.algebra.rewriting import derivative
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Family
 from symrisk.probability.context import Context
@@ -55,7 +56,7 @@ def variance_under(
             return Step(subject, S.Infinity, say("As the mean is infinite,"), uses=(mean,))
         square = expect_under(family, g**2, x, context, shown, *given)
         step = variance_from_moments(subject, mean, square, context)
-        if not (mean.brief and square.brief and g.is_polynomial(x) and not g.diff(x).has(x)):
+        if not (mean.brief and square.brief and g.is_polynomial(x) and not derivative(g, x).has(x)):
             return step
         finite_if: Boolean = context.tidy_condition(step.all_finite_if)
         return step.but(reason=square.reason, through=(), uses=(), brief=True, finite_if=finite_if)

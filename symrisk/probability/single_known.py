@@ -8,6 +8,7 @@ from sympy import Add, Basic, Dummy, Expr, I, Ne, S, Symbol, cos, cosh, exp, exp
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.rewriting import derivative
 from symrisk.errors import UndefinedError
 from symrisk.model.families import Family
 from symrisk.probability.context import Context
@@ -78,7 +79,7 @@ def from_generating_function(family: Family, g: Expr, x: Symbol, subject: Basic,
         point = base * exp(rate) if family.is_discrete else rate
         formula = known.value
         for _ in range(power):
-            formula = formula.diff(free) * (free if family.is_discrete else 1)
+            formula = derivative(formula, free) * (free if family.is_discrete else 1)
         terms.append(coefficient * formula.xreplace({free: point}))
         if (condition := context.tidy_condition(known.finite_if.xreplace({free: point}))) is not S.true:
             limited[point] = condition, coefficient

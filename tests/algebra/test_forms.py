@@ -24,6 +24,10 @@ DOMAIN = Domain([p <= 1])
         (digamma(n + 1) - digamma(n), 1 / n),
         (log(n * a) - log(a), log(n)),
         (gamma(n + 1) / gamma(n) - n, 0),
+        (gamma((n * a + 1) / a), gamma(n + 1 / a)),
+        (n * (2 / a**2 + 3 / a + 1), n * (a + 1) * (a + 2) / a**2),
+        (b * (5 * a**2 - 8 * a + 4), b * (5 * a**2 - 8 * a + 4)),
+        ((exp(a) - 1) * exp(-2 * a), exp(-a) * (1 - exp(-a))),
     ],
 )
 def test_textbook_forms(untidy, textbook):

@@ -15,7 +15,6 @@ from sympy import (
     atan,
     betainc_regularized,
     erfc,
-    exp,
     gamma,
     log,
     lowergamma,
@@ -27,6 +26,7 @@ from sympy import (
 )
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.rewriting import exp_of
 from symrisk.errors import ModelError
 from symrisk.model.families.base import POSITIVE, SHAPE, ContinuousFamily, Parameter
 from symrisk.model.families.conventions import WithRate, WithSpread, keyword_only
@@ -49,7 +49,7 @@ class Normal(WithSpread):
         return cls._spelled([mu], ambiguous, [mu], sd=sd, var=var)
 
     def formula(self, x: Expr) -> Expr:
-        return exp(-((x - self.mu) ** 2) / (2 * self.var)) / (sqrt(2 * pi) * self.sd)
+        return exp_of(-((x - self.mu) ** 2) / (2 * self.var)) / (sqrt(2 * pi) * self.sd)
 
     def cdf_formula(self, x: Expr) -> Expr:
         return _standard_normal_cdf((x - self.mu) / self.sd)
@@ -65,7 +65,7 @@ class LogNormal(WithSpread):
         return cls._spelled([mu], ambiguous, [mu], sd=sd, var=var)
 
     def formula(self, x: Expr) -> Expr:
-        return exp(-((log(x) - self.mu) ** 2) / (2 * self.var)) / (sqrt(2 * pi) * self.sd * x)
+        return exp_of(-((log(x) - self.mu) ** 2) / (2 * self.var)) / (sqrt(2 * pi) * self.sd * x)
 
     def cdf_formula(self, x: Expr) -> Expr:
         return _standard_normal_cdf((log(x) - self.mu) / self.sd)
@@ -133,10 +133,10 @@ class Exponential(WithRate):
         return Interval(self.loc, oo)
 
     def formula(self, x: Expr) -> Expr:
-        return self.rate * exp(-self.rate * (x - self.loc))
+        return self.rate * exp_of(-self.rate * (x - self.loc))
 
     def cdf_formula(self, x: Expr) -> Expr:
-        return 1 - exp(-self.rate * (x - self.loc))
+        return 1 - exp_of(-self.rate * (x - self.loc))
 
     def spelling(self) -> Sequence[tuple[str | None, Basic]]:
         return [(self.convention, self.args[-2]), *([("loc", self.loc)] if self.loc != 0 else [])]
@@ -153,7 +153,7 @@ class Gamma(WithRate):
 
     def formula(self, x: Expr) -> Expr:
         scaling = self.rate**self.shape if self.convention == "rate" else self.scale**-self.shape
-        return scaling * x ** (self.shape - 1) * exp(-self.rate * x) / gamma(self.shape)
+        return scaling * x ** (self.shape - 1) * exp_of(-self.rate * x) / gamma(self.shape)
 
     def cdf_formula(self, x: Expr) -> Expr:
         return lowergamma(self.shape, self.rate * x) / gamma(self.shape)
@@ -181,7 +181,7 @@ class InverseGamma(ContinuousFamily):
         return cls._of(shape, scale)
 
     def formula(self, x: Expr) -> Expr:
-        return self.scale**self.shape * x ** (-self.shape - 1) * exp(-self.scale / x) / gamma(self.shape)
+        return self.scale**self.shape * x ** (-self.shape - 1) * exp_of(-self.scale / x) / gamma(self.shape)
 
     def cdf_formula(self, x: Expr) -> Expr:
         return uppergamma(self.shape, self.scale / x) / gamma(self.shape)
@@ -200,7 +200,7 @@ class ChiSquared(ContinuousFamily):
         return cls._of(df)
 
     def formula(self, x: Expr) -> Expr:
-        return x ** (self.df / 2 - 1) * exp(-x / 2) / (2 ** (self.df / 2) * gamma(self.df / 2))
+        return x ** (self.df / 2 - 1) * exp_of(-x / 2) / (2 ** (self.df / 2) * gamma(self.df / 2))
 
     def cdf_formula(self, x: Expr) -> Expr:
         return lowergamma(self.df / 2, x / 2) / gamma(self.df / 2)
@@ -276,10 +276,10 @@ class Weibull(ContinuousFamily):
 
     def formula(self, x: Expr) -> Expr:
         shape, scale = self.args
-        return shape * x ** (shape - 1) * exp(-((x / scale) ** shape)) / scale**shape
+        return shape * x ** (shape - 1) * exp_of(-((x / scale) ** shape)) / scale**shape
 
     def cdf_formula(self, x: Expr) -> Expr:
-        return 1 - exp(-((x / self.scale) ** self.shape))
+        return 1 - exp_of(-((x / self.scale) ** self.shape))
 
     def spelling(self) -> Sequence[tuple[str | None, Basic]]:
         return [("shape", self.shape), ("scale", self.scale)]
@@ -295,10 +295,10 @@ class Rayleigh(ContinuousFamily):
         return cls._of(scale)
 
     def formula(self, x: Expr) -> Expr:
-        return x * exp(-(x**2) / (2 * self.scale**2)) / self.scale**2
+        return x * exp_of(-(x**2) / (2 * self.scale**2)) / self.scale**2
 
     def cdf_formula(self, x: Expr) -> Expr:
-        return 1 - exp(-(x**2) / (2 * self.scale**2))
+        return 1 - exp_of(-(x**2) / (2 * self.scale**2))
 
 
 class Laplace(ContinuousFamily):
@@ -312,11 +312,11 @@ class Laplace(ContinuousFamily):
         return cls._of(loc, scale)
 
     def formula(self, x: Expr) -> Expr:
-        return exp(-Abs(x - self.loc) / self.scale) / (2 * self.scale)
+        return exp_of(-Abs(x - self.loc) / self.scale) / (2 * self.scale)
 
     def cdf_formula(self, x: Expr) -> Expr:
         z = (x - self.loc) / self.scale
-        return Piecewise((exp(z) / 2, x < self.loc), (1 - exp(-z) / 2, True))
+        return Piecewise((exp_of(z) / 2, x < self.loc), (1 - exp_of(-z) / 2, True))
 
 
 class Cauchy(ContinuousFamily):
@@ -347,11 +347,11 @@ class Logistic(ContinuousFamily):
         return cls._of(loc, scale)
 
     def formula(self, x: Expr) -> Expr:
-        odds = exp(-(x - self.loc) / self.scale)
+        odds = exp_of(-(x - self.loc) / self.scale)
         return odds / (self.scale * (1 + odds) ** 2)
 
     def cdf_formula(self, x: Expr) -> Expr:
-        return 1 / (1 + exp(-(x - self.loc) / self.scale))
+        return 1 / (1 + exp_of(-(x - self.loc) / self.scale))
 
 
 class InverseGaussian(ContinuousFamily):
@@ -366,10 +366,10 @@ class InverseGaussian(ContinuousFamily):
 
     def formula(self, x: Expr) -> Expr:
         mean, shape = self.args
-        return sqrt(shape / (2 * pi)) * x ** S(-3 * S.Half) * exp(-shape * (x - mean) ** 2 / (2 * mean**2 * x))
+        return sqrt(shape / (2 * pi)) * x ** S(-3 * S.Half) * exp_of(-shape * (x - mean) ** 2 / (2 * mean**2 * x))
 
     def cdf_formula(self, x: Expr) -> Expr:
         mean, shape = self.args
         root = sqrt(shape / x)
-        reflected = exp(2 * shape / mean) * _standard_normal_cdf(-root * (x / mean + 1))
+        reflected = exp_of(2 * shape / mean) * _standard_normal_cdf(-root * (x / mean + 1))
         return _standard_normal_cdf(root * (x / mean - 1)) + reflected

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sympy import Abs, And, Expr, S, exp, re
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.rewriting import exp_of
 from symrisk.model import families as f
 
 
@@ -31,12 +32,12 @@ def probability_generating(family: f.Family, s: Expr) -> Generated | None:
 
 @moment_generating.register
 def _normal(law: f.Normal, t: Expr) -> Generated:
-    return Generated(exp(law.mu * t + law.var * t**2 / 2))
+    return Generated(exp_of(law.mu * t + law.var * t**2 / 2))
 
 
 @moment_generating.register
 def _exponential(law: f.Exponential, t: Expr) -> Generated:
-    return Generated(exp(law.loc * t) / (1 - law.scale * t), re(t) < law.rate)
+    return Generated(exp_of(law.loc * t) / (1 - law.scale * t), re(t) < law.rate)
 
 
 @moment_generating.register
@@ -66,7 +67,7 @@ def _binomial(law: f.Binomial, s: Expr) -> Generated:
 
 @probability_generating.register
 def _poisson(law: f.Poisson, s: Expr) -> Generated:
-    return Generated(exp(law.lam * (s - 1)))
+    return Generated(exp_of(law.lam * (s - 1)))
 
 
 @probability_generating.register
