@@ -6,6 +6,7 @@ from sympy import Expr, Piecewise, S
 
 from symrisk.decision.risk import loss_of
 from symrisk.decision.worst_case import max_risk
+from symrisk.model.sealing import sealed
 from symrisk.probability.context import Context
 from symrisk.probability.events import probability
 from symrisk.probability.expectation import expectation
@@ -55,6 +56,6 @@ def coverage(lower: Expr, upper: Expr, context: Context) -> Step:
 def expected_length(lower: Expr, upper: Expr, context: Context) -> Step:
     length = context.tidy(upper - lower)
     if not context.knowing_data(length).domain.is_nonnegative(length):
-        length = Piecewise((length, length > 0), (0, True))  # an interval whose ends cross is empty
+        length = Piecewise((length, sealed(length) > 0), (0, True))  # an interval whose ends cross is empty
     mean = expectation(length, context)
     return mean.but(uses=(Step(None, length, say("The length of the interval is {}.", length)), *mean.uses))

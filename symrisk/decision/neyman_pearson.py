@@ -14,6 +14,8 @@ from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import remodel, substitute
 from symrisk.model.data import Sample, index_for
 from symrisk.model.families import Family
+from symrisk.model.families.base import CountFamily
+from symrisk.model.sealing import sealed
 from symrisk.model.sets import between
 from symrisk.probability.chances import probability_under
 from symrisk.probability.context import Context
@@ -66,7 +68,10 @@ def neyman_pearson(context: Context) -> Step:
     if not family.is_discrete:
         raise NoClosedForm(f"The null law of {statistic} has both atoms and a density, and no threshold was found.")
     chance = _randomisation(family, threshold, direction, level, found, context)
-    test = Piecewise((1, rejects), (chance.value, Eq(statistic, threshold)), (0, True))
+    test = Piecewise((1, sealed(rejects)), (chance.value, Eq(sealed(statistic), threshold)), (0, True))
+    if statistic.is_Piecewise and (outcomes := sources[0].family.xreplace(null).support).is_FiniteSet:
+        *cases, (last, _) = ((substitute(test, {sources[0]: at}), Eq(sources[0], at)) for at in outcomes.args)
+        test = Piecewise(*cases, (last, True))
     return Step(None, test, say("The test rejects with probability"), uses=(chance,), extras=extras)
 
 
@@ -75,6 +80,9 @@ def _ordering(source: Any, null: Hypothesis, alternative: Hypothesis, context: C
     is_sample = isinstance(source, Sample)
     family = source.family_of(index) if is_sample else source.family
     first, second = family.xreplace(null), family.xreplace(alternative)
+    is_table = all(piece.kind == "point" for law in (first, second) for piece in law.pieces(x))
+    if is_table and not isinstance(family, CountFamily):
+        return _by_table(source, first, second, x, context)
     inside = context.given(
         *(between(x, law.ends[0], law.ends[1], law.is_continuous, law.is_continuous) for law in (first, second))
     )
@@ -98,6 +106,20 @@ def _ordering(source: Any, null: Hypothesis, alternative: Hypothesis, context: C
     remark = say(f"so the likelihood ratio {'increases' if direction > 0 else 'decreases'} with {{}}.", statistic)
     reason = say("With $f_0$ and $f_1$ the densities of one draw under the two hypotheses,")
     return Ordering(statistic, direction, Step(subject, Terms(Factors(slope, term), constant), reason, remark=remark))
+
+
+def _by_table(source: Any, first: Family, second: Family, x: Symbol, context: Context) -> Ordering:
+    """For one draw from a table of probabilities the statistic is the likelihood ratio itself."""
+    if isinstance(source, Sample):
+        raise NoClosedForm("From a table of probabilities the most powerful test is derived for one Observation only.")
+    null, alternative = ({one.lower: one.weight for one in law.pieces(x)} for law in (first, second))
+    if not set(alternative) <= set(null) or not all(map(context.domain.is_positive, null.values())):
+        raise NoClosedForm("Some value is impossible under the null hypothesis. Reject there, and test on the rest.")
+    ratios = ((context.tidy(alternative.get(at, S.Zero) / mass), Eq(source, at)) for at, mass in null.items())
+    *cases, (last, _) = ratios
+    ratio = Piecewise(*cases, (last, True))
+    reason = say("With $f_0$ and $f_1$ the probabilities under the two hypotheses, the likelihood ratio is")
+    return Ordering(ratio, 1, Step(Label(r"\frac{f_1(#1)}{f_0(#1)}", source), ratio, reason))
 
 
 def _separated(log_ratio: Expr, x: Symbol, context: Context) -> tuple[Expr, Expr, Expr]:

@@ -26,6 +26,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.rewriting import compared
 from symrisk.errors import ModelError
+from symrisk.model.sealing import sealed
 
 
 def integer_range(lower: Expr, upper: Expr) -> Set:
@@ -65,7 +66,7 @@ def membership(x: Expr, points: Set, *, whole: bool = False) -> Boolean:
 
 
 def indicator(condition: Boolean) -> Expr:
-    return Piecewise((1, condition), (0, True))
+    return Piecewise((1, sealed(S(condition))), (0, True))
 
 
 def between(x: Expr, lower: Expr, upper: Expr, lower_open: bool = False, upper_open: bool = False) -> Boolean:

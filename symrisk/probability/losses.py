@@ -13,6 +13,7 @@ from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Family
 from symrisk.model.losses import TRUTH, KLLoss, SquaredLoss
+from symrisk.model.sealing import sealed
 from symrisk.probability.context import Context
 from symrisk.probability.single import expect_under, support_facts
 from symrisk.steps import Label, Step, say
@@ -30,6 +31,8 @@ def loss_formula(context: Context) -> Lambda:
 def loss_of(estimator: Expr, context: Context) -> Expr:
     """The loss incurred, as an expression in the data and the parameters."""
     loss, target = context.problem.loss or SquaredLoss(), context.problem.target
+    if estimator.has(Piecewise) and loss_formula(context).has(Piecewise):
+        estimator = sealed(estimator)
     if not isinstance(loss, KLLoss):
         return loss(target, estimator)
     formula = loss_formula(context)

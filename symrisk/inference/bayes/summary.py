@@ -7,17 +7,11 @@ from functools import partial
 from typing import Any
 
 from sympy import (
-    And,
     Basic,
     Dummy,
     Eq,
     Expr,
-    Heaviside,
     Indexed,
-    KroneckerDelta,
-    Mul,
-    Ne,
-    Or,
     Piecewise,
     Product,
     S,
@@ -29,11 +23,11 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.logic import conjuncts
-from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import Datum, has_data, substitute
 from symrisk.model.data import Observation, OrderStatistic, Sample, SampleMean, index_for
 from symrisk.model.families.base import VARIABLE
 from symrisk.model.problem import map_leaves
+from symrisk.model.sealing import sealed
 from symrisk.probability.context import Context
 from symrisk.steps import Step
 
@@ -143,35 +137,12 @@ def _put_back(expr: Basic, meanings: dict[Symbol, Expr]) -> Basic:
     counts = {symbol for symbol, total in meanings.items() if isinstance(total, Sum | Product) and total.has(Piecewise)}
 
     def with_safe_conditions(cases: Piecewise) -> Expr:
-        safe = {
-            symbol: _without_cases(meanings[symbol]) for _, test in cases.args for symbol in test.free_symbols & counts
-        }
+        safe = {symbol: sealed(meanings[symbol]) for _, test in cases.args for symbol in test.free_symbols & counts}
         return Piecewise(*((value, test.xreplace(safe)) for value, test in cases.args)) if safe else cases
 
     if counts:
         expr = expr.replace(lambda part: isinstance(part, Piecewise), with_safe_conditions)
     return expr.xreplace(meanings)
-
-
-def _without_cases(total: Expr) -> Expr:
-    def as_sum(cases: Piecewise) -> Expr:
-        found = S.Zero
-        for value, test in reversed(cases.args):
-            if not value.is_polynomial(*value.atoms(Indexed)):
-                raise NoClosedForm(f"A rule that branches on {total} cannot be written down. Use .numeric({{...}}).")
-            found = _as_number(test) * value + (1 - _as_number(test)) * found
-        return found
-
-    return total.replace(lambda part: isinstance(part, Piecewise), as_sum)
-
-
-def _as_number(test: Boolean) -> Expr:
-    if isinstance(test, And | Or):
-        parts = [_as_number(part) for part in test.args]
-        return Mul(*parts) if isinstance(test, And) else 1 - Mul(*(1 - part for part in parts))
-    if isinstance(test, Eq | Ne):
-        return KroneckerDelta(*test.args) if isinstance(test, Eq) else 1 - KroneckerDelta(*test.args)
-    return S.One if test is S.true else Heaviside(test.gts - test.lts, int(test.rel_op in ("<=", ">=")))
 
 
 def _in_fewer_statistics(found: list[Expr]) -> dict[Expr, Expr]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Add, Basic, Dummy, Expr, Indexed, Product, S, Sum, exp, expand, log
+from sympy import Add, Basic, Dummy, Eq, Expr, Indexed, KroneckerDelta, Product, S, Sum, exp, expand, log
 
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.powers import split_logs
@@ -74,6 +74,7 @@ class Reading:
         if any(part != own and index in part.free_symbols for part in leaves(leaf.function)):
             raise NotSums
         term = substitute(with_leaves(self._read(leaf.function), {own: self.x}), {index: self.index})
+        term = term.replace(KroneckerDelta, lambda first, second: indicator(Eq(second, first)))
         if isinstance(leaf, Sum):
             return self._summed(term, first, last)
         inside = self._context.domain.given(*support_facts(self.law, self.x))
