@@ -12,8 +12,9 @@ from symrisk.model.sets import indicator
 from symrisk.probability.branching import by_order_of_ranks, by_parameter_cases, by_parity
 from symrisk.probability.chances import probability_under
 from symrisk.probability.context import Context
+from symrisk.probability.discrete_extremes import of_discrete_extremes
 from symrisk.probability.invariance import is_never_zero
-from symrisk.probability.iterated import by_joint_density, iterated_mean, of_discrete_extremes
+from symrisk.probability.iterated import by_joint_density, iterated_mean
 from symrisk.probability.order_events import of_order_statistics
 from symrisk.probability.ranks import by_ranks
 from symrisk.probability.sampling.ranked_sums import ranked_sums

@@ -20,8 +20,10 @@ from symrisk.probability.decomposition import (
     of_product_over_draws,
     with_infinite_values,
 )
+from symrisk.probability.discrete_extremes import of_discrete_extremes
+from symrisk.probability.heavy_tails import of_cauchy_order_statistic
 from symrisk.probability.invariance import by_basu, by_exchange, by_reflection, with_normal_mean
-from symrisk.probability.iterated import by_joint_density, iterated_mean, of_discrete_extremes
+from symrisk.probability.iterated import by_joint_density, iterated_mean
 from symrisk.probability.laws import law_of
 from symrisk.probability.moments import polynomial_covariance, polynomial_expectation
 from symrisk.probability.order_moments import (
@@ -124,6 +126,7 @@ def _by_cases(statistic: Expr, context: Context) -> Step | None:
 def _of_one_order_statistic(statistic: Expr, context: Context) -> Step | None:
     defined = with_medians_defined(statistic)
     step = of_normal_order_statistic(defined, context) or by_tail_sums(defined, context)
+    step = step or of_cauchy_order_statistic(defined, context)
     return step and restated(step, Expectation(statistic))
 
 

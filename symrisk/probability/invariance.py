@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Abs, Add, Dummy, Expr, Indexed, Max, Min, Mul, Pow, Product, S, Sum, Symbol, exp, expand, log
+from sympy import Abs, Add, Dummy, Expr, Indexed, Max, Min, Mul, Pow, Product, S, Sum, Symbol, ceiling, exp, expand, log
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
@@ -47,17 +47,26 @@ def by_exchange(statistic: Expr, mean: Derive, context: Context) -> Step | None:
 
 
 def by_reflection(statistic: Expr, context: Context) -> Step | None:
-    """Under a symmetric law with a mean, the median has the centre for its mean."""
+    """Under a symmetric law, the median has the centre for its mean, if it has a mean."""
     (leaf, *others), x = leaves(statistic), Dummy(real=True)
     if others or not isinstance(leaf, Median) or _only_sample(leaf) is None:
         return None
     law, line = leaf.source.family, linear_parts(with_leaves(statistic, {leaf: x}), x)
-    if line is None or not law.is_continuous or (first := known_moment(law, 1)) is None or first[::2] != (0, S.true):
+    if line is None or not law.is_continuous or (first := known_moment(law, 1)) is None:
         return None
-    if context.tidy(law.formula(first.about + x) - law.formula(first.about - x)) != 0:
+    # The median is far out only if half of the draws are, so its tails are those of one draw to that power.
+    tail = S.One if isinstance(law, f.Cauchy) else law.df if isinstance(law, f.StudentT) else None
+    if tail is None and first[::2] != (0, S.true):
         return None
-    reason = say("The law is symmetric about {}, and so is that of the median:", first.about)
-    return Step(Expectation(statistic), context.tidy(line[0] * first.about + line[1]), reason)
+    n = leaf.source.size
+    exists = context.tidy_condition(S.true if tail is None else n >= 3 if tail == 1 else tail * ceiling(n / 2) > 1)
+    if exists is S.false or context.tidy(law.formula(first.about + x) - law.formula(first.about - x)) != 0:
+        return None
+    reason = say("The law is symmetric about {}, and so is that of the median", first.about)
+    if tail is not None:
+        reason += say(", whose tails are lighter: it is far out only if half of the draws are")
+    value = context.tidy(line[0] * first.about + line[1])
+    return Step(Expectation(statistic), value, reason + say(". So" if tail is not None else ":"), finite_if=exists)
 
 
 def by_basu(statistic: Expr, mean: Derive, context: Context) -> Step | None:

@@ -12,7 +12,6 @@ from sympy import (
     Basic,
     Eq,
     Expr,
-    Gt,
     Integral,
     Lt,
     Mul,
@@ -27,15 +26,17 @@ from sympy import (
     factorial,
     log,
     lowergamma,
+    piecewise_fold,
     tan,
     uppergamma,
 )
 
+from symrisk.algebra.outcome import diverges
 from symrisk.algebra.segments import has_kinks
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import sources_of, substitute
-from symrisk.model.data import OrderStatistic, Sample
-from symrisk.model.families import Family, Piece
+from symrisk.model.data import OrderStatistic
+from symrisk.model.families import Bernoulli, Family, Piece
 from symrisk.model.families.base import CountFamily
 from symrisk.model.sets import between
 from symrisk.probability.chances import has_closed_cdf
@@ -45,8 +46,8 @@ from symrisk.probability.sampling.order import by_rank, cdf_of
 from symrisk.probability.sampling.variables import leaves, with_leaves
 from symrisk.probability.single import expect_under, support_facts
 from symrisk.probability.single_density import total_over
-from symrisk.probability.working import restated
-from symrisk.steps import Expectation, Label, Step, Text, say
+from symrisk.probability.working import combined, restated
+from symrisk.steps import Expectation, Factors, Label, Step, Terms, Text, say
 
 #: More variables than this are not integrated one by one.
 _MOST_VARIABLES = 4
@@ -70,6 +71,8 @@ def iterated_mean(statistic: Expr, laws: dict[Expr, Family], context: Context) -
         variables.append(_Variable(leaf, x, law))
     g = with_leaves(statistic, {one.shown: one.x for one in variables})
     _require_defined(statistic, g, variables)
+    if step := _value_by_value(statistic, g, variables, context):
+        return step
     is_hard = has_kinks(g, variables[0].x) and not all(_is_elementary(one.law, context) for one in variables)
     # A finite sum always has a closed form, so it goes last.
     variables.sort(key=lambda one: one.law.is_discrete and not any(end.is_infinite for end in one.law.ends))
@@ -92,6 +95,30 @@ def _require_defined(statistic: Expr, g: Expr, variables: list[_Variable]) -> No
             f"{statistic} is 0/0 for some data that have positive probability. "
             "Say with Piecewise what it is for those data."
         )
+
+
+def _value_by_value(statistic: Expr, g: Expr, variables: list[_Variable], context: Context) -> Step | None:
+    """Of two variables, one is a single trial: its two values are put in, where a letter for them would need cases."""
+    trials = [one for one in variables if isinstance(one.law, Bernoulli)]
+    if len(variables) != 2 or len(trials) != 1 or not has_kinks(g, trials[0].x):
+        return None
+    (trial,), (other,) = trials, (one for one in variables if one not in trials)
+    terms = []
+    for at, mass in ((S.Zero, 1 - trial.law.p), (S.One, trial.law.p)):
+        there = piecewise_fold(substitute(g, {trial.x: at}))
+        if there.has(S.NaN, S.ComplexInfinity):
+            return None
+        step = expect_under(other.law, there, other.x, context, other.shown, last_resort=False)
+        if diverges(step.value) or step.conditions is not S.true:
+            return None
+        terms.append((mass, step.but(subject=Expectation(statistic, Eq(trial.shown, at)), brief=False)))
+    return Step(
+        Expectation(statistic),
+        combined(Add(*(mass * step.value for mass, step in terms)), context),
+        say("Averaging over the two values of {},", trial.shown),
+        (Terms(*(Factors(mass, step.subject) for mass, step in terms)),),
+        tuple(step for _, step in terms),
+    )
 
 
 def _in_order(g: Expr, order: Sequence[_Variable], context: Context) -> Step:
@@ -158,41 +185,6 @@ def _written(g: Expr, variables: list[_Variable]) -> Basic:
         term = Integral(term, *limits["interval"]) if limits["interval"] else term
         total += Sum(term, *limits["integers"]) if limits["integers"] else term
     return total
-
-
-def of_discrete_extremes(statistic: Expr, context: Context) -> Step | None:
-    """E[statistic] for a function of the least and the greatest of some counts."""
-    sample, *others = sources_of(statistic)
-    if (
-        others
-        or not isinstance(sample, Sample)
-        or not sample.is_iid
-        or not isinstance(law := sample.family, CountFamily)
-    ):
-        return None
-    if sample.size == 1 or set(leaves(statistic)) != {sample.min(), sample.max()}:
-        return None
-    u = context.fresh("j u", statistic, integer=True)
-    v = context.fresh("k v", statistic, u, integer=True)
-    cdf, (first, last), n = cdf_of(law, context), law.ends, sample.size
-    corners = ((-1) ** (a + b) * context.tidy(cdf.at(v - b) - cdf.at(u - 1 + a)) ** n for a in (0, 1) for b in (0, 1))
-    mass, g = Add(*corners), with_leaves(statistic, {sample.min(): u, sample.max(): v})
-    reason = say(
-        "By inclusion and exclusion the least draw is {} and the greatest is {} with probability {}. Summing over {},",
-        u,
-        Gt(v, u),
-        mass,
-        u,
-    )
-    inner = total_over(
-        [Piece("integers", first, v - 1, mass)], g, u, Label("h(#1)", v), context.given(between(v, first, last))
-    )
-    if inner.conditions is not S.true or inner.value.has(S.Infinity, S.NegativeInfinity):
-        return None
-    whole = inner.value + substitute(g, {u: v}) * law.formula(v) ** n
-    outer = total_over([Piece("integers", first, last, S.One)], whole, v, Expectation(statistic), context)
-    uses = (inner.but(reason=reason, trusted=cdf.trusted),)
-    return outer.but(reason=say("Adding the case that all draws equal {}, and summing over {},", v, v), uses=uses)
 
 
 def by_joint_density(statistic: Expr, context: Context) -> Step | None:

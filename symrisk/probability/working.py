@@ -14,7 +14,7 @@ from symrisk.algebra.outcome import Outcome, diverges
 from symrisk.algebra.segments import joined
 from symrisk.errors import NoClosedForm
 from symrisk.probability.context import Context
-from symrisk.steps import Step
+from symrisk.steps import Step, say
 
 Rule = Callable[[Basic, Context], Step | None]
 
@@ -73,6 +73,12 @@ def over_cases(cases: list[tuple[Boolean, Outcome]], context: Context) -> Outcom
         context.tidy_condition(And(*(Or(~case, outcome.requires) for case, outcome in cases))),
         all(outcome.trusted for _, outcome in cases),
     )
+
+
+def in_case(case: Boolean, step: Step) -> Step:
+    """The working of one case, after the sentence that opens it. Its conditions are left to the whole."""
+    step = step.without_conditions()
+    return step.but(uses=(Step(None, S.true, say("Suppose that {}.", case)), *step.uses))
 
 
 def scaled_infinity(infinity: Expr | None, factor: Expr, domain: Domain) -> Expr | None:

@@ -132,7 +132,9 @@ def _by_inverting(terms: dict[Expr, Expr], span: Span) -> Crossings | None:
     if not (span.signs(part) <= {0, 1} and span.signs(other) == {1}):
         return None
     if (height := sign_of(level, domain)) <= 0:
-        return direction if height or span.signs(part) == {1} else direction.times(crossings(part, span))
+        if height or span.signs(part) == {1}:
+            return direction
+        return None if (scale, constant) == (1, 0) else direction.times(crossings(part, span))
     if other == 1 and part.is_Pow and not part.exp.has(span.x) and span.signs(part.base) <= {0, 1}:
         inner = crossings(part.base - power(level, 1 / part.exp, domain), span)
         return direction.times(inner).times(Crossings(sign_of(part.exp, domain)))

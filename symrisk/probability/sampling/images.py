@@ -109,6 +109,8 @@ def _image(law: Family, g: Expr, x: Symbol, context: Context) -> Family | None:
             return with_masses(moved, x, pieces[0].lower + offset, pieces[0].upper + offset, context)
         is_signed = context.domain.is_positive(-slope if slope.could_extract_minus_sign() else slope)
         return Lattice._from_args(law, slope, offset) if is_signed else None
+    if line and len(pieces) == 1 and pieces[0].kind == "interval" and context.domain.signs(line[0]) >= {-1, 1}:
+        return _of_either_sign(pieces[0], x, *line)
     y = context.fresh("y t u", g, law, x)
     try:
         cases = in_cases(lambda domain: _parts(pieces, g, x, y, domain), context.domain)
@@ -124,6 +126,14 @@ def _image(law: Family, g: Expr, x: Symbol, context: Context) -> Family | None:
     tidied = [Segment(a, b, _tidy_between(value / rest, y, a, b, context)) for a, b, value in densities]
     continuous = with_density(tidied, y, context)
     return f.Mixture({**masses, continuous: rest}) if masses else continuous
+
+
+def _of_either_sign(piece: Piece, x: Symbol, slope: Expr, offset: Expr) -> Family:
+    """The law of a line in x whose slope has no known sign, so that the density must say where it is positive."""
+    back = (VARIABLE - offset) / slope
+    inside = between(back, piece.lower, piece.upper, True, True)
+    density = Piecewise((substitute(piece.weight, {x: back}) / Abs(slope), inside), (0, True))
+    return f.Continuous._from_args(density, S.Reals)
 
 
 def _tidy_between(density: Expr, y: Symbol, lower: Expr, upper: Expr, context: Context) -> Expr:
