@@ -27,6 +27,7 @@ from symrisk.model.atoms import has_data, remodel
 from symrisk.model.data import Observation, SampleMean, SampleVariance
 from symrisk.model.families.base import VARIABLE
 from symrisk.model.losses import SquaredLoss
+from symrisk.probability.branching import unless_a_weight_vanishes
 from symrisk.probability.context import Context
 from symrisk.probability.single import expect_under
 from symrisk.probability.single_density import total_over
@@ -40,21 +41,21 @@ Route = Callable[[Expr, Context], Step]
 
 def bayes_risk(estimator: Expr, context: Context) -> Step:
     """The Bayes risk of ``estimator``, for the context's target, loss and prior."""
+    return context.once(("Bayes risk", estimator), lambda: unless_a_weight_vanishes(_by_any_route, estimator, context))
 
-    def derive() -> Step:
-        require_prior_within_assumptions(context)
-        first, *others = _routes(estimator, context)
-        try:
-            return first(estimator, context)
-        except NoClosedForm:
-            for route in others:
-                try:
-                    return route(estimator, context)
-                except NoClosedForm:
-                    continue
-            raise
 
-    return context.once(("Bayes risk", estimator), derive)
+def _by_any_route(estimator: Expr, context: Context) -> Step:
+    require_prior_within_assumptions(context)
+    first, *others = _routes(estimator, context)
+    try:
+        return first(estimator, context)
+    except NoClosedForm:
+        for route in others:
+            try:
+                return route(estimator, context)
+            except NoClosedForm:
+                continue
+        raise
 
 
 def over_the_prior(estimator: Expr, context: Context) -> Step:

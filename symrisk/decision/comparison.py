@@ -52,7 +52,8 @@ def advantage(first: Curve, second: Curve, context: Context) -> list[tuple[Expr,
             if condition is S.false or (inside := context.domain.given(condition)).is_empty:
                 continue
             if one.is_infinite or other.is_infinite:
-                found.append((S.Zero if one == other else S.One if other > one else S.NegativeOne, condition))
+                is_better = other is S.Infinity or one is S.NegativeInfinity
+                found.append((S.Zero if one == other else S.One if is_better else S.NegativeOne, condition))
             else:
                 found.append((essential(other - one, inside), condition))
     return found
@@ -105,6 +106,9 @@ def difference(one: Curve, other: Curve, context: Context, remark: str = "", *fo
 
 def is_positive(gain: Expr, domain: Domain) -> Boolean:
     """True or false if that is proved, and otherwise the inequality itself."""
+    if gain.is_Piecewise:
+        cases = Curve(Step(None, gain), S.true).cases()
+        return Or(*(where & is_positive(value, domain.given(where)) for value, where in cases))
     signs = proved_signs(gain, domain)
     return S(signs == {1}) if signs == {1} or 1 not in signs else has_signs(gain, [1])
 

@@ -10,6 +10,7 @@ from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.losses import KLLoss, SquaredLoss
+from symrisk.probability.branching import unless_a_weight_vanishes
 from symrisk.probability.context import Context
 from symrisk.probability.expectation import expectation, variance
 from symrisk.probability.losses import divergence, loss_formula, loss_of
@@ -42,11 +43,12 @@ def bias(estimator: Expr, context: Context) -> Step:
 
 def risk(estimator: Expr, context: Context) -> Step:
     """The expected loss of ``estimator``, for the context's target and loss."""
+    key = Risk, estimator
+    return context.once(key, lambda: unless_a_weight_vanishes(_risk, estimator, context))
+
+
+def _risk(estimator: Expr, context: Context) -> Step:
     subject = Risk(estimator, context.problem.target, loss_of(estimator, context))
-    return context.once(subject, lambda: _risk(estimator, subject, context))
-
-
-def _risk(estimator: Expr, subject: Risk, context: Context) -> Step:
     loss, incurred = context.problem.loss or SquaredLoss(), subject.args[2]
     defined = (divergence(loss, context),) if isinstance(loss, KLLoss) else ()
     if not has_data(estimator):

@@ -33,7 +33,7 @@ def minimize_risk(estimator: Expr, context: Context, *, risk_of: RiskRule = risk
     if S.false in facts or inner.domain.is_empty:
         raise UndefinedError("No unbiased rule of this form meets the assumptions. Relax assume=, or drop unbiased=.")
     if free:
-        best = _minimum(curve_of(criterion(substitute(estimator, forced), inner, risk_of), free, inner), free, inner)
+        best = _minimum(_curve(criterion(substitute(estimator, forced), inner, risk_of), free, inner), free, inner)
     else:
         needed = And(*(context.tidy_condition(fact) for fact in facts))
         best = Step(None, {}, say("No other rule of this form is unbiased, so"), requires=needed)
@@ -43,6 +43,15 @@ def minimize_risk(estimator: Expr, context: Context, *, risk_of: RiskRule = risk
     if options.get("many"):
         return answer.but(subject=None, value=choice)
     return answer.but(subject=Label(r"{#1}^{*}", constants[0]), value=choice[constants[0]])
+
+
+def _curve(step: Step, free: list[Symbol], context: Context) -> Curve:
+    """The criterion in the constants. A best one is sought only where the other symbols let it be finite."""
+    fixed = And(*(part for part in And.make_args(step.all_finite_if) if not part.has(*free)))
+    if not step.all_requires.has(*free) or fixed is S.true:
+        return curve_of(step, free, context)
+    curve = curve_of(step, free, context.given(fixed))
+    return curve._replace(finite=curve.finite & context.tidy_condition(fixed))
 
 
 def _declared(constant: Symbol) -> Boolean:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Eq, Mod, S, default_sort_key
+from sympy import Basic, Eq, Expr, Mod, Mul, Ne, S, Symbol, default_sort_key
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.outcome import Outcome
+from symrisk.algebra.outcome import Outcome, diverges
+from symrisk.algebra.solving import real_roots
+from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import data_in, has_data, substitute
 from symrisk.model.data import Median, OrderStatistic
 from symrisk.probability.context import Context
 from symrisk.probability.sampling.order import by_rank
 from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.variables import leaves, with_leaves
-from symrisk.probability.working import over_cases, restated
+from symrisk.probability.working import in_case, over_cases, restated
 from symrisk.steps import Step, say
 
 
@@ -59,14 +61,54 @@ def by_order_of_ranks(subject: Basic, derive: Derive, context: Context) -> Step 
     return _joined(subject, [(case, derive(expr, context.given(case))) for case in (in_order, ~in_order)], context)
 
 
+def unless_a_weight_vanishes(derive: Derive, statistic: Expr, context: Context) -> Step:
+    """What ``derive`` finds, with the values of a constant that remove the cause of a divergence: 0·X has a mean."""
+    step = derive(statistic, context)
+    if not diverges(step.value):
+        return step
+    cases, rest = [], S.true
+    for constant, root in _vanishing_points(statistic, step, context):
+        case = Eq(constant, root)
+        try:
+            there = derive(substitute(statistic, {constant: root}), context)
+        except (NoClosedForm, UndefinedError):
+            step = step.but(requires=step.requires & ~case)
+            continue
+        if not diverges(there.value):
+            cases.append((case, there))
+            rest &= ~case
+    if not cases:
+        return step
+    requires = context.given(rest).tidy_condition(step.conditions)
+    return _joined(step.subject, [(rest, step.without_conditions().but(requires=requires)), *cases], context)
+
+
+def _vanishing_points(statistic: Expr, step: Step, context: Context) -> list[tuple[Symbol, Expr]]:
+    """The values of the statistic's own constants that remove some data, or that the working left out."""
+    problem = context.problem
+    products = (product for product in statistic.atoms(Mul) if has_data(product))
+    weights = {factor for product in products for factor in product.args if not has_data(factor)}
+    weights |= {one.lhs - one.rhs for one in step.all_requires.atoms(Ne)}
+    stated = (*problem.parameters, *(source.size for source in problem.sources), problem.target, problem.loss)
+    taken = {symbol for part in (*stated, *problem.prior.values()) if part is not None for symbol in part.free_symbols}
+    return list(
+        dict.fromkeys(
+            (constant, root)
+            for weight in sorted(weights, key=default_sort_key)
+            if len(weight.free_symbols) == 1
+            for constant in weight.free_symbols & statistic.free_symbols - taken
+            for root in real_roots(weight, constant, context.domain) or ()
+            if context.domain.decide(Eq(constant, root)) is None
+        )
+    )
+
+
 def _joined(subject: Basic, cases: list[tuple[Boolean, Step]], context: Context) -> Step:
     outcomes = [
         (case, Outcome(step.value, step.all_finite_if, step.otherwise, step.all_requires)) for case, step in cases
     ]
     whole = over_cases(outcomes, context)
-    uses = tuple(
-        step.without_conditions().but(reason=say("Suppose that {}. ", case) + step.reason) for case, step in cases
-    )
+    uses = tuple(in_case(case, step) for case, step in cases)
     return Step(
         subject,
         whole.value,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Unpack
 
 from symrisk.model.inputs import as_condition
 from symrisk.numeric import expectations as checks
 from symrisk.probability import events, laws
 from symrisk.probability import expectation as rules
+from symrisk.probability.branching import unless_a_weight_vanishes
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation
 
@@ -16,12 +18,12 @@ __all__ = ["covariance", "distribution", "expectation", "probability", "variance
 
 def expectation(T: Any, **options: Unpack[Options]) -> Derivation:
     """The mean of the statistic ``T``."""
-    return ask("expectation", rules.expectation, checks.MOMENT, options, T)
+    return ask("expectation", partial(unless_a_weight_vanishes, rules.expectation), checks.MOMENT, options, T)
 
 
 def variance(T: Any, **options: Unpack[Options]) -> Derivation:
     """The variance of ``T``; for a vector, its covariance matrix."""
-    return ask("variance", rules.variance, checks.MOMENT, options, T)
+    return ask("variance", partial(unless_a_weight_vanishes, rules.variance), checks.MOMENT, options, T)
 
 
 def covariance(T: Any, U: Any, **options: Unpack[Options]) -> Derivation:

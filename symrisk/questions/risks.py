@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Unpack
 
 from symrisk.decision import risk as rules
 from symrisk.numeric import expectations as checks
+from symrisk.probability.branching import unless_a_weight_vanishes
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation
 
@@ -14,7 +16,8 @@ __all__ = ["bias", "mse", "risk"]
 
 def bias(T: Any, target: Any, **options: Unpack[Options]) -> Derivation:
     """E[T] − target."""
-    return ask("bias", rules.bias, checks.MOMENT, options, T, target=target, estimators=True)
+    rule = partial(unless_a_weight_vanishes, rules.bias)
+    return ask("bias", rule, checks.MOMENT, options, T, target=target, estimators=True)
 
 
 def mse(T: Any, target: Any, **options: Unpack[Options]) -> Derivation:
