@@ -20,7 +20,6 @@ from sympy import (
     Symbol,
     Tuple,
     ceiling,
-    expand_func,
     expand_mul,
     floor,
     log,
@@ -33,16 +32,13 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.gammas import align_gammas, as_gammas
 from symrisk.algebra.monotony import without
 from symrisk.algebra.outcome import diverges
-from symrisk.algebra.powers import merge_powers, split_logs
+from symrisk.algebra.powers import split_logs
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
-from symrisk.inference.counts import with_counts_named
-from symrisk.inference.information import unknowns_of
 from symrisk.inference.joint import Draw, joint_density
 from symrisk.inference.likelihood import likelihood, log_likelihood_inside
-from symrisk.inference.peaks import Peak, clamped, integer_peak, peak
+from symrisk.inference.peaks import Peak, best_integer, clamped, peak
 from symrisk.inference.ranges import Range, data_domain, range_of
 from symrisk.inference.separation import depends, separated
 from symrisk.inference.summaries import Summaries, as_summand, outside_the_sum, with_means
@@ -50,7 +46,7 @@ from symrisk.inference.symbols import CONSTANT, function_of, hat, listed, partia
 from symrisk.model.atoms import DataSymbol, substitute
 from symrisk.model.data import OrderStatistic, SampleMean
 from symrisk.probability.context import Context
-from symrisk.steps import Label, Ratio, Step, Terms, Text, say
+from symrisk.steps import Ratio, Step, Terms, Text, say
 
 
 @dataclass(frozen=True)
@@ -68,14 +64,9 @@ class _Profile:
     slack: tuple[Expr, ...] = ()
 
 
-def mle(target: Expr, context: Context) -> Step:
-    """The maximum likelihood estimator of ``target``, a function of the unknowns."""
-    unknowns_of(target, context)
-    return with_counts_named(_estimate(target, context), context)
-
-
-def _estimate(target: Expr, context: Context) -> Step:
-    search = _Search(context)
+def estimate(target: Expr, context: Context) -> Step:
+    """The maximum likelihood estimator of ``target``, where each parameter has one interval to range over."""
+    search = Search(context)
     profile = search.run(lambda done: not depends(Tuple(search.at(target, done), *done.slack), done.remaining))
     value = search.sums.statistic(search.at(target, profile))
     remark = Text()
@@ -96,7 +87,7 @@ def profile_likelihood(theta: Expr, context: Context) -> Step:
     """The log-likelihood of ``theta`` with every other unknown at its best value."""
     if theta not in context.problem.unknown:
         raise ModelError(f"A profile is taken in one of the unknowns {list(context.problem.unknown)}, not in {theta}.")
-    search = _Search(context, kept=(theta,))
+    search = Search(context, kept=(theta,))
     profile = search.run(lambda done: done.remaining == (theta,))
     inside = search.value(profile)
     facts = [search.sums.restored(fact) for fact in profile.facts if fact.has(theta)]
@@ -105,7 +96,7 @@ def profile_likelihood(theta: Expr, context: Context) -> Step:
     return Step(function_of(r"\ell_p", (theta,)), value, say("The profile log-likelihood is"), uses=(profile.step,))
 
 
-class _Search:
+class Search:
     """Maximises over the unknowns, but for those that are ``kept``."""
 
     def __init__(self, context: Context, kept: tuple[Symbol, ...] = ()) -> None:
@@ -116,8 +107,8 @@ class _Search:
         self._known = self._what_data_satisfy()
         self._failures: list[tuple[int, NoClosedForm]] = []
 
-    def run(self, is_done: Callable[[_Profile], bool]) -> _Profile:
-        """The first profile that ``is_done``."""
+    def run(self, is_done: Callable[[_Profile], bool], tied: tuple[Symbol, Expr, Step] | None = None) -> _Profile:
+        """The first profile that ``is_done``. ``tied`` is a parameter, its value in the others, and why."""
         terms = [
             (draw, case, draw.log_density(formula, case)) for draw in self._draws for case, formula in draw.branches
         ]
@@ -129,7 +120,7 @@ class _Search:
             )
         facts = tuple(part for fact in (*self._context.domain.facts, self._support) for part in And.make_args(fact))
         start = _Profile(tuple(terms), facts, self._unknown, log_likelihood_inside(self._context))
-        for profile in self._profiles(start):
+        for profile in self._profiles(start if tied is None else self._tied(start, *tied)):
             if is_done(profile):
                 return profile
         raise max(self._failures, key=lambda failure: failure[0])[1]
@@ -142,6 +133,14 @@ class _Search:
         terms = ((draw, case, part) for draw, case, term in profile.terms for part in Add.make_args(term))
         total = Add(*(self.sums.total(part, draw, case, ()) for draw, case, part in terms))
         return with_means(self.sums.restored(total))
+
+    def _tied(self, profile: _Profile, parameter: Symbol, value: Expr, why: Step) -> _Profile:
+        domain = self._context.domain.interior
+        terms = tuple((draw, case, _put(term, parameter, value, domain)) for draw, case, term in profile.terms)
+        facts = tuple(_closed(fact, {parameter: value}) for fact in profile.facts)
+        return _Profile(
+            terms, facts, tuple(one for one in profile.remaining if one != parameter), why, {parameter: value}
+        )
 
     def _free(self, profile: _Profile) -> list[Symbol]:
         return [parameter for parameter in profile.remaining if parameter not in self._kept]
@@ -183,6 +182,11 @@ class _Search:
             profile, parameter, allowed, inside
         )
         _require_maximum(found, parameter, [one for one in others if one not in self._kept])
+        if parameter.is_positive and found.value != 0 and self.sums.statistic(found.value) == 0:
+            raise UndefinedError(
+                f"The other unknowns fit the data exactly, so the likelihood keeps rising as {parameter} tends to 0, "
+                "and has no maximum. Use more observations, or list fewer parameters in unknown=."
+            )
         put = {parameter: found.value}
         stand_in = (
             expand_mul(found.value) if depends(found.value, others) else self.sums.alias(found.value, hat(parameter))
@@ -251,7 +255,7 @@ class _Search:
         domain = domain.given(*self.sums.facts)
         found = None if slope is None or _has_digamma(slope, parameter) else peak(slope, parameter, allowed, domain)
         if parameter.is_integer and (found is None or found.shape not in ("rising", "falling")):
-            return self._by_ratio(profile, parameter, allowed, domain)
+            return self._by_ratio(profile, parameter, allowed, domain, found)
         if slope is None or found is None:
             shown = with_means(self.sums.restored(self.written(profile).diff(parameter) if slope is None else slope))
             shown = split_logs(shown, self._context.knowing_data(*shown.atoms(SampleMean)).domain)
@@ -283,19 +287,14 @@ class _Search:
                     parts.append(self.sums.total(weight * function.diff(parameter), draw, case, self._free(profile)))
         return None if None in parts else Add(*parts)
 
-    def _by_ratio(self, profile: _Profile, parameter: Symbol, allowed: Range, domain: Domain) -> tuple[Peak, Step]:
-        kernel = joint_density(self._context.problem.sources, self._context, (parameter,)).kernel
-        ratio = kernel / substitute(kernel, {parameter: parameter - 1})
-        ratio = cancelled(expand_func(align_gammas(as_gammas(merge_powers(ratio, domain)))))
-        found = None if profile.estimates else integer_peak(ratio, parameter, allowed, domain)
-        if found is None:
-            raise NoClosedForm(
-                f"No closed form was found for the best integer {parameter}. Use .numeric({{...}}).", ratio
-            )
-        subject = Ratio(Label("L(#1)", parameter), Label("L(#1)", parameter - 1))
-        return found, Step(
-            subject, self._context.tidy(ratio), say("As {} is an integer, compare neighbours:", parameter)
-        )
+    def _by_ratio(
+        self, profile: _Profile, parameter: Symbol, allowed: Range, domain: Domain, smooth: Peak | None
+    ) -> tuple[Peak, Step]:
+        density = joint_density(self._context.problem.sources, self._context, (parameter,))
+        if profile.estimates:
+            raise NoClosedForm(f"No closed form was found for the best integer {parameter}. Use .numeric({{...}}).")
+        turn = self.sums.statistic(smooth.value) if smooth is not None and smooth.shape == "single peak" else None
+        return best_integer(density, parameter, allowed, domain, turn, self._context)
 
     def _conclusion(self, found: Peak, parameter: Symbol, ends: tuple[Expr, Expr], working: Step) -> Step:
         value = self.sums.statistic(found.value)
@@ -318,8 +317,9 @@ class _Search:
     def _about_turn(self, found: Peak, parameter: Symbol, working: Step) -> Text:
         assert found.turn is not None
         turn = self.sums.statistic(found.turn)
-        if parameter.is_integer:
-            return say("This ratio is at least 1 exactly when {}, so the likelihood is highest at", parameter <= turn)
+        if parameter.is_integer and working.subject is not None:
+            rises = "ratio is at least 1" if isinstance(working.subject, Ratio) else "is not negative"
+            return say(f"This {rises} exactly when {{}}, so the likelihood is highest at", parameter <= turn)
         if found.turn != found.value:
             return say("The likelihood rises up to {} and falls after it, so the best value allowed is", turn)
         if working.subject is None:

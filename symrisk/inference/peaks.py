@@ -6,17 +6,25 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
-from sympy import Dummy, Expr, Max, Min, Mul, Piecewise, S, Symbol, floor, sign
+from sympy import Abs, Add, Dummy, Expr, Max, Min, Mul, Piecewise, S, Symbol, ceiling, expand_func, floor, sign
 
 from symrisk.algebra.bounds import by_name, linear_parts
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.gammas import align_gammas, as_gammas
 from symrisk.algebra.limits import Side, limit
 from symrisk.algebra.monotony import is_smooth, proved_signs, without
+from symrisk.algebra.powers import merge_powers
 from symrisk.algebra.solving import zeros
+from symrisk.errors import NoClosedForm
+from symrisk.inference.joint import JointDensity
 from symrisk.inference.ranges import Range
+from symrisk.inference.summaries import with_means
 from symrisk.model.atoms import substitute
+from symrisk.model.sealing import sealed
+from symrisk.probability.context import Context
+from symrisk.steps import Label, Ratio, Step, Terms, say
 
 Shape = Literal["rising", "falling", "monotone", "flat", "single peak"]
 
@@ -50,7 +58,36 @@ def peak(slope: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak
     return _turn_or_start(deciding, parameter, lower, upper, domain)
 
 
-def integer_peak(ratio: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak | None:
+def best_integer(
+    density: JointDensity, parameter: Symbol, allowed: Range, domain: Domain, turn: Expr | None, context: Context
+) -> tuple[Peak, Step]:
+    """The maximum over the integers. ``turn`` is the single peak of the same formula over the reals, if it has one."""
+    before, reason = {parameter: parameter - 1}, say("As {} is an integer, compare neighbours:", parameter)
+    height = with_means(Add(*(statistic * weight for statistic, weight in density.terms.items())))
+    if height.is_polynomial(parameter):
+        gain = (height - substitute(height, before)).expand()
+        subject = Terms(Label(r"\ell(#1)", parameter), -Label(r"\ell(#1)", parameter - 1))
+        ratio, shown = 1 + gain, gain
+    else:
+        ratio = density.kernel / substitute(density.kernel, before)
+        ratio = shown = cancelled(expand_func(align_gammas(as_gammas(merge_powers(ratio, domain)))))
+        subject = Ratio(Label("L(#1)", parameter), Label("L(#1)", parameter - 1))
+    if (found := _integer_peak(ratio, parameter, allowed, domain)) is not None:
+        return found, Step(subject, context.tidy(shown), reason)
+    if turn is None:
+        raise NoClosedForm(f"No closed form was found for the best integer {parameter}. Use .numeric({{...}}).", ratio)
+    below, above = floor(turn), ceiling(turn)
+    is_below = substitute(height, {parameter: below}) >= substitute(height, {parameter: above})
+    value = Piecewise((below, sealed(is_below)), (above, True))
+    reason = say(
+        "Over the reals the likelihood rises up to {} and falls after it, so the best integer is the likelier of "
+        "the two next to that point.",
+        turn,
+    )
+    return Peak("single peak", value, value), Step(None, value, reason)
+
+
+def _integer_peak(ratio: Expr, parameter: Symbol, allowed: Range, domain: Domain) -> Peak | None:
     """The maximum over the integers of a positive L, given the ratio L(θ)/L(θ − 1)."""
     others = without(parameter, domain)
     steps = domain.given(*(parameter - 1 >= end for end in allowed.lowers if not end.is_infinite))
@@ -109,6 +146,8 @@ def _only_turn(slope: Expr, parameter: Symbol, start: Expr, stop: Expr, others: 
         return None
     if len(roots) == 2 and roots[0].exists == ~roots[1].exists:
         return Piecewise((roots[0].value, roots[0].exists), (roots[1].value, True))
+    if len(roots) == 2 and start == 0 and roots[0].value == -roots[1].value:
+        return others.refine(Abs(roots[0].value))
     # Falling through zero twice would take two zeros at which the slope is not rising.
     falling = [root.value for root in roots]
     if len(falling) > 1:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Add, And, Eq, Expr, Max, Min, S, Symbol, Tuple, exp, log
+from sympy import Add, And, Eq, Expr, Max, Min, Ne, S, Symbol, Tuple, exp, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import cancelled
@@ -29,6 +29,19 @@ class Edge:
     end: Expr
     side: int
     statistic: Expr
+
+    @property
+    def stop(self) -> Expr | None:
+        """The value that the parameter space keeps the end from passing, as 1 in max(1, X₍ₙ₎)."""
+        if not isinstance(self.statistic, Max if self.side > 0 else Min):
+            return None
+        fixed = [part for part in self.statistic.args if not has_data(part)]
+        return self.statistic.func(*fixed) if fixed else None
+
+    @property
+    def extreme(self) -> Expr:
+        """The statistic without that value."""
+        return self.statistic if self.stop is None else self.statistic.func(*filter(has_data, self.statistic.args))
 
 
 @dataclass(frozen=True)
@@ -98,9 +111,9 @@ def completeness(found: Reduction, context: Context) -> Text | None:
         return None
     if any(one.is_integer and depends(Tuple(*found.natural), {one}) for one in parameters):
         return None
-    if any(_is_cut_short(edge, context) for edge in found.edges) or rank(moving, parameters, context.domain) < len(
-        moving
-    ):
+    if any(_is_cut_short(edge, context, alone=len(moving) == 1) for edge in found.edges):
+        return None
+    if rank(moving, parameters, context.domain) < len(moving):
         return None
     if not ends:
         return say(
@@ -122,9 +135,13 @@ def completeness(found: Reduction, context: Context) -> Text | None:
     )
 
 
-def _is_cut_short(edge: Edge, context: Context) -> bool:
-    """Whether the parameter space stops the end before the support has shrunk to nothing, as θ ≥ 1 does."""
-    if any(not has_data(part) for extreme in edge.statistic.atoms(Max, Min) for part in extreme.args):
+def _is_cut_short(edge: Edge, context: Context, *, alone: bool) -> bool:
+    """Whether the parameter space stops the end before the support has shrunk to nothing, as θ ≥ 1 does.
+
+    That is harmless to an end that is ``alone``: the mean where it stops settles the function at that one value.
+    """
+    statistic = edge.extreme if alone else edge.statistic
+    if any(not has_data(part) for extreme in statistic.atoms(Max, Min) for part in extreme.args):
         return True
     unknown = set(context.problem.unknown)
     restrictions = [fact for fact in context.problem.assumed if depends(fact, edge.end.free_symbols & unknown)]
@@ -196,7 +213,8 @@ def _edges(support: Boolean, parameters: tuple[Symbol, ...], context: Context) -
     edges = []
     for parameter in (one for one in parameters if support.has(one)):
         own = [fact for fact in (*context.domain.facts, *bounds) if fact.free_symbols & set(parameters) == {parameter}]
-        if (allowed := range_of(parameter, own, known)) is None:
+        has_gap = parameter.is_integer and any(isinstance(fact, Ne) for fact in own)
+        if has_gap or (allowed := range_of(parameter, own, known)) is None:
             raise NoClosedForm(f"The values of {parameter} that the data allow were not shown to form one interval.")
         edges += [
             Edge(parameter, side, end) for side, end in zip((1, -1), allowed.ends(known), strict=True) if has_data(end)

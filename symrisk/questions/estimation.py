@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from sympy import Tuple
 
 from symrisk.errors import ModelError
-from symrisk.inference import information, maximum_likelihood, moment_matching, sufficiency
+from symrisk.inference import information, maximum_likelihood, moment_matching, restricted_maxima, sufficiency
 from symrisk.inference import likelihood as likelihoods
 from symrisk.inference.unbiased import rules as unbiased
 from symrisk.model.inputs import as_expression, as_list
@@ -58,7 +58,7 @@ def profile_likelihood(X: Any, theta: Any, **options: Unpack[Options]) -> Deriva
 
 def mle(X: Any, target: Any, **options: Unpack[Options]) -> Derivation:
     """The maximum likelihood estimator of ``target``."""
-    return ask("mle", _of_target(maximum_likelihood.mle), checks.MLE, options, data=_data(X), target=target)
+    return ask("mle", _of_target(restricted_maxima.mle), checks.MLE, options, data=_data(X), target=target)
 
 
 def method_of_moments(X: Any, target: Any, **options: Unpack[Options]) -> Derivation:

@@ -39,7 +39,7 @@ from symrisk.inference.symbols import listed
 from symrisk.inference.unbiased import inversion
 from symrisk.inference.unbiased.inversion import NoneFound, Unbiased
 from symrisk.inference.unbiased.natural_laws import natural_law
-from symrisk.inference.unbiased.truncation import edge_working, for_edge
+from symrisk.inference.unbiased.truncation import edge_working, for_edge, with_stop
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Binomial, Family, Gamma, NegativeBinomial, Normal, Poisson
 from symrisk.probability.context import Context
@@ -254,15 +254,18 @@ class _Builder:
             if depends(result.value, ends):
                 if mass.diff(edge.end) == 0:
                     raise NoneFound
-                inner = for_edge(result.value, edge.end, edge.side, mass, self._domain)
+                inner = for_edge(result.value, edge, mass, self._domain)
                 moves = Ne(cancelled(merge_powers(mass.diff(edge.end) / mass, self._domain)).as_numer_denom()[0], 0)
                 result = Unbiased(inner.value, And(result.requires, inner.requires, moves))
             mass = merge_powers(mass.diff(edge.end), self._domain)
-        fitted = {edge.end: edge.statistic for edge in found.edges}
+        fitted = {edge.end: edge.extreme for edge in found.edges}
         if depends(self.estimate, ends):
             value = self._context.given(result.requires).tidy(result.value)
             working = edge_working(found.edges, _exponential(-moving), self.estimate, value, self._context)
-            self._advance(Unbiased(substitute(value, fitted), result.requires), say("That is,"), working)
+            value = substitute(value, fitted)
+            if found.edges[0].stop is not None:
+                value, working = with_stop(found.edges[0], self.estimate, value, working)
+            self._advance(Unbiased(value, result.requires), say("That is,"), working)
         others = [one for one in found.parameters if one not in ends]
         self._by_residual(found, logarithm, others, fitted, lost=S(len(ends)))
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Abs, And, Expr, Heaviside, Max, Min, Piecewise, S, Symbol, ceiling, floor, piecewise_fold, sign
+from sympy import Abs, And, Eq, Expr, Heaviside, Max, Min, Piecewise, S, Symbol, ceiling, floor, piecewise_fold, sign
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.cases import cancelled
+from symrisk.algebra.cases import cancelled, is_defined
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.limits import Side, limit
 from symrisk.algebra.monotony import without
@@ -21,27 +21,45 @@ from symrisk.probability.context import Context
 from symrisk.steps import Probability, Ratio, Step, say
 
 
-def for_edge(wanted: Expr, end: Symbol, side: int, mass: Expr, domain: Domain) -> Unbiased:
+def for_edge(wanted: Expr, edge: Edge, mass: Expr, domain: Domain) -> Unbiased:
     """The function h, written in ``end``, of the extreme draw whose mean is ``wanted``.
 
     That draw is no further out than y with probability mass(y)/mass(end). So ∫ h d(mass) = wanted·mass, and
     differentiating gives h.
     """
+    end, side = edge.end, edge.side
     allowed = range_of(end, domain.facts, domain)
     if allowed is None or any(part.has(end) for part in wanted.atoms(Heaviside, sign, floor, ceiling)):
         raise NoneFound
     others = without(end, domain)
     far = allowed.ends(others)[0 if side > 0 else 1]
+    is_stopped = edge.stop is not None
+    if is_stopped and (edge.stop != far or not is_defined(substitute(wanted, {end: far}))):
+        raise NoneFound
     if end.is_integer:
         before = {end: end - side}
-        if far.is_infinite or substitute(wanted, {end: far - side}).has(S.NaN, S.ComplexInfinity):
+        if not is_stopped and (far.is_infinite or not is_defined(substitute(wanted, {end: far - side}))):
             raise NoneFound
         return Unbiased((wanted * mass - substitute(wanted * mass, before)) / (mass - substitute(mass, before)))
     reach = cancelled(merge_powers(mass / mass.diff(end), domain))
     if any(part.has(end) for part in wanted.atoms(Abs, Max, Min)):
         wanted = piecewise_fold(wanted.rewrite(Piecewise))
-    value = wanted + reach * wanted.diff(end)
-    return Unbiased(piecewise_fold(value), _vanishes_far_off(wanted, reach, end, far, "+" if side > 0 else "-", others))
+    needs = S.true if is_stopped else _vanishes_far_off(wanted, reach, end, far, "+" if side > 0 else "-", others)
+    return Unbiased(piecewise_fold(wanted + reach * wanted.diff(end)), needs)
+
+
+def with_stop(edge: Edge, wanted: Expr, beyond: Expr, working: Step) -> tuple[Expr, Step]:
+    """The estimator at an end that the parameter space stops, from its formula ``beyond`` that point."""
+    there = substitute(wanted, {edge.end: edge.stop})
+    within = edge.extreme <= edge.stop if edge.side > 0 else edge.extreme >= edge.stop
+    remark = say(
+        "beyond {}. Where {} the statistic is always {}, so there the function must be {}.",
+        edge.stop,
+        Eq(edge.end, edge.stop, evaluate=False),
+        edge.stop,
+        there,
+    )
+    return Piecewise((there, within), (beyond, True)), working.but(remark=remark)
 
 
 def edge_working(edges: Sequence[Edge], mass: Expr, wanted: Expr, value: Expr, context: Context) -> Step:
@@ -51,7 +69,7 @@ def edge_working(edges: Sequence[Edge], mass: Expr, wanted: Expr, value: Expr, c
         letters[edge.end] = context.fresh("y z u w", *letters.values())
     within = And(
         *(
-            (edge.statistic <= y if edge.side > 0 else edge.statistic >= y)
+            (edge.extreme <= y if edge.side > 0 else edge.extreme >= y)
             for edge, y in zip(edges, letters.values(), strict=True)
         )
     )
