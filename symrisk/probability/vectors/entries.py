@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from functools import cache, partial
 from itertools import groupby, product
 from typing import Any, NamedTuple
 
-from sympy import Add, And, Basic, Dummy, Expr, ImmutableMatrix, Mul, S, asin, default_sort_key, pi, sqrt
+from sympy import Add, Basic, Dummy, Expr, ImmutableMatrix, Mul, S, default_sort_key
 from sympy.core.relational import Relational
 from sympy.functions.combinatorial.numbers import stirling
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -26,7 +27,7 @@ from symrisk.probability.vectors.parts import Affine, as_affine
 from symrisk.probability.vectors.polynomials import polynomial_covariance, polynomial_expectation
 from symrisk.probability.vectors.radial import DISTANCE, as_radial
 from symrisk.probability.vectors.workspace import Workspace
-from symrisk.steps import Probability, Step, say
+from symrisk.steps import Step, say
 
 _HIGHEST_DEGREE = 12
 _VARIABLE = Dummy("u", real=True)
@@ -83,22 +84,6 @@ def linear_law(statistic: Expr, space: Workspace) -> Step | None:
     return Step(statistic, law, reason, uses=(mean.step, cov.step), relation="~", requires=requires)
 
 
-def quadrant_probability(event: Basic, space: Workspace) -> Step | None:
-    """Sheppard's formula, for two inequalities between normal linear combinations with equal means on each side."""
-    if not isinstance(event, And) or len(event.args) != 2 or not all(hasattr(part, "gts") for part in event.args):
-        return None
-    gaps = [part.gts - part.lts for part in event.args]
-    laws = [linear_law(gap, space) for gap in gaps]
-    normal = [law for law in laws if law is not None and isinstance(law.value, Normal) and law.value.mu == 0]
-    if len(normal) != 2 or (between := polynomial_covariance(gaps[0], gaps[1], space)) is None:
-        return None
-    spread = sqrt(normal[0].value.var * normal[1].value.var)
-    correlation = space.context.tidy(space.writer.value(between.form) / spread)
-    reason = say("Both have mean zero, and their correlation is {}. By Sheppard's formula,", correlation)
-    value = S.One / 4 + asin(correlation) / (2 * pi)
-    return Step(Probability(event, *space.given), value, reason, uses=(*normal, space.concluded(between)))
-
-
 def in_one_variable(expr: Basic, space: Workspace, *candidates: Expr) -> OneVariable | None:
     """``expr`` as a function of one scalar with a known law: a candidate, a linear combination or a χ² distance."""
     expr = expr.replace(lambda part: isinstance(part, Relational), lambda part: part.func(part.lhs - part.rhs, 0))
@@ -135,6 +120,11 @@ def _with_observation(expr: Basic, law: Step, space: Workspace) -> OneVariable:
     named = law.but(remark=say("Call this variable {}.", variable))
     context = space.context.but(sources=(variable,)).given(law.conditions)
     return OneVariable(substitute(expr, {_VARIABLE: variable}), named, context)
+
+
+def in_variable(function: Callable[[Expr], Basic], law: Step, space: Workspace) -> OneVariable:
+    """``function`` of a new scalar observation with this law."""
+    return _with_observation(function(_VARIABLE), law, space)
 
 
 def _is_random(expr: Basic, space: Workspace) -> bool:

@@ -8,6 +8,7 @@ from sympy import (
     Abs,
     Add,
     Basic,
+    Dummy,
     Expr,
     ImmutableMatrix,
     MatAdd,
@@ -16,6 +17,7 @@ from sympy import (
     Max,
     Min,
     Mul,
+    Poly,
     S,
     Sum,
     Trace,
@@ -31,8 +33,9 @@ from symrisk.model.atoms import data_in, has_data, substitute
 from symrisk.model.vectors.data import Total, VectorDraw, VectorMean
 from symrisk.model.vectors.families import AnyRegression
 from symrisk.probability import expectation as scalars
-from symrisk.probability.vectors.entries import in_one_variable, linear_law, mean_by_entries, quadrant_probability
+from symrisk.probability.vectors.entries import in_one_variable, linear_law, mean_by_entries
 from symrisk.probability.vectors.families import mean_of
+from symrisk.probability.vectors.orthants import given_the_gap, orthant_probability
 from symrisk.probability.vectors.parts import as_affine
 from symrisk.probability.vectors.polynomials import polynomial_covariance, polynomial_expectation
 from symrisk.probability.vectors.radial import DISTANCE, as_radial, kernels_of, leading, radial_mean
@@ -115,7 +118,7 @@ def probability(event: Boolean, space: Workspace) -> Step:
     from symrisk.probability.events import probability as of_scalars
 
     if (reduced := in_one_variable(event, space)) is None:
-        if step := quadrant_probability(event, space):
+        if step := orthant_probability(event, space):
             return step
         raise NoClosedForm(
             "A probability has a closed form here only if the event is about one linear combination of the entries, or "
@@ -252,9 +255,18 @@ def _of_entry(entry: Expr, space: Workspace, steps: list[Step]) -> Expr | None:
     if (whole := mean_by_entries(entry, space)) is not None:
         return whole
     total = S.Zero
-    for term in Add.make_args(entry):
+    sizes = {size: Dummy(real=True) for size in entry.atoms(Abs) if has_data(size)}
+    polynomial = substitute(entry, sizes)
+    if len(sizes) == 1 and polynomial.is_polynomial(*sizes.values()):  # the square of a size is a polynomial again
+        ((size, name),) = sizes.items()
+        powers = Poly(polynomial, name).terms()
+        even, odd = (Add(*(c * size.args[0] ** (k - r) for (k,), c in powers if k % 2 == r)) for r in (0, 1))
+        terms = [even, odd * size]
+    else:
+        terms = list(Add.make_args(entry))
+    for term in terms:
         if (mean := mean_by_entries(term, space)) is None:
-            if (reduced := in_one_variable(term, space)) is None:
+            if (reduced := in_one_variable(term, space) or given_the_gap(term, space)) is None:
                 return None
             steps.append(_after(reduced.step, scalars.expectation(reduced.expr, reduced.context), Expectation(term)))
             mean = steps[-1].value
