@@ -11,6 +11,7 @@ from sympy import Expr, Mul, S, exp, log
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.integrals.beta_tails import beta_against_its_tail
 from symrisk.algebra.integrals.convergence import converges
 from symrisk.algebra.integrals.gamma_kernels import powers_and_exponential
 from symrisk.algebra.integrals.growth import SMOOTH, limit_at
@@ -83,7 +84,8 @@ class _Search:
         return self._regularised(products, span)
 
     def _of_product(self, product: Expr, span: Span) -> Found:
-        for method in (self._by_waves, self._by_kernel, self._by_fractions, self._by_substitution, self._by_parts):
+        direct = (self._by_waves, self._by_kernel, beta_against_its_tail)
+        for method in (*direct, self._by_fractions, self._by_substitution, self._by_parts):
             with suppress(Stuck):
                 if found := method(product, span):
                     return found

@@ -34,6 +34,7 @@ from symrisk.decision.optimality.scene import (
     successes,
     with_some_trials,
 )
+from symrisk.decision.optimality.special_verdicts import as_a_constant_at_an_end, by_steins_truncation
 from symrisk.decision.optimality.two_points import on_two_points
 from symrisk.decision.projection import grows_with_error
 from symrisk.errors import Undecided
@@ -102,7 +103,14 @@ def _proofs(estimator: Expr, context: Context) -> Iterator[Step]:
     if estimator.free_symbols & set(context.problem.unknown):
         return
     scene = scene_of(context)
-    routes = (_as_a_constant, _as_unique_bayes_rule, by_karlin, admissible_by_invariance, _as_unique_minimax_rule)
+    routes = (
+        _as_a_constant,
+        as_a_constant_at_an_end,
+        _as_unique_bayes_rule,
+        by_karlin,
+        admissible_by_invariance,
+        _as_unique_minimax_rule,
+    )
     for step in successes(routes, scene.enter(estimator), scene):
         if not (step.value & step.conditions).has(*context.problem.unknown, *scene.parameters):
             yield step
@@ -168,6 +176,8 @@ def _as_unique_minimax_rule(estimator: Expr, scene: Scene) -> Step | None:
 
 def _refutations(estimator: Expr, context: Context) -> Iterator[Step]:
     """Steps whose values are conditions under which ``extras["better"]`` dominates the estimator."""
+    if truncated := by_steins_truncation(estimator, context):
+        yield truncated
     for rival in rivals_of(estimator, context):
         step = attempt(partial(dominates, rival.estimator, estimator, context))
         if step is not None and step.value is not S.false:

@@ -77,6 +77,8 @@ def bayes_rule(scene: Scene, prior: Prior, *facts: Boolean, lead: str = "Take th
     """The Bayes rule, if one formula gives it for all possible data."""
     context = scene.with_prior(prior, *facts)
     step = bayes_estimator(context)
+    if any(map(has_data, step.value.atoms(f.Family))):  # a quantile with no formula has no risk in closed form
+        raise Stuck
     conditions = context.knowing_data(step.conditions).tidy_condition(step.conditions)
     if conditions is S.false or has_data(conditions) or conditions.has(*prior):
         raise Stuck

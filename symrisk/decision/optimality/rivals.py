@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sympy import Expr, S, Symbol
 
 from symrisk.algebra.cases import cancelled, is_defined
+from symrisk.algebra.extrema import supremum
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.solving import branches
 from symrisk.decision.curves import target_of
@@ -19,7 +20,7 @@ from symrisk.decision.tuning import minimize_risk
 from symrisk.inference.unbiased.rules import rao_blackwell
 from symrisk.model.atoms import has_data
 from symrisk.model.families import AnyDistribution
-from symrisk.model.losses import SquaredLoss
+from symrisk.model.losses import SquaredLoss, WeightedSquaredLoss
 from symrisk.probability.context import Context
 from symrisk.probability.expectation import expectation
 
@@ -41,6 +42,7 @@ def rivals_of(estimator: Expr, context: Context, *, by_maximum: bool = False) ->
         _best_slope,
         _rao_blackwellised,
         _equivariant,
+        _safe_multiple,
     )
     tried = [estimator]
     for rival in successes(makers, estimator, context):
@@ -87,6 +89,20 @@ def _best_multiple(estimator: Expr, context: Context) -> Rival | None:
     if not has_data(estimator):
         return None
     return Rival(context.tidy(_tuned(lambda c: c * estimator, context, positive=True)), "its best multiple")
+
+
+def _safe_multiple(estimator: Expr, context: Context) -> Rival | None:
+    """The risk of cT is a parabola in c. If its vertex stays to one side of 1, the nearest one beats 1 throughout."""
+    if not has_data(estimator) or not isinstance(context.problem.loss, SquaredLoss | WeightedSquaredLoss):
+        return None
+    mean, square = (expectation(estimator**power, context).value for power in (1, 2))
+    if not is_defined(vertex := cancelled(mean * target_of(context) / square)):
+        return None
+    for side in (1, -1):
+        found = supremum(side * vertex, context.problem.unknown, context.domain.interior)
+        if found is not None and is_defined(found.value) and context.domain.is_negative(found.value - side):
+            return Rival(context.tidy(side * found.value * estimator), "a multiple of it")
+    return None
 
 
 def _mean_as_line(estimator: Expr, context: Context) -> tuple[Expr, Expr] | None:

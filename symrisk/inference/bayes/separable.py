@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Add, And, Expr, Interval, Mul, S, Symbol, log
+from sympy import Add, And, Dummy, Expr, Interval, Mul, Piecewise, S, Symbol, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.domain import Domain
 from symrisk.algebra.monotony import is_smooth, proved_signs
 from symrisk.algebra.outcome import diverges
-from symrisk.algebra.solving import zeros
+from symrisk.algebra.solving import real_roots, zeros
 from symrisk.errors import UndefinedError
 from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.notation import on_range, posterior_loss
@@ -48,7 +49,8 @@ def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step |
         return None
     best, why = found
     value, steps, remark = _in_textbook_form(best.xreplace(values), shape, context), list(means.values()), Text()
-    if (requires := _harmless_edges(value, steps, shape, posterior)) is S.false:
+    requires = _harmless_edges(value, steps, shape, posterior)
+    if needs_poles := requires is S.false:
         requires = S.true
     else:
         steps = [step.but(finite_if=S.true, otherwise=None) for step in steps]
@@ -65,7 +67,8 @@ def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step |
     )
     through = (best.xreplace(shown),) if shown else ()
     extras: dict[str, Any] = {"unique": True} | ({"actions": Interval(*shape.span)} if shape.span[0].is_finite else {})
-    return Step(subject, value, why, through, (derivative,), remark, requires=requires, extras=extras)
+    step = Step(subject, value, why, through, (derivative,), remark, requires=requires, extras=extras)
+    return _with_poles(step, steps, shape, posterior) if needs_poles else step
 
 
 def _in_means(shape: LossShape, posterior: Posterior) -> tuple[Expr, dict[Symbol, Step]]:
@@ -148,6 +151,39 @@ def _only_finite_end(infinite: Step, shape: LossShape, posterior: Posterior, sub
     elif shape.degree is not None and shape.degree <= 2:
         return None
     raise no_finite_risk(shape.formula)
+
+
+def _with_poles(formula: Step, means: list[Step], shape: LossShape, posterior: Posterior) -> Step:
+    """The rule also for those data for which a pole of the weight leaves only one action with a finite risk."""
+    context, target = posterior.context, posterior.target
+    finite = context.tidy_condition(And(*(step.finite_if for step in means)))
+    if finite.free_symbols.isdisjoint(posterior.summary.symbols) or not _is_weighted_square(shape):
+        return formula
+    free = Dummy(real=True)
+    weight = shape.tidy(shape.formula.diff(shape.action, 2))
+    if target not in posterior.variables or not weight.is_rational_function(target):
+        return formula
+    cases, risks, covered = [(formula.value, finite)], [], finite
+    for pole in real_roots(1 / weight.xreplace({target: free}), free, Domain()) or ():
+        risk = _risk_of(pole, shape, posterior)
+        if not diverges(risk.value) and (case := context.given(~finite).tidy_condition(risk.finite_if)) is not S.false:
+            cases.append((pole, case))
+            risks.append(risk)
+            covered |= case
+    if not risks:
+        return formula
+    reason = say(
+        "Elsewhere a mean above is infinite, so at most one action has a finite posterior risk: one at which the "
+        "weight has a pole. So"
+    )
+    # What the posterior itself needs stays, and so does what the formula needs of the other symbols.
+    proper = (step.finite_if for step in formula.walk() if step not in means)
+    inside = formula.without_conditions().but(remark=say("provided that {}.", finite), extras={})
+    value = Piecewise(*cases[:-1], (cases[-1][0], True))
+    requires = And(formula.all_requires, *(risk.all_requires for risk in risks), context.tidy_condition(covered))
+    return Step(
+        formula.subject, value, reason, uses=(inside,), requires=requires, finite_if=And(*proper), extras=formula.extras
+    )
 
 
 def _harmless_edges(value: Expr, steps: list[Step], shape: LossShape, posterior: Posterior) -> Boolean:

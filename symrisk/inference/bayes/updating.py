@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sympy import Add, And, Basic, Eq, Expr, Mul, Piecewise, Product, S, Sum, Symbol, Tuple, exp
+from sympy import Add, And, Basic, Eq, Expr, Mul, Piecewise, Product, S, Sum, Symbol, Tuple, exp, piecewise_fold
 from sympy.logic.boolalg import Boolean
 
 from symrisk.caching import cached_property
@@ -217,7 +217,7 @@ def answer(context: Context, derive: Callable[[Posterior], Step], *also: Basic) 
     if step.otherwise is not None and not posterior.measure.is_proper:
         # Where the posterior is improper nothing diverges: there is no such quantity.
         proper_if = And(*(one.finite_if for one in step.walk() if "propto" in one.relation or one.subject is None))
-        step = step.but(otherwise=Piecewise((step.otherwise, proper_if), (S.NaN, True)))
+        step = step.but(otherwise=piecewise_fold(Piecewise((step.otherwise, proper_if), (S.NaN, True))))
     return _outcome_by_outcome(posterior.summary.publish(step), context)
 
 

@@ -17,6 +17,7 @@ from symrisk.inference.large_samples.locally import continuous_if, settled_formu
 from symrisk.inference.large_samples.parts import Parts, size_symbols
 from symrisk.inference.separation import depends, separated
 from symrisk.model.atoms import has_data, sources_of, substitute
+from symrisk.model.families import Normal
 from symrisk.probability.context import Context
 from symrisk.probability.expectation import expectation, variance
 from symrisk.probability.laws import law_of
@@ -138,7 +139,13 @@ def _misses(case: Outcome, expansion: Expansion, target: Expr, context: Context)
 
 def _by_exact_law(estimator: Expr, target: Expr, context: Context) -> Step | None:
     law = law_of(estimator, context)
-    if depends(law.value, size_symbols(estimator)) or not law.value.is_continuous:
+    sizes = size_symbols(estimator)
+    if isinstance(law.value, Normal) and len(sizes) == 1 and law.value.var.has(*sizes):
+        spread = limit(law.value.var, sizes[0], S.Infinity, context.domain.interior)
+        if spread is not None and (spread is S.Infinity or context.domain.interior.is_positive(spread)):
+            reason = say("Its variance tends to {}, so it closes in on no point, and is not consistent.", spread)
+            return _refuted(reason, (law,))
+    if depends(law.value, sizes) or not law.value.is_continuous:
         return None
     return _refuted(say("This law is the same at every sample size, so the estimator is not consistent."), (law,))
 
