@@ -11,6 +11,7 @@ from sympy.logic.boolalg import Boolean, BooleanFunction
 
 from symrisk.algebra import signs
 from symrisk.algebra.bounds import Bounds, Margin, by_name, declared_bounds, linear_parts, margins, numeric_bounds
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, ZERO, Signs
 from symrisk.caching import cached_property
 
@@ -26,7 +27,7 @@ class Domain:
     def __init__(self, facts: Iterable[Boolean] = (), *, searches: bool = True) -> None:
         #: Whether a proof may try other expressions in the hope that they help. Those tries may not search in turn.
         self.searches = searches
-        parts = (part for fact in facts for part in And.make_args(fact))
+        parts = (part for fact in facts for part in conjuncts(fact))
         self.facts: tuple[Boolean, ...] = tuple(dict.fromkeys(part for part in parts if part != S.true))
         self._signs: dict[Expr, Signs] = {}
         self._narrowed: dict[tuple[Boolean, ...], Domain] = {}

@@ -202,7 +202,7 @@ class _Tidier:
 
     def _signs_of(self, factor: Expr) -> frozenset[int]:
         """Only the look of the answer depends on this, so a long proof is not worth its time."""
-        minus = sum(term.could_extract_minus_sign() for term in factor.args)
+        minus = sum(term.as_coeff_Mul()[0].is_negative for term in factor.args)
         if minus in (0, len(factor.args)):
             return frozenset({-1 if minus else 1})
         symbols = factor.free_symbols

@@ -238,7 +238,8 @@ def _from_a_fact(expr: Expr, domain: Domain) -> Signs:
             possible &= NONZERO
     symbols = expr.free_symbols
     for size, strict in domain.margins:
-        if not size.free_symbols & symbols or (len(size.free_symbols) == 1 and size.is_polynomial()):
+        is_in_bounds = len(size.free_symbols) == 1 and size.is_polynomial() and not size.has(sp.Pow)
+        if is_in_bounds or not size.free_symbols & symbols:
             continue
         known = POSITIVE if strict else NONNEGATIVE
         for multiple in _multiples(expr, size):

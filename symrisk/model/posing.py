@@ -62,6 +62,7 @@ def pose(
     for subject in subjects:
         _require_statistic(subject)
     _require_distinct_names(problem)
+    _require_independent_sources(problem)
     _require_prior_on_parameters(problem)
     return with_space(problem.but(unknown=_unknowns(problem, unknown)), implied)
 
@@ -141,6 +142,16 @@ def _require_statistic(expr: Basic) -> None:
             walk.skip()
         elif isinstance(part, Sample):
             raise whole_sample_error(part)
+
+
+def _require_independent_sources(problem: Problem) -> None:
+    for source in problem.sources:
+        for other in sources_of(source.family, source.size):
+            raise ModelError(
+                f"The law of {source.name} depends on the data {other.name}, but samples and observations are "
+                f"independent. For a hierarchy, put a symbol t for {other.name} and use marginal({source.name}, "
+                "{t: its law}); for known covariates, use an IndexedBase."
+            )
 
 
 def _require_distinct_names(problem: Problem) -> None:

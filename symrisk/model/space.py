@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from sympy import And, Basic, Dummy, Expr, Ge, Indexed, Mul, Ne, Pow, Product, S, Sum, Symbol
+from sympy import Basic, Dummy, Expr, Ge, Indexed, Mul, Ne, Pow, Product, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Bounds, by_name, declares, linear_parts, margins
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.rewriting import compared, derivative, replaced
 from symrisk.errors import ModelError
 from symrisk.model.atoms import Datum, data_in, has_data, sources_of
@@ -37,7 +38,7 @@ def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
     assumed = Domain(replaced(_of_labels(fact), real) for fact in stated)
 
     def space_of(family: Family, index: Symbol | None = None) -> list[Boolean]:
-        facts = [part for fact in family.xreplace(real).parameter_space(assumed) for part in And.make_args(fact)]
+        facts = [part for fact in family.xreplace(real).parameter_space(assumed) for part in conjuncts(fact)]
         return [
             fact for whole in facts for fact in _for_every_draw(whole, real.get(index, index)) if not has_data(fact)
         ]

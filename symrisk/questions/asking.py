@@ -12,6 +12,7 @@ from sympy import And, Basic, S
 from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.deadline import DeadlinePassed, time_limit
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.long_numbers import may_grow_long, short_numbers
 from symrisk.errors import ModelError, NoClosedForm, OutOfTime, Undecided
 from symrisk.model.inputs import as_expression, as_seconds
@@ -73,7 +74,7 @@ def ask(
                 assume=unwrap(options.get("assume")),
                 unknown=options.get("unknown"),
                 options=unwrap(particulars),
-                requires=[fact for one in given for fact in And.make_args(one.conditions)],
+                requires=[fact for one in given for fact in conjuncts(one.conditions)],
                 implied=[fact for one in given for fact in one._problem.facts_about_constants],
             )
             if estimators:

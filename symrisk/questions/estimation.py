@@ -12,12 +12,11 @@ from symrisk.inference import likelihood as likelihoods
 from symrisk.inference.unbiased import rules as unbiased
 from symrisk.model.inputs import as_expression, as_list
 from symrisk.model.posing import pose
-from symrisk.numeric import estimators as checks
-from symrisk.numeric import information as information_checks
 from symrisk.numeric.report import Oracle
 from symrisk.probability.context import Context
 from symrisk.questions.asking import Options, Rule, ask
 from symrisk.questions.derivation import Derivation
+from symrisk.questions.oracles import Oracles
 from symrisk.steps import Step
 
 __all__ = [
@@ -33,6 +32,9 @@ __all__ = [
     "sufficient_statistic",
     "umvue",
 ]
+
+checks = Oracles("estimators")
+information_checks = Oracles("information")
 
 
 def likelihood(X: Any, **options: Unpack[Options]) -> Derivation:

@@ -6,14 +6,16 @@ from functools import partial
 from typing import Any, Unpack
 
 from symrisk.model.inputs import as_condition
-from symrisk.numeric import expectations as checks
 from symrisk.probability import events, laws
 from symrisk.probability import expectation as rules
 from symrisk.probability.branching import unless_a_weight_vanishes
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation
+from symrisk.questions.oracles import Oracles
 
 __all__ = ["covariance", "distribution", "expectation", "probability", "variance"]
+
+checks = Oracles("expectations")
 
 
 def expectation(T: Any, **options: Unpack[Options]) -> Derivation:

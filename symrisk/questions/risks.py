@@ -6,12 +6,14 @@ from functools import partial
 from typing import Any, Unpack
 
 from symrisk.decision import risk as rules
-from symrisk.numeric import expectations as checks
 from symrisk.probability.branching import unless_a_weight_vanishes
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation
+from symrisk.questions.oracles import Oracles
 
 __all__ = ["bias", "mse", "risk"]
+
+checks = Oracles("expectations")
 
 
 def bias(T: Any, target: Any, **options: Unpack[Options]) -> Derivation:

@@ -84,3 +84,10 @@ def test_data_keep_the_convention_that_they_were_given():
     for sample, convention in ((by_rate, "rate"), (by_scale, "scale")):
         assert sample.family.convention == convention
         assert [one.family.convention for one in sources_of(2 * sample.mean())] == [convention]
+
+
+def test_data_whose_law_holds_other_data_are_refused():
+    first = Observation("U", Normal(0, 1))
+    for second in (Observation("Y", Normal(first, 1)), Sample("Y", Normal(first, 1), n).mean()):
+        with pytest.raises(ModelError, match="depends on the data U"):
+            mse(second, 0)

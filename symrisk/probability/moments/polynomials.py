@@ -66,7 +66,7 @@ class Expansion:
             )
             for polynomial in polynomials
         )
-        return [_collected(total) for total in sums], And(*engine.requires)
+        return [as_cancelled_expr(total) for total in sums], And(*engine.requires)
 
     def tidy(self, value: Expr, *given: Boolean) -> Expr:
         """``value`` in textbook form, and in the user's own sums over covariates where that is shorter."""
@@ -143,7 +143,7 @@ def _vanishes(coefficient: Expr) -> bool:
     return coefficient == 0 or (coefficient.is_Add and factors_of(coefficient)[0] == 0)
 
 
-def _collected(polynomial: rings.Polynomial) -> Expr:
+def as_cancelled_expr(polynomial: rings.Polynomial) -> Expr:
     """A ring element as an expression, with n·(1/n) cancelled before sympy sees thousands of terms."""
     symbols = polynomial.ring.symbols
     pairs = [

@@ -9,7 +9,7 @@ from sympy import And, Expr, Mul, Piecewise, S
 
 from symrisk.algebra.forms import length
 from symrisk.algebra.outcome import diverges
-from symrisk.algebra.rings import Powers
+from symrisk.algebra.rings import Powers, ring_of
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import data_in
 from symrisk.model.data import Observation, SampleVariance
@@ -18,7 +18,7 @@ from symrisk.probability.moments.existence import Existence, existence
 from symrisk.probability.moments.lagged import as_overlapping, overlapping_mean, overlapping_variance
 from symrisk.probability.moments.linear import linearity, variance_of_independent_terms
 from symrisk.probability.moments.orderings import by_ordering
-from symrisk.probability.moments.polynomials import Expansion, Polynomial, product_of
+from symrisk.probability.moments.polynomials import Expansion, Polynomial, as_cancelled_expr, product_of
 from symrisk.probability.moments.totals import NotPolynomial
 from symrisk.steps import Covariance, Expectation, Factors, Held, Step, Terms, Text, Variance, say
 
@@ -153,7 +153,8 @@ def _covariance(expansion: Expansion) -> Step:
 def _less_product(both: Step, one: Step, other: Step, expansion: Expansion) -> Expr:
     if not _is_unwieldy(both.value):
         return expansion.tidy(both.value - one.value * other.value, both.conditions)
-    return expansion.tidy(both.value - (one.value * other.value).expand(), both.conditions)
+    _, lift = ring_of([both.value, one.value, other.value, -other.value])
+    return expansion.tidy(as_cancelled_expr(lift(both.value) + lift(one.value) * lift(-other.value)), both.conditions)
 
 
 def _by_bilinearity(subject: Expr, first: Polynomial, second: Polynomial, expansion: Expansion) -> Step | None:
