@@ -28,6 +28,7 @@ from symrisk.model.data import Observation, SampleMean, SampleVariance
 from symrisk.model.families.base import VARIABLE
 from symrisk.model.losses import SquaredLoss
 from symrisk.probability.branching import unless_a_weight_vanishes
+from symrisk.probability.cited_moments import moments_in
 from symrisk.probability.context import Context
 from symrisk.probability.single import expect_under
 from symrisk.probability.single_density import total_over
@@ -163,9 +164,12 @@ def _averaged(step: Step, variables: tuple[Symbol, ...], context: Context) -> St
             raise NoClosedForm("The average of the risk was not found on all of the prior's support.", risk_value)
         if diverges(step.value):
             break
-    return step.but(
-        reason=say("Averaging over the prior,"), through=(_written_average(risk_value, variables, context),)
-    )
+    average, cited = _written_average(risk_value, variables, context), []
+    if isinstance(average, Label) and len(variables) == 1:
+        moments = moments_in(mean, risk_value, context.problem.prior[variable], variable, variable, inside)
+        cited = [one.but(reason=say("Under the prior,")) for one in moments.values()]
+    reason = say("Averaging the risk," if cited else "Averaging over the prior,")
+    return step.but(reason=reason, through=(average,), uses=(*step.uses, *cited))
 
 
 def _prior_mean(value: Expr, variable: Symbol, context: Context) -> Step:

@@ -36,7 +36,8 @@ def bias(estimator: Expr, context: Context) -> Step:
             *([Terms(mean.value, -target)] if 0 not in (mean.value, value) else []),
         )
         reason = say("So it is unbiased:" if value == 0 else "Hence")
-        return Step(subject, value, reason, through if target != 0 else (), (mean,), otherwise=mean.otherwise)
+        through = through if target != 0 else ()
+        return Step(subject, value, reason, through, (mean,), brief=value == 0, otherwise=mean.otherwise)
 
     return context.once(subject, derive)
 

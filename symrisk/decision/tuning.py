@@ -158,7 +158,7 @@ def _by_search(function: Expr, curve: Curve, free: list[Symbol], context: Contex
     return Step(
         None,
         kept.point,
-        _shape_reason(kept),
+        _shape_reason(kept, context),
         uses=(curve.step, *slopes),
         remark=say("Other values are as good. ") if ties else Text(),
         requires=requires,
@@ -166,12 +166,13 @@ def _by_search(function: Expr, curve: Curve, free: list[Symbol], context: Contex
     )
 
 
-def _shape_reason(found: Supremum) -> Text:
+def _shape_reason(found: Supremum, context: Context) -> Text:
     def runs(peak_at: int) -> Text:
         peak = found.cases[peak_at][1]
         return shape(peak, found.x, -1) if peak.stretches else say("is compared at each value allowed")
 
-    lead = say("As a function of {}, the criterion ", found.x)
+    criterion = {"max_risk": "maximum risk", "bayes_risk": "Bayes risk"}.get(context.problem.options["by"], "risk")
+    lead = say(f"As a function of {{}}, the {criterion} ", found.x)
     if len(found.cases) == 1:
         return lead + runs(0) + say(", so it is least at")
     parts = [runs(at) + say(" if {}", condition) for at, (condition, _) in enumerate(found.cases)]

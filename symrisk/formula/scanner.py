@@ -107,8 +107,8 @@ _SUBSCRIPT = re.compile(
 _EXPONENT_FIRST = re.compile(r"(?:\^[0-9]|\^\{[0-9]+\})(?=_[0-9A-Za-z]|_\{\w+\})")
 _SIGN = re.compile(r"\\[A-Za-z]+|\\.|\.\.\.?|\*\*|&&|<>|[<>=!]=|.", re.DOTALL)
 _FONT_ARGUMENT = re.compile(r"\s*(?:\{\s*([A-Za-z]+|1)\s*\}|([A-Za-z1]))")
-_ENVIRONMENT = re.compile(r"\\(begin|end)\{(cases|[pb]?matrix)\}")
-_CELL_MARK = re.compile(r"&|\\cr\b|\\\\(?:\[[^\]]*\])?|\\text\{\s*(?:if|for|when)\s*\}")
+_ENVIRONMENT = re.compile(r"\\(begin|end)\{(cases|aligned|[pb]?matrix)\}")
+_CELL_MARK = re.compile(r"&|\{\}(?= *[-+])|\\cr\b|\\\\(?:\[[^\]]*\])?|\\text\{\s*(?:if|for|when)\s*\}")
 _SPELLED_KEYWORD = re.compile(r"\\text\{(rate|scale|shape|loc|location|start) +\}(?!\s*=)")
 _PRIMES = re.compile("['’′]+")
 #: As symrisk's own values print: ``X.max()`` and ``Interval.open(0, 1)``.
@@ -218,16 +218,19 @@ class _Scanner:
 
     def _environment(self, side: str, name: str, start: int) -> None:
         """Cases become ``piecewise((value, condition), ...)``, and a matrix becomes a list of rows."""
+        opening, closing = {"cases": ("piecewise((", "))"), "aligned": ("", "")}.get(name, ("((", "))"))
         if side == "begin":
             self.environments.append(name)
-            self._respell("piecewise((" if name == "cases" else "((", start)
+            self._respell(opening, start)
         elif self.environments[-1:] == [name]:
             self.environments.pop()
-            self._respell("))", start)
+            self._respell(closing, start)
         else:
             raise self._error(f"No {name} was begun.", start)
 
     def _cell_mark(self, mark: str, start: int) -> None:
+        if self.environments[-1] == "aligned":  # only the lines of one formula
+            return
         if mark.startswith(("\\\\", r"\cr")) and not _ENVIRONMENT.match(self.text[self.at :].lstrip()):
             self._respell("),(", start)
         elif mark == "&" and self.found[-1].kind != "COMMA":

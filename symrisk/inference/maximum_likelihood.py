@@ -79,7 +79,7 @@ def estimate(target: Expr, context: Context) -> Step:
     if target.is_Symbol:
         return Step(hat(target), value, say("Substituting back,"), uses=(profile.step,), remark=remark)
     plugged = substitute(target, {parameter: hat(parameter) for parameter in context.problem.unknown})
-    reason = say("The likelihood of a value of {} is the largest among the parameters that give it, so", target)
+    reason = say("By the invariance of maximum likelihood,")
     return Step(hat(target), value, reason, (plugged,), (profile.step,), remark)
 
 

@@ -11,6 +11,7 @@ from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.families import Continuous, Discrete, Normal
 from symrisk.probability.branching import by_order_of_ranks, by_parameter_cases, by_parity
+from symrisk.probability.cited_moments import spelled_out
 from symrisk.probability.context import Context
 from symrisk.probability.decomposition import (
     by_events,
@@ -58,7 +59,7 @@ def expectation(statistic: Expr, context: Context) -> Step:
     if not has_data(statistic):
         return Step(subject, statistic, say("It does not depend on the data, so"), brief=True)
     rules = _RANKED_RULES if ranked_sums(statistic) else _RULES
-    found = context.once(subject, lambda: first_answer(rules, statistic, context))
+    found = context.once(subject, lambda: spelled_out(first_answer(rules, statistic, context), statistic, context))
     if isinstance(found, Step):
         return found
     raise found or NoClosedForm(

@@ -134,6 +134,8 @@ def _fragments(nodes: tuple[_Node, ...], room: float, depth: int) -> Iterator[_F
 def _penalty(before: _Node, node: _Node, depth: int) -> float | None:
     if before.head in (*_SIGNS, *_RELATIONS, r"\cdot", "/", r"\times") or before.head.startswith(r"\text"):
         return None
+    if node.head in (r"\text{ or }", r"\text{ and }", r"\text{ for }"):
+        return depth - 2
     if (
         node.head in (*_SIGNS, *_RELATIONS)
         or node.head.startswith(r"\text")
@@ -143,6 +145,9 @@ def _penalty(before: _Node, node: _Node, depth: int) -> float | None:
     if node.head == r"\cdot":
         return depth + 1
     is_closed = before.tail or before.head in (r"\frac", r"\sqrt", r"\,") or (before.scripts and before.head == "e")
+    is_closed = is_closed or (
+        before.scripts and before.head not in (r"\sum", r"\prod", r"\int") and _width((before,)) > 8
+    )
     is_new = node.head not in (",", ".", "!", "/", "d", r"\,", "\\ ")
     return depth + 2.5 if is_closed and is_new and before.head != "{" else None
 

@@ -13,7 +13,7 @@ from symrisk.render import setting
 from symrisk.render.breaking import LINE_WIDTH, width
 from symrisk.render.mixtures import Lettered, lettered
 from symrisk.render.passage import Display, Passage
-from symrisk.render.printer import Printer, formula, is_written_out
+from symrisk.render.printer import Printer, is_written_out
 from symrisk.steps import Bias, Expectation, Label, Risk, Step, Text, Variance
 
 _LINKS = {
@@ -223,7 +223,7 @@ def in_matrix_form(answer: Step) -> Step:
     form = answer.through[-1] if answer.through else None
     if not isinstance(form, Expr) or not form.has(MatrixExpr) or form.has(Expectation, Variance, Bias, Label):
         return answer
-    is_bulky = isinstance(answer.relation, str) and width(formula(answer.value)) > 1.2 * LINE_WIDTH
+    is_bulky = isinstance(answer.relation, str) and width(Printer().formula(answer.value)) > 1.2 * LINE_WIDTH
     return answer.but(value=form, through=answer.through[:-1]) if is_bulky else answer
 
 

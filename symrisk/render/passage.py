@@ -25,7 +25,7 @@ _IN_LATEX = {"–": "--", "—": "---", "’": "'", "%": r"\%", "&": r"\&", "#":
 }
 
 #: GitHub reads Markdown before mathematics. It drops a backslash before punctuation, and pairs up _ and * as emphasis.
-_AT_RISK = re.compile(r"\\text\w*\{[^{}]*\}|\\\\\n|\\\\(?:\[[^\]]*\])?|\\.|(?<![A-Za-z0-9])_|[*<]|\](?=\()", re.S)
+_AT_RISK = re.compile(r"\\text\w*\{[^{}]*\}|\\\\(?:\[[^\]]*\])?|\\.|(?<![A-Za-z0-9])_|[*<]|\](?=\()", re.S)
 _IN_MARKDOWN = {
     **{r"\,": r"\thinspace ", r"\:": "\\ ", r"\;": "\\ ", r"\!": "", r"\\": r"\cr "},
     **{r"\{": r"\lbrace ", r"\}": r"\rbrace ", r"\|": r"\Vert ", "*": r"\ast ", "_": "_ ", "<": "< ", "]": "] "},
@@ -35,7 +35,7 @@ _IN_MARKDOWN = {
 def markdown_math(formula: str) -> str:
     """The same formula, spelt so that it comes through Markdown unchanged."""
     spelt = _AT_RISK.sub(lambda found: _IN_MARKDOWN.get(found[0].partition("[")[0], found[0]), formula)
-    return re.sub(r"(?<!\\) +", " ", spelt).strip(" ")
+    return re.sub(r"(?<!\\) +", " ", spelt).replace(" \n", "\n").strip(" ")
 
 
 @dataclass(frozen=True)

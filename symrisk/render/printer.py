@@ -281,11 +281,14 @@ class Printer(MatrixPrinter):
                 return r"\mathbf{1}" + self.bracketed(
                     self._print(condition if first == 1 else ~condition), r"\lbrace", r"\rbrace"
                 )
+        cases = list(expr.args)
+        while cases[-1][1] == S.true and cases[-1][0].is_Piecewise:
+            cases[-1:] = cases[-1][0].args
         with self.small():
             rows = [
                 rf"{self._print(value)} & "
                 + (r"\text{otherwise}" if holds == S.true else rf"\text{{if }} {self._print(holds)}")
-                for value, holds in expr.args
+                for value, holds in cases
             ]
         return r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}"
 
@@ -312,7 +315,8 @@ class Printer(MatrixPrinter):
             pairs = [pair for other in pending for pair in ((part, other), (other, part))]
             chain = next(((low, high) for low, high in pairs if _are_chained(low, high)), None)
             if chain is None:
-                written.append(self.bracketed(self._print(part)) if isinstance(part, sp.Or) else self._print(part))
+                is_one_of_several = isinstance(part, sp.Or) and (pending or written)
+                written.append(self.bracketed(self._print(part)) if is_one_of_several else self._print(part))
                 continue
             low, high = chain
             pending.remove(high if low is part else low)
@@ -325,6 +329,17 @@ class Printer(MatrixPrinter):
             self._print(part) for part in sorted(expr.args, key=lambda part: (getattr(part, "rel_op", "~"), str(part)))
         ]
         return r" \text{ or } ".join(self.bracketed(part) if r"\text{ and }" in part else part for part in parts)
+
+    def _print_ITE(self, expr: Boolean) -> str:
+        return self._print(expr.to_nnf())
+
+    def _print_Not(self, expr: Boolean) -> str:
+        plain = expr.to_nnf()
+        return (
+            r"\text{not }" + self.bracketed(self._print(expr.args[0]))
+            if isinstance(plain, sp.Not)
+            else self._print(plain)
+        )
 
     def _print_BooleanTrue(self, expr: Boolean) -> str:
         return r"\text{true}" if expr else r"\text{false}"

@@ -1,12 +1,12 @@
 import pickle
+import re
 from functools import cache
 
 import pytest
-from sympy import Identity, MatrixSymbol, Rational, Symbol, log, sqrt, symbols
+from sympy import Identity, MatrixSymbol, Piecewise, Rational, Symbol, log, sqrt, symbols
 
 import symrisk as sr
 from symrisk import Bernoulli, Beta, Exponential, Gamma, Normal, Observation, Poisson, Sample, Uniform
-from symrisk.render.solution import Writer
 
 n, p, mu, sigma, lam, theta, a, b = symbols("n p mu sigma lam theta a b")
 COINS = Sample("X", Bernoulli(p), n)
@@ -192,7 +192,8 @@ def _special_answers():
         "confluent": lambda: sr.mse(sr.james_stein(vector), mean),
         "harmonic": lambda: sr.variance(WAITS.max()),
         "trigamma": lambda: sr.variance(log(Observation("X", Gamma(a, rate=1)))),
-        "normal quantile": lambda: sr.credible_interval(one, {theta: Normal(0, 1)}, 0.9),
+        "normal quantile": lambda: sr.bayes_estimator(one, {theta: Normal(0, 1)}, loss=sr.QuantileLoss(0.9)),
+        "several lines": lambda: sr.mse(Piecewise((one, abs(one) > c), (0, True)), theta, assume=[c > 0]),
         "chi-squared quantile": lambda: sr.credible_interval(counts, {lam: Gamma(a, rate=b)}, 0.9),
         "beta quantile": lambda: sr.bayes_estimator(COINS, {p: Beta(a, b)}, loss=sr.AbsoluteLoss()),
         "chi-squared law": lambda: solved("law"),
@@ -210,9 +211,8 @@ def _special_answers():
 @pytest.mark.parametrize("kind", _special_answers())
 def test_an_answer_is_accepted_as_it_was_printed(kind):
     result = _special_answers()[kind]()
-    working = result._working()
-    shown = working.answer.extras.get("_abbreviated", working.answer.value)
-    assert result.equals(Writer()._printer(working.problem).formula(shown))
+    for page in (result.latex(), result.markdown()):
+        assert result.equals(re.search(r"\\boxed\{(.*)\}(?:\\,|\\thinspace )[.,]", page, re.DOTALL)[1])
     assert result.equals(str(result.value))
 
 

@@ -23,6 +23,7 @@ def formulas_in(text):
     [
         Passage([r"Both $\hat{p}_{1}$ and $X_{2}$, $c^{*}$ and $d^{*}$, $E[X](1 - p) \, x$."]).markdown(),
         Passage([Display("f", (("=", r"\begin{cases} 1 & x \\ 0 & y \end{cases}"),), boxed=0)]).markdown(),
+        Passage([Display("f", (("=", "x + " * 20 + "y"), ("=", "z + " * 20 + "y")))]).markdown(),
         markdown_text(r"If $\{x\}_{1} \; \|y_{2}\|$ and $a<b$, $c>d$, $u*v$, $w*z$."),
     ],
 )
@@ -74,3 +75,16 @@ def test_a_second_risk_is_announced_and_the_moments_of_a_draw_share_a_sentence()
     X = sr.Sample("X", sr.Poisson(lam), n)
     page = sr.compare(X.mean() / 2, X.mean(), lam).latex()
     assert page.count("Next we find the risk") == 1 and page.count("For each draw") == 1
+
+
+def test_the_moments_behind_a_mean_or_a_bayes_risk_are_cited():
+    X = sr.Observation("X", sr.Poisson(lam))
+    page = sr.bayes_risk((X + 1) / 2, lam, {lam: sr.Gamma(a, rate=1)}).latex()
+    assert r"E_{\lambda}[X] = \lambda" in page and r"E[\lambda^{2}] = a (a + 1)" in page
+
+
+def test_a_long_divisor_is_taken_out_of_a_matrix_and_read_back():
+    Y = sr.LinearModel("Y", [[1, a], [1, b], [1, c]], [mu, theta], var=1)
+    result = sr.variance(sr.ols(Y))
+    boxed = re.search(r"\\boxed\{(.*)\}\\,\.", result.latex())[1]
+    assert boxed.count(r"\frac") == 1 and result.equals(boxed)

@@ -12,7 +12,7 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.8ex plus 0.2ex}
 \setlength{\emergencystretch}{6em}
-\allowdisplaybreaks
+\allowdisplaybreaks[1]
 \begin{document}"""
 _FRAGMENT = "% This needs the packages amsmath, amssymb and graphicx."
 

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from base64 import b64encode
 
 from symrisk.homework.document import Block, Document, WrittenPart, WrittenProblem, figure_names
+
+#: A part with no heading, as on a sheet of questions, starts on the line of its letter.
+_BARE_HEADING = re.compile(r"^### (\([a-z]+\))\n\n(?=\w)", re.MULTILINE)
 
 
 def markdown_source(document: Document, stem: str | None) -> str:
@@ -19,7 +23,7 @@ def markdown_source(document: Document, stem: str | None) -> str:
                     inside = f"data:image/png;base64,{b64encode(block.picture.png).decode()}"
                     paragraphs.append(f"![Figure]({inside if stem is None else f'{next(figures)}.png'})")
                 paragraphs += [block.text.markdown, note_of(block)]
-    return _joined(*paragraphs) + "\n"
+    return _BARE_HEADING.sub(r"**\1** ", _joined(*paragraphs)) + "\n"
 
 
 def title_of(document: Document) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from math import lcm
 
 from sympy import (
     Add,
@@ -378,7 +379,7 @@ def _share(part: Expr, whole: Expr, context: Context) -> Expr:
 
 def _cleared(top: Expr, bottom: Expr) -> tuple[Expr, Expr]:
     """The two sides of a ratio of sums, less the numerical fraction that the prior's weights leave in them."""
-    scale = bottom.primitive()[0].q
+    scale = lcm(top.primitive()[0].q, bottom.primitive()[0].q)
     return scale * top, scale * bottom
 
 

@@ -43,7 +43,7 @@ from symrisk.inference.unbiased.truncation import edge_working, for_edge, with_s
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Binomial, Family, Gamma, NegativeBinomial, Normal, Poisson
 from symrisk.probability.context import Context
-from symrisk.steps import Expectation, Step, Text, say
+from symrisk.steps import Expectation, Factors, Label, Step, Text, say
 
 
 def with_mean(wanted: Expr, context: Context) -> tuple[Expr, tuple[Step, ...]]:
@@ -201,12 +201,22 @@ class _Builder:
             result = inversion.for_normal(wanted, [free], Matrix([family.var]), domain)
             result, method = Unbiased(substitute(result.value, {free: t}), result.requires), "For this normal law"
         elif isinstance(family, Poisson):
-            result, method = inversion.for_poisson(wanted, free, t, domain), "Matching power series"
+            result, method = inversion.for_poisson(wanted, free, t, domain), "Matching powers"
         elif isinstance(family, Binomial):
-            result, method = inversion.for_binomial(wanted, free, family.m, t, domain), "By its factorial moments"
+            result, method = inversion.for_binomial(wanted, free, family.m, t, domain), "Matching powers"
         else:
-            result, method = inversion.for_negative_binomial(wanted, free, family.r, t, domain), "Matching power series"
-        self._advance(Unbiased(result.value, substitute(result.requires, {free: own})), say(f"{method},"), shown)
+            result, method = inversion.for_negative_binomial(wanted, free, family.r, t, domain), "Matching powers"
+        reason = self._series(family, result.value, t, method) if family.is_discrete else say(f"{method},")
+        self._advance(Unbiased(result.value, substitute(result.requires, {free: own})), reason, shown)
+
+    def _series(self, family: Family, solution: Expr, t: Symbol, method: str) -> Text:
+        """The equation that a function of the count must satisfy, and its solution."""
+        k = self._context.fresh("k j l", family, integer=True, nonnegative=True)
+        h = Label(f"{self._context.fresh('h g').name}(#1)", k)
+        mean = Sum(Factors(h, family.formula(k)), (k, *family.ends))
+        sides = ((mean, self.written(self.estimate)), (h, self.written(substitute(solution, {t: k}))))
+        words = f"A function of it has the right mean if {{}} for all values of the parameter. {method} gives {{}}. So"
+        return say(words, *(Label("#1 = #2", *pair) for pair in sides))
 
     def _law_step(self, statistic: Expr, family: Family, lead: Text) -> Step:
         written = substitute(statistic, self._meanings)

@@ -107,7 +107,7 @@ def _typed(formula: Formula, expected: Any) -> Any:
     if isinstance(expected, MatrixBase):
         call = formula.call()
         formula = call.arguments[0] if call and call.name == "Matrix" and call.arguments else formula
-        if formula.kind == "product" and len(formula.parts[-1].items()) > 1:
+        if formula.kind in ("product", "term") and "/" not in formula.tokens and len(formula.parts[-1].items()) > 1:
             *factors, entries = formula.parts
             return Mul(*(factor.number() for factor in factors)) * _typed(entries, expected)
         if formula.text == "0":
