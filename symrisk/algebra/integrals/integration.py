@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 from sympy import Expr, Mul, S, exp, log
@@ -36,6 +36,8 @@ from symrisk.algebra.integrals.waves import with_waves
 
 #: How many substitutions and integrations by parts may follow each other.
 _DEEPEST = 4
+#: How many of those may lead nowhere. A search that succeeds meets fewer than ten, and a hopeless one hundreds.
+_MOST_DEAD_ENDS = 30
 _HIGHER = (sp.erf, sp.erfc, sp.lowergamma, sp.uppergamma, sp.betainc_regularized, sp.Ei, sp.expint, sp.hyper)
 
 
@@ -49,11 +51,20 @@ class _Search:
     depth: int = 0
     #: A slack in an exponent keeps the integral finite, so its terms need not converge.
     regulated: bool = False
+    #: Shared by all depths of one search.
+    dead_ends: list[Expr] = field(default_factory=list)
 
     def over(self, function: Expr, span: Span) -> Found:
         check_deadline()
-        if self.depth > _DEEPEST:
-            raise Stuck
+        try:
+            if self.depth > _DEEPEST or len(self.dead_ends) > _MOST_DEAD_ENDS:
+                raise Stuck
+            return self._over(function, span)
+        except Stuck:
+            self.dead_ends.append(function)
+            raise
+
+    def _over(self, function: Expr, span: Span) -> Found:
         constant, varying = split_constant(function, span.x)
         try:
             found = self._of_sum(with_logs_split(resolved(varying, span), span), span)
