@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sympy import Basic, Dummy, Indexed, MatrixSymbol, Pow, Symbol, preorder_traversal
+from sympy import Basic, Dummy, I, Indexed, MatrixSymbol, Pow, Product, Sum, Symbol, preorder_traversal
 
 from symrisk.errors import ModelError, SymriskWarning
 from symrisk.model.atoms import Datum, has_data, sources_of
@@ -22,6 +22,8 @@ from symrisk.model.vectors.inputs import as_column
 #: Tells a question that has no loss from one whose loss is left at its default.
 NO_LOSS = "no loss"
 HIGHEST_POWER = 100
+#: Here a fact about the data would be taken for a condition.
+_AVERAGES = ("expectation", "variance", "covariance", "probability", "distribution")
 
 
 def pose(
@@ -63,11 +65,16 @@ def pose(
         _require_statistic(subject)
     _require_distinct_names(problem)
     _require_independent_sources(problem)
+    _require_real(problem)
+    _require_data_in_their_place(problem)
     _require_prior_on_parameters(problem)
     return with_space(problem.but(unknown=_unknowns(problem, unknown)), implied)
 
 
 def warn_if_not_estimators(problem: Problem) -> None:
+    for fact in filter(has_data, problem.assumed):
+        message = f"{problem.question} averages over all data, and does not condition on {fact}."
+        warnings.warn(message, SymriskWarning, stacklevel=4)
     for subject in problem.subjects:
         if leaked := [symbol for symbol in problem.unknown if symbol in subject.free_symbols]:
             warnings.warn(
@@ -142,6 +149,40 @@ def _require_statistic(expr: Basic) -> None:
             walk.skip()
         elif isinstance(part, Sample):
             raise whole_sample_error(part)
+        elif isinstance(part, Sum | Product):
+            _require_inner_limits_first(part)
+
+
+def _require_inner_limits_first(total: Sum | Product) -> None:
+    for place, (index, *_) in enumerate(total.limits):
+        if any(end.has(index) for _, *ends in total.limits[place:] for end in ends):
+            raise ModelError(
+                f"In {total}, the index {index} is used outside its own range. sympy lists the innermost range first, "
+                "as in Sum(X[i]*X[j], (j, 1, i), (i, 1, n))."
+            )
+
+
+def _require_real(problem: Problem) -> None:
+    for part in problem.parts():
+        roots = (power for power in part.atoms(Pow) if power.base.is_Number and power.exp.is_Rational)
+        if part.has(I) or any(root.base.is_negative for root in roots):
+            raise ModelError(
+                f"{part} is complex, and everything here is real. Ask for the real and imaginary parts apart, as "
+                "cos(t*X) and sin(t*X) for exp(I*t*X). If I was meant as a symbol, create it with symbols."
+            )
+
+
+def _require_data_in_their_place(problem: Problem) -> None:
+    if problem.loss is not None and has_data(problem.loss):
+        raise ModelError("The loss contains data. It is a function of the action and the parameter alone.")
+    if problem.question in ("bayes_risk", "marginal") and any(map(has_data, problem.prior.values())):
+        raise ModelError(f"{problem.question} draws the parameter first, so its prior cannot depend on the data.")
+    for fact in problem.assumed:
+        if has_data(fact) and problem.question in _AVERAGES:
+            raise ModelError(
+                f"{problem.question} averages over all data, so it cannot assume {fact}. To condition on an event A, "
+                "divide the mean of Piecewise((T, A), (0, True)) by probability(A)."
+            )
 
 
 def _require_independent_sources(problem: Problem) -> None:

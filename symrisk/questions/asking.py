@@ -14,7 +14,7 @@ from symrisk.algebra.deadline import DeadlinePassed, time_limit
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.long_numbers import may_grow_long, short_numbers
-from symrisk.errors import ModelError, NoClosedForm, OutOfTime, Undecided
+from symrisk.errors import ModelError, NoClosedForm, OutOfTime, Undecided, UndefinedError
 from symrisk.model.inputs import as_expression, as_seconds
 from symrisk.model.posing import NO_LOSS, pose, warn_if_not_estimators
 from symrisk.model.problem import Problem, map_leaves
@@ -106,6 +106,8 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     except Undecided as error:
         error.established = tuple(step.map(partial(map_leaves, change=renaming.to_users)) for step in error.established)
         raise
+    if answer.value is S.NaN:
+        raise UndefinedError(f"The {problem.question} has no value: it comes to ∞ − ∞ or 0·∞.")
     require_unambiguous_moments(working, answer)
     conditions = tidy_condition(And(requires, answer.conditions), space)
     if conditions is S.false:
