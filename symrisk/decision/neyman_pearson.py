@@ -180,7 +180,9 @@ def _randomisation(family: Family, threshold: Expr, direction: int, level: Expr,
     if threshold.is_number:
         below = probability_under(family, x <= threshold, x, context).value
     else:
-        below = family.cdf_formula(threshold)
+        below, last = family.cdf_formula(threshold), family.ends[1]
+        # The formula of a distribution function need not hold at the greatest value.
+        below = below if last.is_infinite else Piecewise((1, threshold >= last), (below, True))
     tail = 1 - below if direction > 0 else below - atom
     reason = say(
         "The statistic is discrete, so at {} the test rejects with the probability that makes up the size:",

@@ -52,6 +52,9 @@ def range_of(parameter: Symbol, facts: Iterable[Boolean], domain: Domain) -> Ran
     own = [part for fact in facts for part in conjuncts(fact) if part.has_free(parameter)]
     if any(not isinstance(fact, Ne) and not any(margins(fact)) for fact in own):
         return None
+    # One point missing from a real interval changes no supremum and no integral, but one integer does.
+    if parameter.is_integer and any(_leaves_a_gap(fact, own) for fact in own):
+        return None
     hull, others = Domain(own).numeric_bounds(parameter), without(parameter, domain)
     found: dict[int, list[Expr]] = {1: [hull.lower], -1: [hull.upper]}
     sizes = [margin for fact in own for margin in margins(fact)]
@@ -65,6 +68,10 @@ def range_of(parameter: Symbol, facts: Iterable[Boolean], domain: Domain) -> Ran
             return None
         found[bound[0]].append(bound[1])
     return Range(tuple(dict.fromkeys(found[1])), tuple(dict.fromkeys(found[-1])))
+
+
+def _leaves_a_gap(fact: Boolean, facts: list[Boolean]) -> bool:
+    return isinstance(fact, Ne) and not Domain(one for one in facts if one != fact).proves(fact)
 
 
 def _as_bound(margin: Margin, parameter: Symbol, inside: Domain, others: Domain) -> tuple[int, Expr] | None:

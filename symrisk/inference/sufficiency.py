@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Add, And, Eq, Expr, Max, Min, Ne, S, Symbol, Tuple, exp, log
+from sympy import Add, And, Eq, Expr, Max, Min, S, Symbol, Tuple, exp, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import cancelled
@@ -213,8 +213,7 @@ def _edges(support: Boolean, parameters: tuple[Symbol, ...], context: Context) -
     edges = []
     for parameter in (one for one in parameters if support.has(one)):
         own = [fact for fact in (*context.domain.facts, *bounds) if fact.free_symbols & set(parameters) == {parameter}]
-        has_gap = parameter.is_integer and any(isinstance(fact, Ne) for fact in own)
-        if has_gap or (allowed := range_of(parameter, own, known)) is None:
+        if (allowed := range_of(parameter, own, known)) is None:
             raise NoClosedForm(f"The values of {parameter} that the data allow were not shown to form one interval.")
         edges += [
             Edge(parameter, side, end) for side, end in zip((1, -1), allowed.ends(known), strict=True) if has_data(end)

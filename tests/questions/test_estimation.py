@@ -206,7 +206,7 @@ def test_some_targets_have_no_unbiased_estimator(family, target):
 
 @pytest.mark.parametrize(
     ("family", "assume"),
-    [(Uniform(theta, theta + 1), []), (Normal(theta, sd=theta), []), (Uniform(0, theta), [theta >= 1])],
+    [(Uniform(theta, theta + 1), []), (Normal(theta, sd=theta), []), (Uniform(theta, 2 * theta), [theta >= 1])],
     ids=str,
 )
 def test_no_umvue_is_claimed_without_completeness(family, assume):

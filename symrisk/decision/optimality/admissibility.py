@@ -61,6 +61,8 @@ def is_admissible(estimator: Expr, context: Context) -> Step:
                 steps += [
                     _as_sentence(step).but(value=on_border & step.value, uses=(opening, *step.uses)) for step in more
                 ]
+    if proved and not _covers(context, *(one.value for one in (*proved, *refuted))):
+        refuted += _in_the_gap(estimator, proved, context)
     if _covers(context, *(one.value for one in (*proved, *refuted))):
         return _in_cases(estimator, _needed(proved, context), _needed(refuted, context), context)
     for step in refuted:
@@ -89,6 +91,16 @@ def _findings(estimator: Expr, context: Context) -> tuple[list[Step], list[Step]
                 if _covers(context, *(one.value for one in (*proved, *refuted))):
                     return proved, refuted
     return proved, refuted
+
+
+def _in_the_gap(estimator: Expr, proved: list[Step], context: Context) -> list[Step]:
+    """A refutation where no proof applies. Knowing that much of the constants may settle the sign of a difference."""
+    rest = context.tidy_condition((~Or(*(one.value for one in proved))).to_nnf(simplify=False))
+    bounds = And(*(part for part in And.make_args(rest) if part.is_Relational))
+    if bounds is S.true or (step := next(_refutations(estimator, context.given(bounds)), None)) is None:
+        return []
+    opening = Step(None, None, say("Now let {}.", bounds))
+    return [_as_sentence(step).but(value=bounds & step.value, uses=(opening, *step.uses))]
 
 
 def _borders(steps: list[Step], context: Context) -> list[tuple[Expr, Expr]]:

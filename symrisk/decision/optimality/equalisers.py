@@ -113,6 +113,8 @@ def _is_normal(scene: Scene) -> bool:
         len(cells := scene.region(theta)) == 1 and cells[0].lower.is_infinite and cells[0].upper.is_infinite
         for theta in scene.parameters
     )
+    if any(theta.is_integer for theta in scene.parameters):  # a normal prior misses the integers
+        return False
     form = scene.likelihood
     return (
         whole and not form.edges and all(part.is_polynomial(*scene.parameters) for part in (*form.natural, form.level))

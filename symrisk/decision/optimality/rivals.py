@@ -95,8 +95,9 @@ def _safe_multiple(estimator: Expr, context: Context) -> Rival | None:
     """The risk of cT is a parabola in c. If its vertex stays to one side of 1, the nearest one beats 1 throughout."""
     if not has_data(estimator) or not isinstance(context.problem.loss, SquaredLoss | WeightedSquaredLoss):
         return None
-    mean, square = (expectation(estimator**power, context).value for power in (1, 2))
-    if not is_defined(vertex := cancelled(mean * target_of(context) / square)):
+    if not (mean := expectation(estimator, context).value).is_rational_function(*context.problem.unknown):
+        return None
+    if not is_defined(vertex := cancelled(mean * target_of(context) / expectation(estimator**2, context).value)):
         return None
     for side in (1, -1):
         found = supremum(side * vertex, context.problem.unknown, context.domain.interior)

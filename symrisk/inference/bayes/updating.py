@@ -20,6 +20,7 @@ from symrisk.model import families as f
 from symrisk.model.atoms import substitute
 from symrisk.model.data import Observation
 from symrisk.model.families import Family
+from symrisk.model.families.base import VARIABLE
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import split_off
@@ -44,6 +45,8 @@ class Posterior:
         self.outer, self.prior, self.data = context, problem.prior, problem.sources
         self.variables = in_order_of_dependence(problem.prior)
         require_prior_within_assumptions(context)
+        for source in self.data:
+            _require_one_measure(source, self.prior)
         joints = [joint_density([source], context, self.variables) for source in self.data]
         densities = [_density(source, joint, self.prior) for source, joint in zip(self.data, joints, strict=True)]
         bounds = [fact for joint in joints for fact in And.make_args(joint.support) if fact is not S.true]
@@ -234,6 +237,17 @@ def _outcome_by_outcome(step: Step, context: Context) -> Step:
         return step
     *cases, (last, _) = ((context.tidy(one), Eq(source, at)) for one, at in zip(values, outcomes.args, strict=True))
     return step.but(value=Piecewise(*cases, (last, True)))
+
+
+def _require_one_measure(source: Any, prior: Mapping[Symbol, Family]) -> None:
+    """Bayes' theorem compares likelihoods, and a mass cannot be compared with a density."""
+    pieces = source.family.pieces(VARIABLE) if not source.family.is_vector else ()
+    moving = [one for one in prior if any(piece.kind == "point" and piece.lower.has(one) for piece in pieces)]
+    if moving and not (source.family.is_discrete and all(prior[one].is_discrete for one in moving)):
+        raise NoClosedForm(
+            f"{source.family} has a point mass that moves with {moving[0]}, so it has no likelihood to multiply this "
+            "prior by. Give both the data and the parameter discrete laws, or both densities."
+        )
 
 
 def in_order_of_dependence(prior: Mapping[Symbol, Family]) -> tuple[Symbol, ...]:
