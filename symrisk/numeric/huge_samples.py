@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from sympy import Expr, Indexed, Piecewise, Product, Sum, Tuple
+from sympy import Expr, Heaviside, Indexed, Piecewise, Product, Sum, Tuple, sign
 
 from symrisk.model.atoms import sources_of, substitute
 from symrisk.model.data import Median, Observation, OrderStatistic, Sample
@@ -14,8 +15,8 @@ from symrisk.numeric.arrays import Array, CannotTell, np
 from symrisk.numeric.concrete import concrete_variable
 from symrisk.numeric.effort import Effort
 from symrisk.numeric.marginals import Quantiles, nodes_for
-from symrisk.numeric.scope import Draws, Scope
-from symrisk.numeric.usage import DRAW
+from symrisk.numeric.scope import Draws, Scope, symbols_in
+from symrisk.numeric.usage import DRAW, KINKS
 from symrisk.numeric.values import Point, in_doubles
 from symrisk.numeric.variables import placeholder, variable_of
 
@@ -94,7 +95,9 @@ class _Source:
             if _NEAR_AN_END < rank < self.size - _NEAR_AN_END
         }
         cuts = {placeholder("cut", at): self._at(level) for at, level in enumerate(self._central.values())}
-        nodes = nodes_for(variable, [Piecewise((1, cut >= DRAW), (0, True)) for cut in cuts], fixed | cuts, effort)
+        steps = [Piecewise((1, cut >= DRAW), (0, True)) for cut in cuts]
+        kinked = [] if variable.is_discrete else _kinked_terms(source, statistics, fixed)
+        nodes = nodes_for(variable, [*steps, *(partial(_bounded, term) for term in kinked)], fixed | cuts, effort)
         self.x, self.weights = nodes.x, nodes.weights / nodes.weights.sum()
 
     def with_shares(self, shares: Array) -> dict[Any, Any]:
@@ -125,6 +128,26 @@ class _Source:
 
     def _at(self, level: Any) -> Array:
         return self._quantile(np.asarray(level, float), 1 - np.asarray(level, float))
+
+
+def _kinked_terms(source: Any, statistics: Tuple, fixed: dict[Any, Any]) -> list[Expr]:
+    """The functions of one draw at whose kinks the rule must be cut, or its counts would be those of another law."""
+    found = []
+    for total in sorted(statistics.atoms(Sum, Product), key=str):
+        own = [
+            one for one in total.function.atoms(Indexed) if one.base == source and one.indices == total.limits[0][:1]
+        ]
+        term = total.function.xreplace(dict.fromkeys(own, DRAW))
+        if own and term.has(*KINKS):
+            if symbols_in(term) <= {*fixed, DRAW}:
+                found.append(term)
+            elif term.has(Piecewise, Heaviside, sign):
+                raise CannotTell("a term jumps at a place that depends on the data")
+    return found
+
+
+def _bounded(term: Expr, scope: Scope) -> Array:
+    return np.tanh(scope(term))
 
 
 def _treats_draws_alike(total: Sum | Product) -> bool:

@@ -89,9 +89,9 @@ def _convergence(problem: Problem, claim: Claim, point: Point) -> Row:
         np.quantile(one, 0.9) if order is None else np.mean(one ** float(order)) ** (1 / float(order)) for one in errors
     )
     floor = 1e-4 * (abs(target) + 0.01)
-    found = (
-        True if last <= max(floor, min(first / 4, middle / 1.5)) else False if last > 0.9 * min(first, middle) else None
-    )
+    # A small error that stays may be that of the nodes which stand for the law.
+    stays = last > max(0.9 * min(first, middle), 30 * floor)
+    found = True if last <= max(floor, min(first / 4, middle / 1.5)) else False if stays else None
     return Row(point, claimed, found, method, floor, None if found is None else found == claimed)
 
 

@@ -322,3 +322,10 @@ def test_numeric_values_come_with_an_error_and_need_every_symbol():
 def test_a_numeric_posterior_mean_takes_its_size_from_the_data():
     estimate = bayes.POSTERIOR_MEAN.value(posed("posterior mean")[0], {a: 1, b: 1, COINS: [1] * 700 + [0] * 300})
     assert float(estimate) == pytest.approx(701 / 1002)
+
+
+def test_a_huge_sample_has_the_right_share_below_a_cut():
+    X = sr.Sample("X", sr.Exponential(1), n)
+    share, chance = X.mean(lambda x: Piecewise((1, x < HALF), (0, True))), 1 - exp(-HALF)
+    assert sr.is_consistent(share, chance).check().passed is True
+    assert sr.asymptotic_variance(share, chance).check(claim=chance * (1 - chance)).passed is True
