@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sympy import Basic, Dummy, I, Indexed, MatrixSymbol, Pow, Product, Sum, Symbol, preorder_traversal
+from sympy import Basic, Dummy, Indexed, MatrixSymbol, Pow, Product, Sum, Symbol, preorder_traversal
 
 from symrisk.errors import ModelError, SymriskWarning
 from symrisk.model.atoms import Datum, has_data, sources_of
@@ -15,6 +15,7 @@ from symrisk.model.data import Sample, degree_in_data, require_position, whole_s
 from symrisk.model.families import Family, as_family
 from symrisk.model.inputs import as_condition, as_expression, as_list, as_sympy
 from symrisk.model.losses import as_loss
+from symrisk.model.misreadings import refuse_misreadings
 from symrisk.model.problem import Problem
 from symrisk.model.space import with_space
 from symrisk.model.vectors.inputs import as_column
@@ -22,8 +23,6 @@ from symrisk.model.vectors.inputs import as_column
 #: Tells a question that has no loss from one whose loss is left at its default.
 NO_LOSS = "no loss"
 HIGHEST_POWER = 100
-#: Here a fact about the data would be taken for a condition.
-_AVERAGES = ("expectation", "variance", "covariance", "probability", "distribution")
 
 
 def pose(
@@ -64,11 +63,10 @@ def pose(
     for subject in subjects:
         _require_statistic(subject)
     _require_distinct_names(problem)
-    _require_independent_sources(problem)
-    _require_real(problem)
-    _require_data_in_their_place(problem)
     _require_prior_on_parameters(problem)
-    return with_space(problem.but(unknown=_unknowns(problem, unknown)), implied)
+    problem = problem.but(unknown=_unknowns(problem, unknown))
+    refuse_misreadings(problem)
+    return with_space(problem, implied)
 
 
 def warn_if_not_estimators(problem: Problem) -> None:
@@ -159,39 +157,6 @@ def _require_inner_limits_first(total: Sum | Product) -> None:
             raise ModelError(
                 f"In {total}, the index {index} is used outside its own range. sympy lists the innermost range first, "
                 "as in Sum(X[i]*X[j], (j, 1, i), (i, 1, n))."
-            )
-
-
-def _require_real(problem: Problem) -> None:
-    for part in problem.parts():
-        roots = (power for power in part.atoms(Pow) if power.base.is_Number and power.exp.is_Rational)
-        if part.has(I) or any(root.base.is_negative for root in roots):
-            raise ModelError(
-                f"{part} is complex, and everything here is real. Ask for the real and imaginary parts apart, as "
-                "cos(t*X) and sin(t*X) for exp(I*t*X). If I was meant as a symbol, create it with symbols."
-            )
-
-
-def _require_data_in_their_place(problem: Problem) -> None:
-    if problem.loss is not None and has_data(problem.loss):
-        raise ModelError("The loss contains data. It is a function of the action and the parameter alone.")
-    if problem.question in ("bayes_risk", "marginal") and any(map(has_data, problem.prior.values())):
-        raise ModelError(f"{problem.question} draws the parameter first, so its prior cannot depend on the data.")
-    for fact in problem.assumed:
-        if has_data(fact) and problem.question in _AVERAGES:
-            raise ModelError(
-                f"{problem.question} averages over all data, so it cannot assume {fact}. To condition on an event A, "
-                "divide the mean of Piecewise((T, A), (0, True)) by probability(A)."
-            )
-
-
-def _require_independent_sources(problem: Problem) -> None:
-    for source in problem.sources:
-        for other in sources_of(source.family, source.size):
-            raise ModelError(
-                f"The law of {source.name} depends on the data {other.name}, but samples and observations are "
-                f"independent. For a hierarchy, put a symbol t for {other.name} and use marginal({source.name}, "
-                "{t: its law}); for known covariates, use an IndexedBase."
             )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from sympy import Basic, Dummy, Expr, Ge, Indexed, Mul, Ne, Pow, Product, S, Sum, Symbol
+from sympy import Abs, And, Basic, Dummy, Expr, Ge, Gt, Indexed, Le, Lt, Mul, Ne, Pow, Product, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Bounds, by_name, declares, linear_parts, margins
@@ -33,7 +33,10 @@ def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
     stated = [compared(Ge, size, 1) for size in _sizes(problem)]
     ranked = [one for one in statistics if isinstance(one, OrderStatistic)]
     stated += [fact for one in ranked for fact in one.constraints if fact.free_symbols <= real.keys()]
-    stated += [*(problem.loss.constraints if problem.loss else ()), *(f for f in problem.assumed if not has_data(f))]
+    stated += [
+        *(problem.loss.constraints if problem.loss else ()),
+    ]
+    stated += [_without_abs(part) for fact in problem.assumed if not has_data(fact) for part in conjuncts(fact)]
     stated += [fact for fact in implied if fact.free_symbols <= real.keys()]
     assumed = Domain(replaced(_of_labels(fact), real) for fact in stated)
 
@@ -80,6 +83,14 @@ def working_symbols(problem: Problem) -> dict[Symbol, Symbol]:
                 index.name, integer=True, **({"positive": True} if _counts_from_one(index, problem) else {})
             )
     return working
+
+
+def _without_abs(fact: Boolean) -> Boolean:
+    """|θ − a| ≤ m as two bounds, which the rules can read as a range."""
+    if not isinstance(fact, Ge | Gt | Le | Lt) or not isinstance(fact.lts, Abs):
+        return fact
+    below, (inner,) = Le if isinstance(fact, Ge | Le) else Lt, fact.lts.args
+    return And(below(inner, fact.gts), below(-fact.gts, inner))
 
 
 def _sizes(problem: Problem) -> list[Expr]:

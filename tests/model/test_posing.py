@@ -1,5 +1,5 @@
 import pytest
-from sympy import I, Lambda, S, Sum, cos, exp, sin, symbols
+from sympy import Abs, Eq, I, Lambda, S, Sum, cos, exp, sin, symbols
 
 from symrisk import (
     ModelError,
@@ -8,7 +8,10 @@ from symrisk import (
     SymriskWarning,
     UndefinedError,
     bayes_risk,
+    cramer_rao,
     expectation,
+    is_consistent,
+    max_risk,
     mse,
     probability,
     risk,
@@ -17,6 +20,7 @@ from symrisk import (
 
 n, mu, a, t, i, j = symbols("n mu a t i j")
 X = Sample("X", Normal(mu, 1), n)
+Y = Sample("Y", Normal(mu, sd=a), n)
 
 
 @pytest.mark.parametrize(
@@ -27,6 +31,9 @@ X = Sample("X", Normal(mu, 1), n)
         (lambda: mse(X.mean(), I * mu), "complex"),
         (lambda: risk(X.mean(), mu, loss=Lambda((a, t), (a - t) ** 2 * X[1] ** 2)), "loss contains data"),
         (lambda: bayes_risk(X.mean(), mu, {mu: Normal(X[1], 1)}), "prior cannot depend"),
+        (lambda: cramer_rao(Y, mu, unknown=[mu, a], assume=[Eq(mu, a)]), "varies each unknown"),
+        (lambda: is_consistent(Y.mean(), mu, assume=[Eq(a, n)]), "all else fixed"),
+        (lambda: is_consistent(Y.mean(), mu, assume=[a > n]), "all else fixed"),
         (lambda: probability(X[1] > 1, assume=[X[1] > 0]), "cannot assume"),
         (lambda: expectation(Sum(X[i] * X[j], (i, 1, n), (j, 1, i))), "innermost range first"),
     ],
@@ -34,6 +41,12 @@ X = Sample("X", Normal(mu, 1), n)
 def test_what_the_rules_would_misread_is_refused(question, cause):
     with pytest.raises(ModelError, match=cause):
         question()
+
+
+def test_a_bound_on_an_absolute_value_is_a_range():
+    worst = max_risk(X.mean() / 2, mu, assume=[Abs(mu) <= a])
+    assert worst.equals(1 / (4 * n) + a**2 / 4)
+    assert is_consistent(Y.mean(), mu, assume=[n > a]).value is S.true
 
 
 def test_no_answer_is_nan():
