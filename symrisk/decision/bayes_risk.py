@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from sympy import Add, And, Expr, Indexed, Integral, Ne, S, Sum, Symbol
+from sympy import Add, And, Eq, Expr, Indexed, Integral, Ne, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -88,7 +88,9 @@ def value_by_value(estimator: Expr, context: Context) -> Step:
     for value, _ in masses:
         problem = context.problem.but(prior={}, unknown=()).map(lambda part, at=value: remodel(part, {variable: at}))  # type: ignore[misc]
         fixed = Context(problem, Domain(remodel(fact, {variable: value}) for fact in context.domain.facts))
-        steps.append(risk(remodel(estimator, {variable: value}), fixed))
+        there = risk(remodel(estimator, {variable: value}), fixed)
+        opening = Step(None, S.true, say("Suppose that {}.", Eq(variable, value, evaluate=False)))
+        steps.append(there.but(subject=Label("R(#1, #2)", value, estimator), uses=(opening, *there.uses)))
     terms = [(mass, step) for (_, mass), step in zip(masses, steps, strict=True)]
     is_infinite = any(diverges(step.value) for step in steps)
     value = S.Infinity if is_infinite else context.tidy(Add(*(mass * step.value for mass, step in terms)))

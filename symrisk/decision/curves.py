@@ -75,8 +75,8 @@ def listed(phrases: Sequence[Text], last: str = " and ") -> Text:
 
 def slope_step(name: Expr, peaks: Sequence[Peak], x: Symbol, context: Context, sign: int = 1) -> tuple[Step, ...]:
     """The derivative that the search used, if one formula served throughout. ``sign`` is −1 for a minimum."""
-    formulas = {stretch.formula for peak in peaks for stretch in peak.stretches if stretch.formula.has_free(x)}
-    if len(formulas) != 1:
+    formulas = {stretch.formula for peak in peaks for stretch in peak.stretches}
+    if len(formulas) != 1 or not all(formula.has_free(x) for formula in formulas):
         return ()
     subject = Label(r"\frac{\partial}{\partial #1} #2", x, name)
     return (Step(subject, slope_of(sign * formulas.pop(), x, context.domain), say("Differentiating,")),)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Abs, Add, And, Basic, Eq, Expr, Symbol
+from sympy import Abs, Add, And, Basic, Eq, Expr, Ne, Symbol
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.logic import conjuncts
@@ -158,6 +158,13 @@ def written(cells: Sequence[Cell], variables: Sequence[Symbol], context: Context
     def about_variables(cell: Cell) -> list[Basic]:
         return [fact for fact in conjuncts(cell.event) if not fact.free_symbols.isdisjoint(variables)]
 
+    def off_the_atoms(cell: Cell) -> list[Basic]:
+        """A density adds nothing to the mass at a point."""
+        atoms = dict.fromkeys(atom for other in cells for atom in other.points.items())
+        return [Ne(variable, at) for variable, at in atoms if variable not in {*cell.points, *cell.counted}]
+
     if len(cells) == 1:
         return restricted(kernel_in(cells[0].weight, variables, context), about_variables(cells[0]))
-    return Add(*(restricted(merged(cell.at_its_points, variables, context), conjuncts(cell.event)) for cell in cells))
+    events = ([*conjuncts(cell.event), *off_the_atoms(cell)] for cell in cells)
+    weights = (merged(cell.at_its_points, variables, context) for cell in cells)
+    return Add(*map(restricted, weights, events))
