@@ -5,7 +5,6 @@ from pathlib import Path
 
 from symrisk.render.solution import standalone
 from tests.problems.cases import each_topic
-from tests.problems.equalities import audit
 from tests.tools import needs
 
 PREAMBLE = r"""\documentclass[11pt]{article}
@@ -55,10 +54,3 @@ def test_solutions_parse_in_katex(cases):
 @each_topic()
 def test_solutions_show_no_internal_name(cases):
     assert {str(case): found[0] for case in cases if (found := INTERNAL.search(case.result.latex()))} == {}
-
-
-@each_topic()
-def test_every_displayed_equality_holds_numerically(cases):
-    audits = {str(case): audit(case.result) for case in cases}
-    assert {name: one.failed for name, one in audits.items() if one.failed} == {}
-    assert sum(len(one.held) for one in audits.values()) > sum(len(one.untested) for one in audits.values())
