@@ -30,7 +30,7 @@ _LONGEST_TO_ORIENT = 18
 
 def tidy(expr: Basic, domain: Domain, prefer: Iterable[Expr] = ()) -> Basic:
     """The shortest of several equal forms of ``expr``. A denominator in ``prefer`` is kept as it is written."""
-    return _Tidier(domain, tuple(prefer)).tidy(_with_one_index(domain.refine(S(expr))))
+    return _Tidier(domain, tuple(prefer)).tidy(_with_one_index(domain.refine(S(expr)), domain))
 
 
 def factored(expr: Expr, domain: Domain) -> Expr:
@@ -286,12 +286,13 @@ def _remembered(tidier: _Tidier, expr: Expr) -> Basic:
     return tidier._tidy(expr)
 
 
-def _with_one_index(expr: Basic) -> Basic:
-    """Sums that differ only in the name of their index become one and the same."""
+def _with_one_index(expr: Basic, domain: Domain) -> Basic:
+    """Sums that differ only in the name of their index become one and the same, or the number that it is said to be."""
     totals = expr.atoms(sp.Sum)
-    if len({total.variables[0] for total in totals}) < 2:
+    equations = [fact for fact in domain.facts if isinstance(fact, sp.Eq)] if totals else []
+    first = {fact.lhs.as_dummy(): fact.rhs for fact in equations if isinstance(fact.lhs, sp.Sum) and fact.rhs.is_number}
+    if not first and len({total.variables[0] for total in totals}) < 2:
         return expr
-    first: dict[Basic, Basic] = {}
     return expr.xreplace({total: first.setdefault(total.as_dummy(), total) for total in sorted(totals, key=sp.srepr)})
 
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from sympy import Expr, Piecewise, S
 
 from symrisk.decision.risk import loss_of
 from symrisk.decision.worst_case import max_risk
+from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.sealing import sealed
 from symrisk.probability.context import Context
 from symrisk.probability.events import probability
@@ -19,9 +22,23 @@ def power_function(test: Expr, context: Context) -> Step:
     letter = r"\pi" if "beta" in map(str, context.problem.symbols) else r"\beta"
     marks = ", ".join(f"#{place}" for place in range(1, len(unknown) + 1))
     is_indicator = isinstance(test, Piecewise) and [value for value, _ in test.args] == [1, 0]
+    _require_a_chance(test, context)
     chance = probability(test.args[0].cond, context) if is_indicator else expectation(test, context)
     subject = Label(f"{letter}({marks})" if unknown else letter, *unknown)
     return Step(subject, chance.value, say("The power is the probability of rejecting:"), (chance.subject,), (chance,))
+
+
+def _require_a_chance(test: Expr, context: Context) -> None:
+    """Catches a statistic that was given in place of the event that it is large."""
+    if isinstance(test, Piecewise):
+        return
+    with suppress(NoClosedForm):
+        outside = probability((test < 0) | (test > 1), context)
+        if context.domain.interior.is_positive(outside.value):
+            raise ModelError(
+                f"{test} is not always between 0 and 1, so it is not a test. Give the event on which to reject, "
+                f"as in {test} > c."
+            )
 
 
 def size_of_test(test: Expr, context: Context) -> Step:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from sympy import Eq, I, Pow
+from sympy import Eq, I, Pow, Symbol
 
-from symrisk.algebra.bounds import by_name, linear_parts, margins
+from symrisk.algebra.bounds import by_name, declares, linear_parts, margins
 from symrisk.algebra.logic import conjuncts
 from symrisk.errors import ModelError
 from symrisk.model.atoms import has_data, sources_of
@@ -29,6 +29,8 @@ def refuse_misreadings(problem: Problem) -> None:
     _require_independent_sources(problem)
     _require_real(problem)
     _require_data_in_their_place(problem)
+    if problem.question not in (*_AVERAGES, "bias", "mse", "risk"):
+        _require_unknowns_without_gaps(problem)
     if problem.question in _DIFFERENTIATING:
         _require_free_unknowns(problem)
     if problem.question in _LIMITS:
@@ -66,6 +68,17 @@ def _require_independent_sources(problem: Problem) -> None:
                 f"independent. For a hierarchy, put a symbol t for {other.name} and use marginal({source.name}, "
                 "{t: its law}); for known covariates, use an IndexedBase."
             )
+
+
+def _require_unknowns_without_gaps(problem: Problem) -> None:
+    """A search over an unknown runs over an interval, or over consecutive integers."""
+    for unknown in problem.unknown:
+        for kind in ("even", "odd", "prime", "composite"):
+            if isinstance(unknown, Symbol) and declares(unknown, kind):
+                raise ModelError(
+                    f"The unknown {unknown} was created as {kind}, which {problem.question} cannot respect. "
+                    "Write the model in any integer k, as 2*k or 2*k + 1."
+                )
 
 
 def _require_free_unknowns(problem: Problem) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from functools import lru_cache
 
 from sympy import Abs, And, Basic, Dummy, Expr, Ge, Gt, Indexed, Le, Lt, Mul, Ne, Pow, Product, S, Sum, Symbol
@@ -38,7 +38,8 @@ def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
     ]
     stated += [_without_abs(part) for fact in problem.assumed if not has_data(fact) for part in conjuncts(fact)]
     stated += [fact for fact in implied if fact.free_symbols <= real.keys()]
-    assumed = Domain(replaced(_of_labels(fact), real) for fact in stated)
+    sizes = {symbol for size in _sizes(problem) for symbol in size.free_symbols}
+    assumed = Domain(replaced(_of_labels(fact, sizes), real) for fact in stated)
 
     def space_of(family: Family, index: Symbol | None = None) -> list[Boolean]:
         facts = [part for fact in family.xreplace(real).parameter_space(assumed) for part in conjuncts(fact)]
@@ -114,19 +115,26 @@ def _counts_from_one(index: Symbol, problem: Problem) -> bool:
 
 
 def _typed(symbol: Symbol, integer: bool, bounds: Bounds) -> Symbol:
+    stated = symbol if symbol.is_real is False else _as_real(symbol)
     facts = {"integer": True} if integer or symbol.is_integer else {"real": True}
-    if declares(symbol, "positive") or bounds.lower.is_positive or (bounds.lower == 0 and bounds.lower_open):
+    if declares(stated, "positive") or bounds.lower.is_positive or (bounds.lower == 0 and bounds.lower_open):
         facts["positive"] = True
-    elif declares(symbol, "negative") or bounds.upper.is_negative or (bounds.upper == 0 and bounds.upper_open):
+    elif declares(stated, "negative") or bounds.upper.is_negative or (bounds.upper == 0 and bounds.upper_open):
         facts["negative"] = True
-    elif declares(symbol, "nonnegative") or bounds.lower == 0:
+    elif declares(stated, "nonnegative") or bounds.lower == 0:
         facts["nonnegative"] = True
-    facts |= {fact: True for fact in ("even", "odd", "nonzero", "nonpositive") if declares(symbol, fact)}
+    facts |= {fact: True for fact in ("even", "odd", "nonzero", "nonpositive") if declares(stated, fact)}
     if symbol.is_real is False or (integer and symbol.is_integer is False):
         raise ModelError(
             f"The symbol {symbol} was created with assumptions that the model contradicts. Create it without any."
         )
     return _dummy(symbol, tuple(facts)) if isinstance(symbol, Dummy) else Symbol(symbol.name, **facts)
+
+
+def _as_real(symbol: Symbol) -> Symbol:
+    """Every symbol is real, so one that was declared not to be negative is non-negative."""
+    is_plain = declares(symbol, "real") or len(symbol.assumptions0) == 1
+    return symbol if is_plain else Symbol(symbol.name, **symbol.assumptions0 | {"real": True})
 
 
 @lru_cache(maxsize=1024)
@@ -150,16 +158,20 @@ def _integer_symbols(problem: Problem, statistics: list[Datum]) -> frozenset[Sym
 
 def _whole_symbols(count: Expr) -> set[Symbol]:
     """The symbols of 2m + 1 are integers. Those of f·n or floor(x) need not be."""
-    labelled = _of_labels(count)
+    labelled = replaced(count, {one: one.base.label for one in count.atoms(Indexed) if not has_data(one)})
     polynomial = labelled.as_poly() if not labelled.is_Symbol and labelled.free_symbols else None
     if labelled.is_Symbol or (polynomial is not None and all(gen.is_Symbol for gen in polynomial.gens)):
         return {symbol for symbol in labelled.free_symbols if not isinstance(symbol, Datum)}
     return set()
 
 
-def _of_labels(fact: Basic) -> Basic:
-    """What holds of every x[i], stated of x."""
-    return replaced(fact, {one: one.base.label for one in fact.atoms(Indexed) if not isinstance(one.base, Sample)})
+def _of_labels(fact: Basic, sizes: Set[Symbol] = frozenset()) -> Basic:
+    """What holds of every x[i], stated of x. What is said of x[1], of x[n], of a sum or of two entries stays so."""
+    entries = [one for one in fact.atoms(Indexed) if not isinstance(one.base, Sample)]
+    running = fact.free_symbols - sizes if entries else set()
+    bases = [one.base for one in entries]
+    every = (one for one in entries if bases.count(one.base) == 1 and one.indices[0].free_symbols & running)
+    return replaced(fact, {one: one.base.label for one in every})
 
 
 def _for_every_draw(fact: Boolean, index: Symbol | None) -> Iterator[Boolean]:

@@ -1,8 +1,9 @@
 import random
 
 import pytest
-from sympy import Rational, Symbol, beta, digamma, exp, gamma, log, sqrt, symbols
+from sympy import Eq, Ne, Rational, Symbol, beta, digamma, exp, gamma, log, sqrt, symbols
 
+from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import tidy
 
@@ -37,6 +38,11 @@ def test_textbook_forms(untidy, textbook):
 def test_a_factor_left_by_a_division_meets_its_twin():
     quotient = (((a + b) * (a + n)).expand() - b) / (a + b) + b / (a + b)
     assert tidy(quotient * (a + n), DOMAIN) == (a + n) ** 2
+
+
+def test_a_positive_square_is_an_inequation():
+    assert tidy_condition((a - b) ** 2 > 0, DOMAIN) == Ne(a, b)
+    assert tidy_condition(-a * (a - b) ** 2 >= 0, DOMAIN) == Eq(a, b)
 
 
 def test_a_preferred_denominator_is_kept():

@@ -5,7 +5,7 @@ from scipy import stats
 from sympy import Eq, Interval, Rational, ceiling, log, oo, sqrt, symbols
 
 import symrisk as sr
-from symrisk import AbsoluteLoss, Bernoulli, Exponential, Normal, Poisson, Sample, Uniform
+from symrisk import AbsoluteLoss, Bernoulli, Exponential, ModelError, Normal, Poisson, Sample, Uniform, power_function
 
 n, p, mu, mu0, mu1, sigma, theta, lam, c, z, alpha, eps, B = symbols("n p mu mu0 mu1 sigma theta lam c z alpha eps B")
 NORMAL = Sample("X", Normal(mu, sd=sigma), n)
@@ -119,3 +119,10 @@ def test_the_plot_marks_the_risk_and_the_bounds():
     (axes,) = sr.plot_loss(NORMAL.mean(), mu, FIVE_PERCENT, at={n: 4, mu: 0, sigma: 2}).axes
     marks = sorted(line.get_xdata()[0] for line in axes.lines)
     assert marks == pytest.approx([1, stats.chi2.isf(0.05, 1), 1 + math.sqrt(40), 20])
+
+
+def test_a_statistic_in_place_of_a_test_is_refused():
+    with pytest.raises(ModelError, match="not a test"):
+        power_function(Sample("X", Normal(symbols("mu"), 1), 4).mean())
+    chance = symbols("chance")
+    assert power_function(Sample("X", Bernoulli(chance), 4).mean()).value == chance

@@ -1,17 +1,20 @@
 import pytest
-from sympy import Abs, Eq, I, Lambda, S, Sum, cos, exp, sin, symbols
+from sympy import Abs, Eq, Function, I, IndexedBase, Lambda, S, Sum, cos, exp, sin, symbols
 
 from symrisk import (
+    DiscreteUniform,
     ModelError,
     Normal,
     Sample,
     SymriskWarning,
     UndefinedError,
     bayes_risk,
+    bias,
     cramer_rao,
     expectation,
     is_consistent,
     max_risk,
+    mle,
     mse,
     probability,
     risk,
@@ -19,6 +22,7 @@ from symrisk import (
 )
 
 n, mu, a, t, i, j = symbols("n mu a t i j")
+even = symbols("N", even=True, positive=True)
 X = Sample("X", Normal(mu, 1), n)
 Y = Sample("Y", Normal(mu, sd=a), n)
 
@@ -34,6 +38,7 @@ Y = Sample("Y", Normal(mu, sd=a), n)
         (lambda: cramer_rao(Y, mu, unknown=[mu, a], assume=[Eq(mu, a)]), "varies each unknown"),
         (lambda: is_consistent(Y.mean(), mu, assume=[Eq(a, n)]), "all else fixed"),
         (lambda: is_consistent(Y.mean(), mu, assume=[a > n]), "all else fixed"),
+        (lambda: mle(Sample("X", DiscreteUniform(1, even), n), even), "created as even"),
         (lambda: probability(X[1] > 1, assume=[X[1] > 0]), "cannot assume"),
         (lambda: expectation(Sum(X[i] * X[j], (i, 1, n), (j, 1, i))), "innermost range first"),
     ],
@@ -49,6 +54,26 @@ def test_a_bound_on_an_absolute_value_is_a_range():
     assert is_consistent(Y.mean(), mu, assume=[n > a]).value is S.true
 
 
+def test_a_fact_about_one_entry_says_nothing_of_the_others():
+    w = IndexedBase("w")
+    assert expectation(Abs(w[2]) * X[1], assume=[w[1] > 0]).evaluate({w: [1, -2], mu: 1, n: 2}) == 2
+    assert expectation(Abs(w[1]) * X[1], assume=[w[n] > 0]).evaluate({w: [-1, 2], mu: 1, n: 2}) == 1
+    assert expectation(Abs(w[2]) * X[1], assume=[w[i] > 0]).value == mu * w[2]
+    assert expectation(Abs(w[2] - w[1]) * X[1], assume=[w[1] < w[2]]).equals(mu * (w[2] - w[1]))
+
+
+def test_weights_that_add_up_to_one_give_no_bias():
+    w = IndexedBase("w")
+    assert bias(Sum(w[i] * X[i], (i, 1, n)), mu, assume=[Eq(Sum(w[j], (j, 1, n)), 1)]).value == 0
+
+
+@pytest.mark.parametrize("declared", [{"negative": False}, {"extended_nonnegative": True}])
+def test_a_sign_counts_however_it_was_declared(declared):
+    theta = symbols("theta", **declared)
+    data = Sample("X", Normal(theta, 1), n)
+    assert mle(data, theta).evaluate({data: [-3, 1]}) == 0
+
+
 def test_no_answer_is_nan():
     with pytest.raises(UndefinedError):
         expectation(S.Infinity * X[1] - S.Infinity * X[2])
@@ -62,3 +87,8 @@ def test_a_characteristic_function_comes_in_two_parts():
 def test_a_risk_says_that_it_does_not_condition_on_the_data():
     with pytest.warns(SymriskWarning, match="does not condition"):
         assert mse(X.mean(), mu, assume=[X[1] > 0]).value == 1 / n
+
+
+def test_a_parameter_may_be_an_unnamed_function():
+    mean = Function("g")(t)
+    assert expectation(Sample("X", Normal(mean, 1), n).mean()).value == mean

@@ -57,7 +57,7 @@ def as_family(value: Any, role: str) -> Family:
 def is_from_stats(value: Any) -> bool:
     """Told by the names of the classes, so that ``sympy.stats`` need not be imported."""
     parts = preorder_traversal(value) if isinstance(value, Basic) else ()
-    return any(type(part).__module__.startswith("sympy.stats") for part in parts)
+    return any(str(type(part).__module__).startswith("sympy.stats") for part in parts)
 
 
 def _from_stats(variable: Basic, role: str) -> Family:
