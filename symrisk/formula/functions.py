@@ -46,7 +46,7 @@ def indicator(condition: Any) -> Expr:
 
 def _indicator(call: Call) -> Expr:
     call.require(1, 1)
-    return indicator(call.arguments[0].condition())
+    return indicator(call.arguments[0].case())
 
 
 def _piecewise(call: Call) -> Expr:
@@ -54,13 +54,13 @@ def _piecewise(call: Call) -> Expr:
     branches = [argument.items() for argument in call.arguments]
     if any(len(branch) != 2 for branch in branches):
         raise ModelError("Write piecewise((value, condition), ..., (value, otherwise)).")
-    return sp.Piecewise(*((value.number(), condition.condition()) for value, condition in branches))
+    return sp.Piecewise(*((value.number(), condition.case()) for value, condition in branches))
 
 
 def _if(call: Call) -> Expr:
     call.require(3, 3)
     condition, then, otherwise = call.arguments
-    return sp.Piecewise((then.number(), condition.condition()), (otherwise.number(), True))
+    return sp.Piecewise((then.number(), condition.case()), (otherwise.number(), True))
 
 
 def _gamma(call: Call) -> Expr:

@@ -106,7 +106,7 @@ class Formula:
         value = self.value()
         if _is_condition(value):
             if self.kind == "group":
-                return indicator(value)
+                return indicator(self.case())
             raise self.error(f"A number is needed here, not a condition. For its indicator write I({self.text}).")
         if not isinstance(value, Expr):
             raise self.error(f"A number is needed here, not {self.text}. Decimals are written with a point: 0.5.")
@@ -120,6 +120,10 @@ class Formula:
         if not _is_condition(value := self.value()):
             raise self.error(f"A condition such as x > 0 is needed here, not {self.text}.")
         return value
+
+    def case(self) -> Boolean:
+        """A condition under which a formula takes one of its values."""
+        return self.scope.as_case(self.condition())
 
     def set(self) -> Set:
         """An interval such as ``[0, 1)``, listed points such as ``{0, 1}``, or integers such as ``1..n``."""

@@ -108,13 +108,15 @@ _EXPONENT_FIRST = re.compile(r"(?:\^[0-9]|\^\{[0-9]+\})(?=_[0-9A-Za-z]|_\{\w+\})
 _SIGN = re.compile(r"\\[A-Za-z]+|\\.|\.\.\.?|\*\*|&&|<>|[<>=!]=|.", re.DOTALL)
 _FONT_ARGUMENT = re.compile(r"\s*(?:\{\s*([A-Za-z]+|1)\s*\}|([A-Za-z1]))")
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{(cases|aligned|[pb]?matrix)\}")
-_CELL_MARK = re.compile(r"&|\{\}(?= *[-+])|\\cr\b|\\\\(?:\[[^\]]*\])?|\\text\{\s*(?:if|for|when)\s*\}")
+_CELL_MARK = re.compile(
+    r"&|\{\}(?= *[-+])|\\cr\b|\\\\(?:\[[^\]]*\])?|\\text\{\s*(?:if|for|when)\s*\}|\\quad *(?=\\text\{otherwise)"
+)
 _SPELLED_KEYWORD = re.compile(r"\\text\{(rate|scale|shape|loc|location|start) +\}(?!\s*=)")
 _PRIMES = re.compile("['’′]+")
 #: As symrisk's own values print: ``X.max()`` and ``Interval.open(0, 1)``.
 _METHOD = re.compile(r"\.(sum|prod|mean|var|std|min|max|median|order)\(")
 _OPEN_ENDS = re.compile(r"\.([LR]?open)(?=\()")
-_HYPERGEOMETRIC = re.compile(r"\{\}_\{?([0-3])\}?F_\{?([0-3])\}?|([0-3₀-₃])F([0-3₀-₃])(?=\s*(?:\(|\\left))")
+_HYPERGEOMETRIC = re.compile(r"\{\}_\{?([0-3])\}? ?F_\{?([0-3])\}?|([0-3₀-₃])F([0-3₀-₃])(?=\s*(?:\(|\\left))")
 _RAISED_RUN = re.compile(f"[{_RAISED}]+")
 _RANK = re.compile(f"₍([{_LOWERED}]+)₎")
 
@@ -231,9 +233,11 @@ class _Scanner:
     def _cell_mark(self, mark: str, start: int) -> None:
         if self.environments[-1] == "aligned":  # only the lines of one formula
             return
-        if mark.startswith(("\\\\", r"\cr")) and not _ENVIRONMENT.match(self.text[self.at :].lstrip()):
-            self._respell("),(", start)
-        elif mark == "&" and self.found[-1].kind != "COMMA":
+        ahead = self.text[self.at :].lstrip()
+        if mark.startswith(("\\\\", r"\cr")):
+            if not _ENVIRONMENT.match(ahead) and not ahead.startswith(r"\quad"):  # an indented line continues its row
+                self._respell("),(", start)
+        elif not mark.startswith("{") and self.found[-1].kind != "COMMA":
             self._respell(",", start)
 
     def _complaint(self, sign: str) -> str:

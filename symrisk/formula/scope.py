@@ -8,6 +8,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, Self
 
 from sympy import Expr, S, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
 from symrisk.formula.functions import FUNCTIONS, standard_function
@@ -100,6 +101,10 @@ class Scope:
     def subscripted(self, name: str, index: Expr, *, ranked: bool) -> Any:
         """``name[index]``, or with ``ranked`` the order statistic ``name_(index)``."""
         raise ModelError(f"{name} is not a sample, so it takes no such subscript.")
+
+    def as_case(self, condition: Boolean) -> Boolean:
+        """``condition`` in a form that may stand in a ``Piecewise``."""
+        return condition
 
     def is_variance(self, value: Expr) -> bool:
         """Whether the second argument of ``N(mean, value)`` is known to be meant as the variance."""

@@ -362,3 +362,9 @@ def test_a_question_may_be_named_in_words(tmp_path):
 def test_a_list_that_uses_a_derived_estimator_is_written_as_code(tmp_path):
     text = 'model = "X ~ N(m, 1)"\nestimators = { T = "mle()" }\nask = "coverage([T - 1, T + 1])"'
     assert sheet_of(tmp_path, text).document().problems[0].parts[0].blocks[0].code == "coverage([X - 1, X + 1], m)"
+
+
+@pytest.mark.parametrize("rule", ["I(sum(X > 1) > 3)", "if(sum(X > 1) > 3, 1, 0)", "(sum(X > 1) > 3)^2"])
+def test_a_rule_may_branch_on_a_count(tmp_path, rule):
+    (result,) = sheet_of(tmp_path, f'model = "X1..X4 ~ U(0, 3)"\nask = "E({rule})"').results
+    assert result.derivation.equals("(2/3)^4")

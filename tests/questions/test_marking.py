@@ -200,6 +200,7 @@ def _special_answers():
         "shifted law": lambda: sr.distribution(Sample("X", Exponential(rate=lam, loc=mu), n).min()),
         "density": lambda: sr.distribution(Sample("X", Uniform(0, theta), n).min()),
         "improper density": lambda: sr.jeffreys_prior(counts, lam),
+        "mass function": lambda: sr.posterior(Observation("X", sr.Binomial(m, p)), {m: Poisson(lam)}),
         "table": lambda: sr.posterior(Observation("X", Poisson(lam)), {lam: sr.Discrete({1: 0.5, 2: 0.5})}),
         "mixture": lambda: sr.posterior(one, {theta: sr.Mixture({0: 0.5, Normal(0, 1): 0.5})}),
         "either side": lambda: sr.compare(one, 3, theta),

@@ -19,7 +19,7 @@ from symrisk.errors import ModelError, Undecided
 from symrisk.model.atoms import data_in, substitute
 from symrisk.model.data import Observation
 from symrisk.model.evaluation import evaluate
-from symrisk.model.families import Family, Improper
+from symrisk.model.families import Family, Improper, Normal
 from symrisk.model.quantile import Quantile
 from symrisk.questions.grading.points import Point, Points
 from symrisk.questions.grading.values import agree, decimal, values_at
@@ -55,7 +55,7 @@ class Space:
             return self._between_laws(expected, given)
         if (pairs := _parts(expected, given)) is not None:
             return next(filter(None, (self.difference(*pair) for pair in pairs)), None)
-        if expected.has(Quantile, sp.erfinv) and expected.expand() == given.expand():  # slow to evaluate
+        if expected.has(Quantile) and _expanded(expected) == _expanded(given):  # a quantile is slow to evaluate
             return None
         points = Points(self.domain, [expected, given], self.sources)
         compared = []
@@ -142,6 +142,11 @@ class Space:
 
 def _is_condition(value: Any) -> bool:
     return isinstance(value, Boolean) and not isinstance(value, Symbol)
+
+
+def _expanded(expr: Basic) -> Basic:
+    normal = (one for one in expr.atoms(Quantile) if one.args[1] == Normal(0, 1))
+    return expr.xreplace({one: sp.sqrt(2) * sp.erfinv(2 * one.args[0] - 1) for one in normal}).expand()
 
 
 def _parts(expected: Any, given: Any) -> list[tuple[Any, Any]] | None:

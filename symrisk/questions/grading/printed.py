@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from sympy import And, Basic, Eq, Expr, Interval, MatrixExpr, Mul, S, Set, Symbol, sqrt
+from sympy import And, Basic, Dummy, Eq, Expr, Interval, MatrixExpr, Mul, S, Set, Symbol, sqrt
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.matrices.nodes import SquaredNorm
@@ -16,7 +16,7 @@ from symrisk.errors import ModelError
 from symrisk.formula.names import key_of
 from symrisk.formula.reading import Formula, parse
 from symrisk.formula.scanner import Lexeme, scan
-from symrisk.formula.scope import NewNames, Scope
+from symrisk.formula.scope import Scope
 from symrisk.model.atoms import has_data
 from symrisk.model.data import SampleVariance
 from symrisk.model.families import Continuous, Discrete, Family, Improper, Mixture
@@ -116,7 +116,7 @@ def law_in_words(text: str, lexemes: list[Lexeme], scope: Scope, expected: Famil
     """A formula and its range, or a table of values. It is of the same kind as ``expected``."""
     taken = {key_of(str(symbol)) for symbol in expected.free_symbols}
     known = set(scope.symbols)
-    formula = parse(text, scope.admitting(NewNames.LETTERS), lexemes=lexemes)
+    formula = parse(text, scope, lexemes=lexemes)
     if (
         "with probability" in text
         and (table := formula.call())
@@ -129,7 +129,8 @@ def law_in_words(text: str, lexemes: list[Lexeme], scope: Scope, expected: Famil
     candidates = fresh or sorted(names & known - taken)
     if len(candidates) != 1:
         raise formula.error("Write a law as a formula in one variable with its range, as in 2x for 0 < x < 1.")
-    variable = formula.scope.value_of(candidates[0])
+    variable = Dummy(candidates[0], real=True)  # not the parameter of that name, which the data's model holds
+    density, *where = (part.within(scope.binding({candidates[0]: variable})) for part in (density, *where))
     kind = Improper if isinstance(expected, Improper) else Discrete if expected.is_discrete else Continuous
     with formula.blamed():
         return kind(density.number(), variable, _range(where, variable))

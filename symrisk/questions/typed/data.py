@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from sympy import Dummy, Expr, Indexed, IndexedBase, Integer, Product, S, Sum, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
 from symrisk.formula.functions import FUNCTIONS, indicator
@@ -16,6 +17,7 @@ from symrisk.formula.reading import Call, Formula
 from symrisk.formula.scope import Function, NewNames, Scope
 from symrisk.model.data import Sample, index_for
 from symrisk.model.quantile import Quantile
+from symrisk.model.sealing import sealed
 from symrisk.questions.typed.laws import family_named, read_family
 
 _INDEX_LETTERS = ("i", "j")
@@ -71,6 +73,9 @@ class DataScope(Scope):
 
     def is_keyword(self, name: str, function: str, *, first: bool) -> bool:
         return family_named(function) is not None or super().is_keyword(name, function, first=first)
+
+    def as_case(self, condition: Boolean) -> Boolean:
+        return sealed(condition)
 
     def is_indexed(self, name: str) -> bool:
         return key_of(name) in self.data
@@ -131,7 +136,7 @@ def _each(term: Formula, scope: DataScope, letter: str | None = None) -> tuple[E
     inner = scope.binding({letter: index} if letter else {})
     inner.index = index
     term = term.within(inner)
-    return indicator(term.condition()) if term.kind in _CONDITIONS else term.number(), index
+    return indicator(term.case()) if term.kind in _CONDITIONS else term.number(), index
 
 
 def _is_draw(name: str, scope: DataScope) -> bool:
