@@ -6,21 +6,29 @@ import random
 from collections.abc import Iterator, Sequence
 
 from sympy import (
+    Abs,
     Add,
     Basic,
     Dummy,
     Expr,
+    Heaviside,
     Indexed,
     Matrix,
+    Max,
+    Min,
     Mul,
+    Piecewise,
     Rational,
     S,
     Sum,
     Symbol,
     Tuple,
+    ceiling,
     default_sort_key,
     expand_mul,
+    floor,
     linear_eq_to_matrix,
+    sign,
 )
 
 from symrisk.algebra.bounds import by_name
@@ -115,5 +123,8 @@ def combination(wanted: Expr, basis: Sequence[Expr], parameters: Sequence[Symbol
 
 def inverse(function: Expr, parameter: Symbol, value: Expr, domain: Domain) -> Expr | None:
     """The one value of ``parameter`` in the domain at which ``function`` can equal ``value``."""
+    kinks = domain.interior.refine(function).atoms(Max, Min, Piecewise, Abs, sign, Heaviside, floor, ceiling)
+    if any(kink.has(parameter) for kink in kinks):
+        return None  # it may be flat somewhere, which the zeros for a general value do not show
     found = zeros(function - value, parameter, domain.interior)
     return found[0].value if found and len(found) == 1 else None

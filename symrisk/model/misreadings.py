@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sympy import Eq, I, Pow, Symbol
+from sympy.core.function import AppliedUndef
 
 from symrisk.algebra.bounds import by_name, declares, linear_parts, margins
 from symrisk.algebra.logic import conjuncts
@@ -31,6 +32,8 @@ def refuse_misreadings(problem: Problem) -> None:
     _require_data_in_their_place(problem)
     if problem.question not in (*_AVERAGES, "bias", "mse", "risk"):
         _require_unknowns_without_gaps(problem)
+    if problem.question not in (*_AVERAGES, *_DIFFERENTIATING, "bias", "mse", "risk", "likelihood", "log_likelihood"):
+        _require_stated_functions(problem)
     if problem.question in _DIFFERENTIATING:
         _require_free_unknowns(problem)
     if problem.question in _LIMITS:
@@ -79,6 +82,12 @@ def _require_unknowns_without_gaps(problem: Problem) -> None:
                     f"The unknown {unknown} was created as {kind}, which {problem.question} cannot respect. "
                     "Write the model in any integer k, as 2*k or 2*k + 1."
                 )
+
+
+def _require_stated_functions(problem: Problem) -> None:
+    for call in by_name({call for part in problem.parts() for call in part.atoms(AppliedUndef)}):
+        if call.has(*problem.unknown):
+            raise ModelError(f"{problem.question} depends on what {call} is. Give its formula, or put a symbol for it.")
 
 
 def _require_free_unknowns(problem: Problem) -> None:

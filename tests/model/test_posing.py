@@ -39,6 +39,7 @@ Y = Sample("Y", Normal(mu, sd=a), n)
         (lambda: is_consistent(Y.mean(), mu, assume=[Eq(a, n)]), "all else fixed"),
         (lambda: is_consistent(Y.mean(), mu, assume=[a > n]), "all else fixed"),
         (lambda: mle(Sample("X", DiscreteUniform(1, even), n), even), "created as even"),
+        (lambda: mle(Sample("X", Normal(Function("g")(mu), 1), n), mu), "Give its formula"),
         (lambda: probability(X[1] > 1, assume=[X[1] > 0]), "cannot assume"),
         (lambda: expectation(Sum(X[i] * X[j], (i, 1, n), (j, 1, i))), "innermost range first"),
     ],

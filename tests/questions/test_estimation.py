@@ -7,6 +7,7 @@ from sympy import (
     IndexedBase,
     Interval,
     Matrix,
+    Max,
     Piecewise,
     Rational,
     S,
@@ -23,7 +24,7 @@ from sympy import (
 )
 
 import symrisk as sr
-from symrisk import Normal, Observation, Sample, Uniform
+from symrisk import Normal, Observation, Sample, SymriskError, Uniform, umvue
 
 a, b, c, i, m, n, p, x, mu, sigma, theta = symbols("a b c i m n p x mu sigma theta")
 z = IndexedBase("z")
@@ -293,3 +294,9 @@ def test_one_observation():
 def test_refusals_give_their_reason(ask, error, words):
     with pytest.raises(error, match=words):
         ask()
+
+
+def test_a_parameter_that_the_law_forgets_has_no_umvue():
+    location = symbols("location")
+    with pytest.raises(SymriskError):
+        umvue(Sample("X", Normal(Max(location, 0), 1), 5), location)
