@@ -92,7 +92,8 @@ def shape(peak: Peak, x: Symbol, sign: int = 1) -> Text:
         trend = runs[0][0].trend
         return say(verbs[trend] + (" as {} grows" if trend in ("rising", "falling") else " in {}"), x)
     free = Symbol(x.name, real=True)  # so that 0 < p is written out
-    return listed([say(verbs[one.trend] + " for {}", within(free, one.cell)) for one in peak.stretches])
+    spans = ((run[0].trend, [within(free, one.cell) for one in run]) for run in runs)
+    return listed([say(verbs[trend] + " and".join([" for {}"] * len(cells)), *cells) for trend, cells in spans])
 
 
 def place(peak: Peak, x: Symbol) -> Text:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, Indexed, Product, S, Sum, Symbol
 
 from symrisk.model.atoms import data_in, substitute
 from symrisk.model.data import Observation
@@ -38,6 +38,20 @@ def spelled_out(mean: Found, statistic: Expr, context: Context) -> Found | Step:
     terms = (c * (moments[order].subject if order else 1) for order, c in _coefficients(rest, x).items())
     through, uses = (constant * Add(*terms),), (*mean.uses, *moments.values())
     return mean.but(reason=say("By linearity of expectation,"), through=through, uses=uses, brief=False)
+
+
+def of_one_draw(moment: Found, statistic: Expr) -> Found | Step:
+    """The mean or variance of a function of one draw is that of any draw, and needs no rule for sums."""
+    if not isinstance(moment, Step) or len(moment.uses) != 1 or statistic.is_Add or statistic.is_Mul:
+        return moment
+    (cited,), draws = moment.uses, statistic.atoms(Indexed)
+    if len(draws) != 1 or statistic.has(Sum, Product) or not getattr(min(draws).base, "is_iid", False):
+        return moment
+    if type(cited.subject) is not type(moment.subject) or cited.value != moment.value:
+        return moment
+    if cited.subject == moment.subject:
+        return moment.but(reason=cited.reason, through=cited.through, brief=cited.brief)
+    return moment.but(reason=say("The draws have one law, so"), through=(), brief=True)
 
 
 def _coefficients(g: Expr, x: Symbol) -> dict[int, Expr]:

@@ -11,7 +11,7 @@ from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.families import Continuous, Discrete, Normal
 from symrisk.probability.branching import by_order_of_ranks, by_parameter_cases, by_parity
-from symrisk.probability.cited_moments import spelled_out
+from symrisk.probability.cited_moments import of_one_draw, spelled_out
 from symrisk.probability.context import Context
 from symrisk.probability.decomposition import (
     by_events,
@@ -59,7 +59,10 @@ def expectation(statistic: Expr, context: Context) -> Step:
     if not has_data(statistic):
         return Step(subject, statistic, say("It does not depend on the data, so"), brief=True)
     rules = _RANKED_RULES if ranked_sums(statistic) else _RULES
-    found = context.once(subject, lambda: spelled_out(first_answer(rules, statistic, context), statistic, context))
+    found = context.once(
+        subject,
+        lambda: spelled_out(of_one_draw(first_answer(rules, statistic, context), statistic), statistic, context),
+    )
     if isinstance(found, Step):
         return found
     raise found or NoClosedForm(
@@ -75,7 +78,7 @@ def variance(statistic: Expr, context: Context) -> Step:
             return Step(subject, S.Zero, say("It does not depend on the data, so"), brief=True)
         found = first_answer(variance_rules(statistic, Moments(variance, covariance)), statistic, context)
         if isinstance(found, Step):
-            return found
+            return of_one_draw(found, statistic)
         mean = expectation(statistic, context)
         if diverges(mean.value):
             return Step(subject, S.Infinity, say("As the mean is infinite,"), uses=(mean,))

@@ -185,7 +185,7 @@ class Printer(FunctionPrinter):
 
     def conjuncts(self, parts: Iterable[Boolean]) -> list[str]:
         """Each condition by itself, but a < x and x < b as a < x < b."""
-        pending, written = sorted(parts, key=sp.default_sort_key), []
+        pending, written = sorted(parts, key=sp.default_sort_key), list[str]()
         while pending:
             part = pending.pop(0)
             pairs = [pair for other in pending for pair in ((part, other), (other, part))]

@@ -88,3 +88,8 @@ def test_a_long_divisor_is_taken_out_of_a_matrix_and_read_back():
     result = sr.variance(sr.ols(Y))
     boxed = re.search(r"\\boxed\{(.*)\}\\,\.", result.latex())[1]
     assert boxed.count(r"\frac") == 1 and result.equals(boxed)
+
+
+def test_one_draw_needs_no_rule_for_sums():
+    page = sr.mse(sr.Sample("X", sr.Poisson(lam), n)[1], lam).latex()
+    assert "linearity" not in page and "constant factor" not in page
