@@ -1,5 +1,5 @@
 import pytest
-from sympy import Abs, Eq, Function, I, IndexedBase, Lambda, S, Sum, cos, exp, sin, symbols
+from sympy import Abs, Eq, Function, I, IndexedBase, Lambda, Piecewise, S, Sum, cos, exp, sin, symbols
 
 from symrisk import (
     DiscreteUniform,
@@ -27,6 +27,10 @@ X = Sample("X", Normal(mu, 1), n)
 Y = Sample("Y", Normal(mu, sd=a), n)
 
 
+def indicator(event):
+    return Piecewise((1, event), (0, True))
+
+
 @pytest.mark.parametrize(
     ("question", "cause"),
     [
@@ -40,6 +44,7 @@ Y = Sample("Y", Normal(mu, sd=a), n)
         (lambda: is_consistent(Y.mean(), mu, assume=[a > n]), "all else fixed"),
         (lambda: mle(Sample("X", DiscreteUniform(1, even), n), even), "created as even"),
         (lambda: mle(Sample("X", Normal(Function("g")(mu), 1), n), mu), "Give its formula"),
+        (lambda: expectation(indicator(X.sum(lambda x: indicator(x > 1)) > 3)), "index of a sum is loose"),
         (lambda: probability(X[1] > 1, assume=[X[1] > 0]), "cannot assume"),
         (lambda: expectation(Sum(X[i] * X[j], (i, 1, n), (j, 1, i))), "innermost range first"),
     ],
