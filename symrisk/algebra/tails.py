@@ -14,6 +14,8 @@ from sympy import Expr, Float, betainc_regularized, exp, gamma, lowergamma, uppe
 
 from symrisk.algebra.deadline import check_deadline
 
+#: An incomplete gamma or beta function of a larger shape is evaluated as a float.
+LARGEST_SHAPE = 200
 _GUARD_DIGITS = 20
 
 

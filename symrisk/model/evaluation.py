@@ -64,11 +64,11 @@ from symrisk.model.vectors.inputs import as_matrix
 #: With more data than this, or a larger number as an exponent or in a special function, the result is a Float.
 LARGEST_EXACT = 2000
 _DIGITS = 15
+#: Terms that still have symbols may cancel once those have values.
+_DIGITS_OF_A_TERM = 40
 _MOST_WORKING_DIGITS = 10 * MOST_DIGITS
 #: Enough for (1 − 1/n)ⁿ and for ratios of gamma functions at n = 10¹⁵. A longer number gets more.
 _WORKING_DIGITS = 80
-#: An incomplete gamma or beta function of a larger shape is a Float too.
-LARGEST_SHAPE = 200
 _GROWING = (gamma, loggamma, factorial, binomial, beta, harmonic, polygamma, lowergamma, uppergamma, rf, ff, zeta)
 
 
@@ -245,7 +245,7 @@ class Values:
 
     def _applied(self, expr: Basic, args: list[Basic]) -> Basic:
         """``expr`` with new arguments, which are rounded if the exact value would be too long."""
-        if any(shape > LARGEST_SHAPE for shape in tails.shapes_of(expr.func, args)):
+        if any(shape > tails.LARGEST_SHAPE for shape in tails.shapes_of(expr.func, args)):
             self._rounded = True
             return tails.incomplete(expr.func, args, self._digits)
         if expr.is_Pow and (_is_long_power(*args) or (self.inexact and _is_awkward_power(*args))):
@@ -316,16 +316,18 @@ class Values:
         return S(ordered[rank - 1])
 
 
-def _shortened(expr: Basic) -> Basic:
+def _shortened(expr: Basic, kept: int = _DIGITS) -> Basic:
     """``expr`` with a float for each constant in it that was rounded or is too long."""
     if not (expr.has(Float) or is_too_long(expr)):
         return expr
     if isinstance(expr, Expr) and expr.is_number:
-        return in_decimals(expr, _DIGITS)
+        return in_decimals(expr, kept) if kept == _DIGITS else expr.evalf(kept, maxn=MOST_DIGITS)
+    if expr.is_Add:
+        kept = _DIGITS_OF_A_TERM
     if isinstance(expr, Add | Mul) and not expr.is_Matrix:
         constant = expr.func(*(arg for arg in expr.args if arg.is_number))
-        return expr.func(_shortened(constant), *(_shortened(arg) for arg in expr.args if not arg.is_number))
-    return expr.func(*map(_shortened, expr.args))
+        return expr.func(_shortened(constant, kept), *(_shortened(arg, kept) for arg in expr.args if not arg.is_number))
+    return expr.func(*(_shortened(arg, kept) for arg in expr.args))
 
 
 def _is_past_exact(number: Basic) -> bool:
@@ -350,6 +352,8 @@ def _is_awkward_power(base: Basic, exponent: Basic) -> bool:
 def _is_long_product(function: Basic, args: list[Basic]) -> bool:
     if isinstance(function, binomial | rf | ff) and not all(arg.is_number for arg in args):
         return False
+    if isinstance(function, lowergamma | uppergamma):
+        return args[0].is_Rational and args[0] > tails.LARGEST_SHAPE
     is_sum_of_powers = isinstance(function, harmonic | polygamma) and all(arg.is_Rational for arg in args)
     return any(map(_is_past_exact, args)) or (is_sum_of_powers and abs(Mul(*args)) > 2 * LARGEST_EXACT)
 

@@ -7,11 +7,36 @@ import numbers
 from decimal import Decimal
 from typing import Any
 
-from sympy import Atom, Basic, Expr, Float, ImmutableMatrix, MatrixBase, Rational, S, Set, Symbol, SympifyError, sympify
-from sympy.logic.boolalg import Boolean
+from sympy import (
+    ITE,
+    Atom,
+    Basic,
+    Contains,
+    Expr,
+    Float,
+    ImmutableMatrix,
+    Indexed,
+    MatrixBase,
+    Product,
+    Rational,
+    S,
+    Set,
+    Sum,
+    Symbol,
+    SympifyError,
+    lowergamma,
+    sympify,
+    uppergamma,
+)
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean, BooleanAtom, BooleanFunction
 
 from symrisk.algebra.long_numbers import MOST_DIGITS, digits
+from symrisk.algebra.tails import LARGEST_SHAPE
 from symrisk.errors import ModelError
+from symrisk.model.sets import membership
+
+_USUAL = (Atom, Relational, BooleanFunction, BooleanAtom)
 
 
 def as_sympy(value: Any, role: str) -> Basic:
@@ -37,7 +62,9 @@ def as_sympy(value: Any, role: str) -> Basic:
         raise ModelError(
             f"{role[0].upper()}{role[1:]} must be a sympy expression or a number, not a {type(value).__name__}."
         )
-    atoms = converted.atoms(Atom)
+    atoms = converted.atoms(Atom, Boolean)
+    if unusual := [part for part in atoms if isinstance(part, ITE) or not isinstance(part, _USUAL)]:
+        converted = converted.xreplace({part: _as_inequalities(part, role) for part in sorted(unusual, key=str)})
     if S.NaN in atoms or S.ComplexInfinity in atoms:
         raise ModelError(
             f"{role[0].upper()}{role[1:]} is not a number ({converted}). Look for a division by zero in it."
@@ -46,7 +73,26 @@ def as_sympy(value: Any, role: str) -> Basic:
         raise _too_long(role)
     # A float such as 2⁻¹⁰⁰⁰⁰⁰⁰, which ``evaluate`` may have returned, has no fraction that could be written out.
     floats = [atom for atom in atoms if isinstance(atom, Float) and abs(sum(atom._mpf_[2:])) < 3 * MOST_DIGITS]
-    return converted.xreplace({number: Rational(str(number)) for number in floats}) if floats else converted
+    if not floats:
+        return converted
+    # Nor could an incomplete gamma function of a huge shape, which sympy would expand at a whole number.
+    shapes = {part.args[0] for part in converted.atoms(lowergamma, uppergamma)}
+    exact = {number: Rational(str(number)) for number in floats if number not in shapes or number <= LARGEST_SHAPE}
+    return converted.xreplace(exact)
+
+
+def _as_inequalities(condition: Boolean, role: str) -> Boolean:
+    if isinstance(condition, Contains):
+        return membership(*condition.args)
+    if not isinstance(condition, ITE):
+        raise ModelError(f"The condition {condition} in {role} is not understood. Write inequalities, as in x > 0.")
+    summed = {index for total in condition.atoms(Sum, Product) for index in total.variables}
+    if any(draw.has(*summed) and draw in condition.args[0].free_symbols for draw in condition.atoms(Indexed)):
+        raise ModelError(
+            f"sympy has garbled {role}: it pulls a Piecewise out of a sum that stands in another's condition. "
+            "Count with Heaviside(x, 0) in place of the inner Piecewise, or give the event itself."
+        )
+    return condition
 
 
 def _too_long(role: str) -> ModelError:

@@ -10,10 +10,11 @@ import mpmath
 from sympy import Add, Dummy, Expr, Float, Function, Integral, Rational, S, Sum, floor, log
 
 from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.tails import LARGEST_SHAPE
 from symrisk.errors import ModelError
 from symrisk.model import families as f
 from symrisk.model.digits import in_decimals
-from symrisk.model.evaluation import LARGEST_SHAPE, value_with_digits
+from symrisk.model.evaluation import value_with_digits
 from symrisk.model.families import Family, Piece
 from symrisk.model.families.base import VARIABLE, ContinuousFamily
 

@@ -20,11 +20,11 @@ from symrisk.model.problem import Problem, map_leaves
 from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import CheckReport, Claim, Oracle
 from symrisk.questions.huge_sizes import stated
-from symrisk.render.solution import Working, standalone
 from symrisk.steps import Step
 
 if TYPE_CHECKING:
     from symrisk.questions.marking import Mark
+    from symrisk.render.solution import Working
 
 __all__ = ["DEFAULT_TIMEOUT", "Derivation", "plain"]
 
@@ -92,15 +92,22 @@ class Derivation:
         ``name`` names the estimator, as in "phat1". ``detail`` is "full", "outline" or "answer". ``form`` writes the
         answer as "variance+bias", "weighted" or "factored".
         """
-        return standalone(self._working(), name, detail, form).latex()
+        return self._written(name, detail, form).latex()
 
     @limited
     def markdown(self, *, name: str | None = None, detail: str = "full", form: str | None = None) -> str:
         """The worked solution as Markdown with ``$$`` formulas. The options are those of ``latex``."""
-        return standalone(self._working(), name, detail, form).markdown()
+        return self._written(name, detail, form).markdown()
+
+    def _written(self, name: str | None, detail: str, form: str | None) -> Any:
+        from symrisk.render.solution import standalone
+
+        return standalone(self._working(), name, detail, form)
 
     def _working(self) -> Working:
         """The solution in symbols of known sign, which print best."""
+        from symrisk.render.solution import Working
+
         to_working = self._renaming.to_working
         return Working(
             self._problem.map(to_working).but(assumed=self._problem.assumed), self._answer, to_working(self.conditions)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
-from sympy import Basic, Eq, Rational, S, Symbol, floor
+from sympy import Basic, Eq, Expr, Integer, Rational, S, Symbol, floor, sign
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.deadline import check_deadline
@@ -23,6 +23,7 @@ from symrisk.steps import Step, Text, say
 #: A sample size, a number of trials or a shape above this is never tried as a number.
 _HUGE = 100_000
 _SIZEABLE = 100
+_NEAR = 10
 #: These let the size grow or choose it, so a fixed size must not become a symbol.
 ABOUT_THE_SIZE = (
     "asymptotic_variance",
@@ -70,8 +71,8 @@ def _choices(problem: Problem, sizes: set[Rational]) -> Iterator[tuple[Rational,
     fixed = {source.size for source in problem.sources} if problem.question in ABOUT_THE_SIZE else set()
     large = {abs(part) for part in parts_of(stated(problem)) if part.is_Rational and is_large(part)}
     at_once = set() if problem.is_vector else {size for size in sizes if size > _HUGE}
-    for numbers in (at_once, sizes, sizes | {one for one in large if 1 / one not in sizes | large or one > 1}):
-        yield tuple(sorted(numbers - fixed))
+    for numbers in (at_once, sizes, sizes | large):
+        yield tuple(sorted(numbers - fixed, reverse=True))
 
 
 def _watched(rule: Callable[..., Step], context: Context) -> Step:
@@ -90,12 +91,13 @@ def _watched(rule: Callable[..., Step], context: Context) -> Step:
 def _with_symbols_for(numbers: Sequence[Rational], rule: Callable[..., Step], context: Context) -> Step:
     values: dict[Symbol, Rational] = {}
     drawn = {size for source in context.problem.sources for size in (source.size, *source.family.sizes)}
-    for number in numbers:
-        names = "n m N" if number in drawn else "k m r" if number.is_Integer else "a b c"
-        values[context.fresh(names, *values, positive=True, **({"integer": True} if number.is_Integer else {}))] = (
-            number
-        )
-    symbols = {form: written for s, v in values.items() for form, written in ((1 / v, 1 / s), (-v, -s), (v, s))}
+    for number in sorted(numbers, key=lambda number: number not in drawn):
+        if not _written(number, values).free_symbols:
+            names = "n m N" if number in drawn else "k m r" if number.is_Integer else "a b c"
+            kind = {"integer": True} if number.is_Integer else {}
+            values[context.fresh(names, *values, positive=True, **kind)] = number
+    stated_numbers = (part for part in parts_of(stated(context.problem)) if part.is_Rational)
+    symbols = {number: form for number in stated_numbers if (form := _written(number, values)).free_symbols}
     try:
         general = context.problem.map(lambda part: remodel(part, symbols))
     except ModelError:  # weights that add up to one only as numbers, say
@@ -115,9 +117,27 @@ def _with_symbols_for(numbers: Sequence[Rational], rule: Callable[..., Step], co
         uses=(Step(None, S.true, say("Write ") + _listed(values) + say(".")), answer.without_conditions()),
         requires=requires,
         finite_if=finite_if,
-        otherwise=at_values(answer.otherwise),
+        otherwise=map_leaves(answer.otherwise, lambda part: remodel(part, values)),
         extras={name: at_values(extra) for name, extra in answer.extras.items() if not name.startswith("_")},
     )
+
+
+def _written(number: Rational, values: dict[Symbol, Rational]) -> Expr:
+    """``number`` in terms of the symbols, where it is plainly made of their values, as n − 1 and n/(n + 4) are."""
+
+    def whole(integer: Integer, *, scaled: bool) -> Expr:
+        for symbol, value in values.items():
+            share = (integer / value).limit_denominator(_NEAR) if scaled and value > _HUGE else 1
+            is_near = value.is_Integer and value > _SIZEABLE and abs(integer - share * value) <= _NEAR
+            if is_near and 0 < share <= _NEAR:
+                return share * symbol + (integer - share * value)
+        return integer
+
+    size = abs(number)
+    if same := [symbol for symbol, value in values.items() if value == size]:
+        return sign(number) * same[0]
+    top, bottom = (whole(Integer(part), scaled=size.q > 1) for part in (size.p, size.q))
+    return sign(number) * top / bottom
 
 
 def _true_of(values: dict[Symbol, Rational]) -> Iterator[Boolean]:
@@ -127,7 +147,7 @@ def _true_of(values: dict[Symbol, Rational]) -> Iterator[Boolean]:
             yield symbol >= min(number, _HUGE if number > _HUGE else _SIZEABLE)
         else:
             yield from (symbol > floor(number), symbol < floor(number) + 1)
-    yield from (smaller < larger for smaller, larger in pairwise(values))
+    yield from (smaller < larger for smaller, larger in pairwise(sorted(values, key=values.__getitem__)))
 
 
 def _listed(values: dict[Symbol, Rational]) -> Text:

@@ -247,3 +247,9 @@ def test_the_last_resort_is_not_trusted():
 
     assert not outcome.trusted
     assert number(outcome.value) == pytest.approx(quadrature(1 / (2 + cos(x)), 0, pi / 2, dict.fromkeys((c, mu, s), 0)))
+
+
+def test_a_polynomial_of_very_high_degree_is_not_taken_for_zero():
+    assert (solve(x ** (n - 1) * (1 - x**1001), 0, 1).value - 1 / n + 1 / (n + 1001)).cancel() == 0
+    with pytest.raises(NoClosedForm):
+        solve((1 - x**1001) / sqrt(1 - x) ** 3, 0, 1)

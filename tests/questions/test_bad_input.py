@@ -1,11 +1,16 @@
 import pytest
-from sympy import Symbol, symbols
+from sympy import Contains, Interval, Piecewise, Q, Rational, Symbol, symbols
 
 import symrisk as sr
 from symrisk import Bernoulli, ModelError, Normal, Observation, Sample, SymriskWarning
 
 n, p, mu, sigma = symbols("n p mu sigma")
 X = Sample("X", Bernoulli(p), n)
+
+
+def indicator(condition):
+    return Piecewise((1, condition), (0, True))
+
 
 MISTAKES = {
     "between 0 and 1": lambda: Bernoulli(2),
@@ -33,6 +38,8 @@ MISTAKES = {
     "Piecewise in place of if": lambda: X.sum(lambda x: 1 if x > 0 else 0),
     "outside the parameter space": lambda: sr.mse(X.mean(), p).evaluate({n: 3, p: 2}),
     "must be an integer": lambda: sr.mse(X.mean(), p).evaluate({n: 2.5, p: 0}),
+    "Write inequalities": lambda: sr.probability(Q.positive(Observation("Z", Normal(0, 1)))),
+    "sympy has garbled": lambda: sr.expectation(indicator(X.sum(lambda x: indicator(x > 0)) >= 3)),
     "not simply true or false": lambda: bool(sr.mse(X.mean(), p)),
 }
 
@@ -47,3 +54,8 @@ def test_an_estimator_that_contains_the_unknown_gets_a_warning():
     with pytest.warns(SymriskWarning, match="contains the unknown parameter p") as caught:
         sr.mse(X.mean() * p, p)
     assert caught[0].filename == __file__
+
+
+def test_membership_of_a_set_is_read_as_inequalities():
+    inside = Contains(Observation("U", sr.Uniform(0, 4)), Interval(0, 1))
+    assert sr.probability(inside).value == sr.expectation(indicator(inside)).value == Rational(1, 4)

@@ -47,6 +47,10 @@ ANSWERS = {
         lambda: sr.expectation(Sample("X", sr.Exponential(1), 90_000).max()),
         special.digamma(90_001) + np.euler_gamma,
     ),
+    "the neighbours of a size": (
+        lambda: sr.variance((X := Sample("X", sr.StudentT(4), HUGE))[HUGE] - X[HUGE - 1]),
+        4,
+    ),
     "a rank": (lambda: sr.expectation(Sample("X", sr.Uniform(0, 1), HUGE).order(HUGE / 4)), 25e7 / (1e9 + 1)),
     "a prior's shapes": (
         lambda: sr.bayes_risk(Sample("X", sr.Bernoulli(p), 4).mean(), p, {p: sr.Beta(HUGE, HUGE)}),
@@ -154,3 +158,9 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2**20)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=100, check=True)
     assert done.stdout.split() == ["refused", "refused", "answered", "answered", "answered", "True"]
+
+
+def test_a_rounded_answer_keeps_the_digits_that_later_cancel():
+    """E(cS − 1)² = (c − 1)² + 2c(1 − E S), and 1 − E S = 1/(4n) + O(1/n²)."""
+    result = sr.expectation((a * Sample("X", sr.Normal(0, 1), HUGE).std() - 1) ** 2)
+    assert float(result.evaluate({a: 1})) == pytest.approx(5e-10, rel=1e-8, abs=0)

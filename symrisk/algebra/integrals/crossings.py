@@ -11,7 +11,7 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.integrals.growth import limit_at
 from symrisk.algebra.integrals.parts import coefficients, is_endless, power, simple, spread
-from symrisk.algebra.integrals.span import Span, Stuck, holds, sign_of
+from symrisk.algebra.integrals.span import Span, Stuck, all_coefficients, holds, sign_of
 from symrisk.algebra.powers import positive_factors
 
 #: Increasing functions that vanish at zero, each with its inverse and the bound on its values.
@@ -77,7 +77,7 @@ def _of_polynomial(polynomial: dict[int, Expr], expr: Expr, span: Span) -> Cross
         return crossings(sp.Add(*(c * span.x**j for j, c in polynomial.items() if j < degree)), span)
     # a·(x − centre)^degree + b, as every quadratic is
     centre = simple(-polynomial.get(degree - 1, S.Zero) / (degree * polynomial[degree]))
-    centred = coefficients(expr.xreplace({span.x: span.x + centre}), span.x) or {}
+    centred = all_coefficients(expr.xreplace({span.x: span.x + centre}), span.x)
     if set(centred) <= {0, degree}:
         level = simple(-centred.get(0, S.Zero) / polynomial[degree])
         if not (height := sign_of(level, domain)):

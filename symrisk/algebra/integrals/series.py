@@ -9,7 +9,7 @@ from sympy import Add, Expr, Mul, S, exp, gamma
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.integrals.parts import coefficients, flat, is_endless, merged, same, simple, vanishes
-from symrisk.algebra.integrals.span import Found, Span, Stuck, at_least, is_zero
+from symrisk.algebra.integrals.span import Found, Span, Stuck, all_coefficients, at_least, is_zero
 from symrisk.algebra.integrals.special import bessel_i, beta_share, hypergeometric
 
 #: Up to this many terms at one end of a series are written out.
@@ -73,7 +73,7 @@ class Series:
         series, telescopes = self, not left
         while left:  # a falling factorial about the start of the series moves that start
             start = next((1 - c for c in series.c if c.is_integer), None)
-            shifted = left if start is None else coefficients(_polynomial(left, k + start), k) or {}
+            shifted = left if start is None else all_coefficients(_polynomial(left, k + start), k)
             if 0 in shifted:
                 multiple = simple(shifted.pop(0))
                 terms += [multiple * term for term in Add.make_args(series.mass())]
@@ -81,7 +81,7 @@ class Series:
                 break
             if start is None:
                 raise Stuck
-            left = coefficients(_polynomial({j - 1: c for j, c in shifted.items()}, k - start), k) or {}
+            left = all_coefficients(_polynomial({j - 1: c for j, c in shifted.items()}, k - start), k)
             place = series.c.index(1 - start)
             series = replace(series, c=[c - int(at == place) for at, c in enumerate(series.c)])
         plain = "the geometric series" if self.ratio != 1 else "the sums of powers"
@@ -99,7 +99,7 @@ class Series:
         q = S.Zero
         while left and (m := max(left) - gain) >= 0:
             check_deadline()
-            image = coefficients((k + 1) ** m * self.growing(k) - k**m * self.shrinking(k), k) or {}
+            image = all_coefficients((k + 1) ** m * self.growing(k) - k**m * self.shrinking(k), k)
             pivot = simple(image.pop(m + gain, S.Zero))
             if is_zero(pivot, self.span.domain):
                 break

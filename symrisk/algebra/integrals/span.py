@@ -12,7 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
-from symrisk.algebra.integrals.parts import is_endless, same
+from symrisk.algebra.integrals.parts import coefficients, is_endless, same
 from symrisk.algebra.signs import Signs
 
 
@@ -202,3 +202,10 @@ class Span:
         if not at_least(self.upper, point, self.domain):
             return -1
         raise Cut(point)
+
+
+def all_coefficients(polynomial: Expr, x: Expr) -> dict[int, Expr]:
+    """``{degree: coefficient}``, unless the degree is too high to multiply out."""
+    if (found := coefficients(polynomial, x)) is None:
+        raise Stuck
+    return found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from sympy import Abs, Add, Dummy, Expr, Mul, S, apart, exp, log
+from sympy import Abs, Add, Dummy, Expr, Mul, Pow, S, apart, exp, log
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of, generators
@@ -22,7 +22,7 @@ from symrisk.algebra.integrals.parts import (
     spread,
     vanishes,
 )
-from symrisk.algebra.integrals.span import POSITIVE, Span, Stuck, sign_of
+from symrisk.algebra.integrals.span import POSITIVE, Span, Stuck, all_coefficients, sign_of
 
 #: A higher whole power of a distance stays a power, and is not multiplied out.
 HIGHEST_EXPANDED = 24
@@ -152,9 +152,11 @@ def _move_zeros_to_lines(term: Term) -> None:
     points = [*term.lines, *(end for end in term.span.ends if not is_endless(end))]
     for factor in Mul.make_args(term.polynomial):
         base, times = factor.as_base_exp()
-        for point in points:
+        # Dividing 1 − x¹⁰⁰⁰ by 1 − x would make it long, and matters only where another factor is singular.
+        is_high = any(part.exp.is_Integer and part.exp > HIGHEST_EXPANDED for part in base.atoms(Pow))
+        for point in list(term.lines) if is_high and not term.rest else points:
             while base.has(x) and vanishes(base.xreplace({x: point})):
-                shifted = coefficients(base.xreplace({x: x + point}), x) or {}
+                shifted = all_coefficients(base.xreplace({x: x + point}), x)
                 base = Add(*(c * (x - point) ** (degree - 1) for degree, c in shifted.items() if degree))
                 term.constant *= S(term.span.side(point)) ** times
                 term.add_line(point, times)
