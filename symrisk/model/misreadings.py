@@ -9,7 +9,6 @@ from symrisk.algebra.bounds import by_name, declares, linear_parts, margins
 from symrisk.algebra.logic import conjuncts
 from symrisk.errors import ModelError
 from symrisk.model.atoms import has_data, sources_of
-from symrisk.model.data import Index
 from symrisk.model.problem import Problem
 
 #: Here a fact about the data would be taken for a condition.
@@ -30,7 +29,6 @@ _LIMITS = ("is_consistent", "limit_distribution", "asymptotic_variance")
 def refuse_misreadings(problem: Problem) -> None:
     _require_independent_sources(problem)
     _require_real(problem)
-    _require_bound_indices(problem)
     _require_data_in_their_place(problem)
     if problem.question not in (*_AVERAGES, "bias", "mse", "risk"):
         _require_unknowns_without_gaps(problem)
@@ -49,15 +47,6 @@ def _require_real(problem: Problem) -> None:
             raise ModelError(
                 f"{part} is complex, and everything here is real. Ask for the real and imaginary parts apart, as "
                 "cos(t*X) and sin(t*X) for exp(I*t*X). If I was meant as a symbol, create it with symbols."
-            )
-
-
-def _require_bound_indices(problem: Problem) -> None:
-    for subject in problem.subjects:
-        if any(isinstance(symbol, Index) for symbol in subject.free_symbols):
-            raise ModelError(
-                f"The index of a sum is loose in {subject}: sympy drops a sum of Piecewise terms that stands in the "
-                "condition of another Piecewise. Write a term that counts x > 1 as Heaviside(x - 1, 0)."
             )
 
 

@@ -44,7 +44,7 @@ def indicator(event):
         (lambda: is_consistent(Y.mean(), mu, assume=[a > n]), "all else fixed"),
         (lambda: mle(Sample("X", DiscreteUniform(1, even), n), even), "created as even"),
         (lambda: mle(Sample("X", Normal(Function("g")(mu), 1), n), mu), "Give its formula"),
-        (lambda: expectation(indicator(X.sum(lambda x: indicator(x > 1)) > 3)), "index of a sum is loose"),
+        (lambda: expectation(indicator(X.sum(lambda x: indicator(x > 1)) > 3)), "garbled"),
         (lambda: probability(X[1] > 1, assume=[X[1] > 0]), "cannot assume"),
         (lambda: expectation(Sum(X[i] * X[j], (i, 1, n), (j, 1, i))), "innermost range first"),
     ],
