@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import combinations
 
-from sympy import Add, Expr, Gt, Mul, S, Symbol
+from sympy import Add, Expr, Gt, Mul, Piecewise, S, Symbol
 
 from symrisk.model.atoms import sources_of, substitute
 from symrisk.model.data import Sample
@@ -94,12 +94,15 @@ def _by_two_sums(statistic: Expr, sample: Sample, g: Expr, u: Symbol, v: Symbol,
         mass,
         u,
     )
-    inner = total_over(
-        [Piece("integers", first, v - 1, mass)], g, u, Label("h(#1)", v), context.given(between(v, first, last))
-    )
+    above = context.given(between(v, first + 1, last))
+    inner = total_over([Piece("integers", first, v - 1, mass)], g, u, Label("h(#1)", v), above)
     if inner.conditions is not S.true or inner.value.has(S.Infinity, S.NegativeInfinity):
         return None
-    whole = inner.value + substitute(g, {u: v}) * law.formula(v) ** n
+    # At the least value the inner sum is empty, and its formula may have no value.
+    tie = substitute(g, {u: v}) * law.formula(v) ** n
+    whole, at_first = inner.value + tie, substitute(inner.value, {v: first})
+    if at_first.has(S.NaN, S.ComplexInfinity) or context.tidy(at_first) != 0:
+        whole = Piecewise((tie, v <= first), (whole, True))
     outer = total_over([Piece("integers", first, last, S.One)], whole, v, Expectation(statistic), context)
     uses = (inner.but(reason=reason, trusted=cdf.trusted),)
     return outer.but(reason=say("Adding the case that all draws equal {}, and summing over {},", v, v), uses=uses)

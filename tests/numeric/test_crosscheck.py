@@ -25,5 +25,9 @@ def test_a_delicate_answer_is_confirmed(number):
     assert outcome.kind == "confirmed", outcome.detail
 
 
+def test_an_empty_inner_sum_does_not_make_a_range_undefined():
+    assert judge(839, timeout=3).kind in ("confirmed", "declined", "timed out")
+
+
 def test_a_problem_depends_on_its_number_alone():
     assert str(problem(7)) == str(problem(7)) != str(problem(8))
