@@ -52,7 +52,7 @@ def rewritten(expr: Basic, change: Callable[[Basic], Any]) -> Basic:
 
 def _rebuilt(part: Basic, args: list[Any]) -> Basic:
     """``part.func(*args)``."""
-    kind = type(part)
+    kind: Any = type(part)
     if kind in _SIGNS_OF:
         return compared(kind, *args)
     if kind is Pow and args[1] == 2 and isinstance(args[0], Expr) and isinstance(args[1], Integer):
