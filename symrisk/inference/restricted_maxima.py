@@ -80,9 +80,10 @@ def _under_an_order(target: Expr, context: Context) -> Step | None:
         is_allowed,
         Eq(order.lts, order.gts, evaluate=False),
     )
+    opening = Step(None, S.true, say("At first, leave out the restriction {}.", order))
     edge = together.run(
         lambda done: not depends(together.at(target, done), done.remaining),
-        tied=(pair[0], tie, Step(None, S.true, reason, uses=(peaks.step,))),
+        tied=(pair[0], tie, Step(None, S.true, reason, uses=(opening, peaks.step))),
     )
     inside, on_edge = (one.sums.statistic(one.at(target, done)) for one, done in ((apart, peaks), (together, edge)))
     return Step(
