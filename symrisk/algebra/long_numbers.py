@@ -17,6 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 import sympy as sp
 from mpmath import libmp
 from sympy import Basic, Expr, Integer, Rational
+from sympy.ntheory import multinomial_coefficients
 from sympy.polys import densebasic
 
 from symrisk.algebra.deadline import DEFAULT_TIMEOUT, DeadlinePassed, seconds_left, time_limit
@@ -34,6 +35,8 @@ _MOST_WORKING_DIGITS = 50_000
 _LARGEST_FACTORIAL = 15_000
 _MOST_TERMS = 1200
 _HIGHEST_DEGREE = 100_000
+#: What is still quick to work with.
+_QUICK_TERMS, _QUICK_DEGREE = 300, 150
 _MOST_ROOT_DIGITS = 1000
 _MOST_EXPONENT_BITS = 5000
 _FAST_GROWING = (sp.exp, sp.gamma, sp.factorial)
@@ -106,13 +109,16 @@ def _has_growth(expr: Basic) -> bool:
 
 
 @contextmanager
-def short_numbers(*, watched: bool = True) -> Iterator[None]:
-    """Raise ``TooLong`` in place of making a long number. Watching slows the block, and yields to a profiler."""
+def short_numbers(*, watched: bool = True, wary: bool = False) -> Iterator[None]:
+    """Raise ``TooLong`` in place of making a long number. Watching slows the block, and yields to a profiler.
+
+    With ``wary``, a sum or a polynomial that is only slow to work with counts as too long.
+    """
     before = sys.getprofile()
-    watched = watched and before in (None, _inspect)
+    watched = watched and before in (None, *_HOOKS)
     try:
         if watched:
-            sys.setprofile(_inspect)
+            sys.setprofile(_HOOKS[wary])
         yield
     except (_Refused, MemoryError):
         raise TooLong from None
@@ -123,7 +129,7 @@ def short_numbers(*, watched: bool = True) -> Iterator[None]:
             raise TooLong from None
         raise
     finally:
-        if watched or (before is _inspect and sys.getprofile() is None):  # a hook that raises is removed
+        if watched or (before in _HOOKS and sys.getprofile() is None):  # a hook that raises is removed
             sys.setprofile(before)
 
 
@@ -152,10 +158,9 @@ def _is_long_power(base: Rational, exponent: Expr) -> bool:
     return power_digits(base, exponent) > _MOST_WORKING_DIGITS or (exponent.q > 1 and digits(base) > _MOST_ROOT_DIGITS)
 
 
-def _is_long_list(terms: Mapping[Any, Any], *_: Any) -> bool:
-    """A polynomial is about to be stored with every coefficient, the zeros too."""
+def _degree(terms: Mapping[Any, Any]) -> int:
     highest = max(terms, default=0)
-    return (highest[0] if isinstance(highest, tuple) else highest) > _HIGHEST_DEGREE
+    return highest[0] if isinstance(highest, tuple) else highest
 
 
 def _is_written_out(x: Expr, most: int) -> bool:
@@ -175,24 +180,35 @@ _COSTLY: dict[Any, Callable[..., Any]] = {
     ),
     sp.rf.eval: lambda _, x, k: _is_written_out(k, _MOST_TERMS),
     sp.ff.eval: lambda _, x, k: _is_written_out(k, _MOST_TERMS),
-    sp.lowergamma.eval: lambda _, a, x: _is_written_out(a, _MOST_TERMS),
-    sp.uppergamma.eval: lambda _, a, x: _is_written_out(a, _MOST_TERMS),
     sp.polygamma.eval: lambda _, order, x: x.is_Rational and max(abs(x), x.q) > _MOST_TERMS,
     sp.zeta.eval: lambda _, s, a: any(_is_written_out(one, _MOST_TERMS) for one in (s, a) if one is not None),
     sp.harmonic.eval: lambda _, n, m: n.is_Integer and n * (m if m and m.is_Integer else 1) > 4 * _MOST_TERMS,
-    densebasic.dup_from_dict: _is_long_list,
-    densebasic.dmp_from_dict: _is_long_list,
     libmp.mpf_exp: lambda x, *_: x[2] + x[3] > _MOST_EXPONENT_BITS,
     libmp.mpf_pow: lambda _, x, *__: x[2] + x[3] > _MOST_EXPONENT_BITS,
     libmp.mpf_pow_int: lambda _, n, *__: n.bit_length() > _MOST_EXPONENT_BITS,
     # π, log 2 and mpmath's other constants share this code.
     libmp.ln2_fixed: lambda bits: bits > 4 * _MOST_WORKING_DIGITS,
 }
-_TESTS = {id(function.__code__): test for function, test in _COSTLY.items()}
 
 
-def _inspect(frame: FrameType, event: str, _: Any) -> None:
-    if event == "call" and (test := _TESTS.get(id(frame.f_code))):
-        code, given = frame.f_code, frame.f_locals
-        if test(*(given[name] for name in code.co_varnames[: code.co_argcount])):
-            raise _Refused
+def _hook(most_terms: int, highest_degree: int) -> Callable[[FrameType, str, Any], None]:
+    costly = _COSTLY | {
+        sp.lowergamma.eval: lambda _, a, x: _is_written_out(a, most_terms),
+        sp.uppergamma.eval: lambda _, a, x: _is_written_out(a, most_terms),
+        multinomial_coefficients: lambda _, power: power > highest_degree,
+        # These store every coefficient of a polynomial, the zeros too.
+        densebasic.dup_from_dict: lambda terms, *_: _degree(terms) > highest_degree,
+        densebasic.dmp_from_dict: lambda terms, *_: _degree(terms) > highest_degree,
+    }
+    tests = {id(function.__code__): test for function, test in costly.items()}
+
+    def inspect(frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and (test := tests.get(id(frame.f_code))):
+            code, given = frame.f_code, frame.f_locals
+            if test(*(given[name] for name in code.co_varnames[: code.co_argcount])):
+                raise _Refused
+
+    return inspect
+
+
+_HOOKS = _hook(_MOST_TERMS, _HIGHEST_DEGREE), _hook(_QUICK_TERMS, _QUICK_DEGREE)

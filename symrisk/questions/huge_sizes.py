@@ -10,9 +10,9 @@ from typing import Any
 from sympy import Basic, Eq, Expr, Integer, Rational, S, Symbol, floor, sign
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.deadline import DeadlinePassed, check_deadline, seconds_left, time_limit
 from symrisk.algebra.long_numbers import TooLong, is_large, is_too_long, may_grow_long, parts_of, short_numbers
-from symrisk.errors import ModelError, NoClosedForm
+from symrisk.errors import ModelError, NoClosedForm, Undecided
 from symrisk.model.atoms import remodel
 from symrisk.model.evaluation import evaluate
 from symrisk.model.families import Poisson
@@ -44,10 +44,26 @@ def answered(rule: Callable[..., Step], context: Context) -> Step:
     sizes = _sizes(problem)
     if not sizes and not may_grow_long(stated(problem)):
         return rule(*problem.subjects, context)
+    if sizes and max(sizes) <= _HUGE and (answer := _quickly(sizes - _fixed(problem), rule, context)):
+        return answer
     for numbers in dict.fromkeys(_choices(problem, sizes)):
         with suppress(TooLong):
             return _with_symbols_for(numbers, rule, context) if numbers else _watched(rule, context)
     raise NoClosedForm(_TOO_LONG)
+
+
+def _quickly(sizes: set[Rational], rule: Callable[..., Step], context: Context) -> Step | None:
+    """Most rules are quick with a size of 1,000. Those that meet polynomials of that degree are with a symbol."""
+    with suppress(TooLong):
+        return _watched(rule, context, wary=bool(sizes))
+    with suppress(TooLong, NoClosedForm, Undecided, DeadlinePassed), time_limit(seconds_left() / 3):
+        return _with_symbols_for(sorted(sizes, reverse=True), rule, context) if sizes else None
+    check_deadline()
+    return None
+
+
+def _fixed(problem: Problem) -> set[Rational]:
+    return {source.size for source in problem.sources} if problem.question in ABOUT_THE_SIZE else set()
 
 
 def stated(problem: Problem) -> tuple[Any, ...]:
@@ -68,21 +84,20 @@ def _sizes(problem: Problem) -> set[Rational]:
 
 def _choices(problem: Problem, sizes: set[Rational]) -> Iterator[tuple[Rational, ...]]:
     """Ever more numbers to write as symbols."""
-    fixed = {source.size for source in problem.sources} if problem.question in ABOUT_THE_SIZE else set()
     large = {abs(part) for part in parts_of(stated(problem)) if part.is_Rational and is_large(part)}
     at_once = set() if problem.is_vector else {size for size in sizes if size > _HUGE}
     for numbers in (at_once, sizes, sizes | large):
-        yield tuple(sorted(numbers - fixed, reverse=True))
+        yield tuple(sorted(numbers - _fixed(problem), reverse=True))
 
 
-def _watched(rule: Callable[..., Step], context: Context) -> Step:
+def _watched(rule: Callable[..., Step], context: Context, *, wary: bool = False) -> Step:
     def printable(formula: Any) -> Any:
         if isinstance(formula, Basic) and is_too_long(formula):
             raise TooLong
         return formula
 
     problem = context.problem
-    with short_numbers(watched=bool(_sizes(problem)) or may_grow_long(stated(problem))):
+    with short_numbers(watched=bool(_sizes(problem)) or may_grow_long(stated(problem)), wary=wary):
         answer = rule(*problem.subjects, context)
     answer.map(printable)
     return answer

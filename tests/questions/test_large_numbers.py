@@ -51,6 +51,10 @@ ANSWERS = {
         lambda: sr.variance((X := Sample("X", sr.StudentT(4), HUGE))[HUGE] - X[HUGE - 1]),
         4,
     ),
+    "a polynomial of high degree": (
+        lambda: sr.probability((X := Sample("X", sr.Uniform(0, 1), 3000)).max() - X.min() > 0.999),
+        stats.beta.sf(0.999, 2999, 2),
+    ),
     "a rank": (lambda: sr.expectation(Sample("X", sr.Uniform(0, 1), HUGE).order(HUGE / 4)), 25e7 / (1e9 + 1)),
     "a prior's shapes": (
         lambda: sr.bayes_risk(Sample("X", sr.Bernoulli(p), 4).mean(), p, {p: sr.Beta(HUGE, HUGE)}),
