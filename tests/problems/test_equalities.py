@@ -93,6 +93,8 @@ MUTATIONS = {
     "profile": ("normal-variance-mle", r"Label(\ell_p", 0, larger),
     "moments": ("moments-symmetric-uniform", r"Label(\tilde", 0, larger),
     "unbiased": ("umvue-uniform-variance", r"Label(\delta", 0, lambda formula: 2 * formula),
+    "unbiased function": ("umvue-uniform-variance", "Label(h(", 0, larger),
+    "conditional mean": ("rao-blackwell-uniform-first-draw", "Expectation(2*X[1], X.max())", 0, lambda one: 2 * one),
     "information": ("cramer-rao-odds", "Label(I_1", 1, larger),
     "bound": ("cramer-rao-odds", r"Label(\mathrm{CRLB}", 0, larger),
     "asymptotic variance": ("asymptotic-variance-log-odds", "Label(v", 0, larger),

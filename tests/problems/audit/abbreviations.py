@@ -9,7 +9,7 @@ from symrisk.algebra.matrices.nodes import Scalar, SquaredNorm
 from symrisk.model.atoms import sources_of
 from symrisk.numeric.arrays import CannotTell
 from symrisk.render.normal_forms import NormalCdf, NormalDensity, NormalQuantile
-from tests.problems.audit.reader import abbreviates
+from tests.problems.audit.tables import abbreviates
 
 #: A label that is a constant of no interest. A link that has one is tested at several values of its variables.
 CONSTANT = r"\\text\{const\}"

@@ -9,7 +9,8 @@ from symrisk.numeric.effort import ROUGH
 from symrisk.numeric.report import Estimate
 from symrisk.steps import Label, Risk
 from tests.problems.audit.numbers import Number, propagated
-from tests.problems.audit.reader import is_a, means, parameters_in, without
+from tests.problems.audit.reader import parameters_in, without
+from tests.problems.audit.tables import is_a, means
 
 SUPREMUM = r"\\sup_\{[#\d, ]+\} #1"
 _BAYES_RISK, _LIMIT = r"r\(\\pi, #1\)", r"\\lim_\{#1 \\to #2\} #3"

@@ -1,6 +1,6 @@
 """The only links that are not tested: those that introduce a name. Its later uses are read through them."""
 
-from sympy import Eq, MatrixSymbol, Symbol
+from sympy import And, Eq, MatrixSymbol, Symbol
 
 from symrisk import Observation
 from symrisk.algebra.matrices.nodes import Named
@@ -8,8 +8,8 @@ from symrisk.model.atoms import Datum, has_data, substitute
 from symrisk.steps import Probability
 from tests.problems.audit.densities import PRIOR
 from tests.problems.audit.moments import draw_in_step
-from tests.problems.audit.optima import SUFFICIENT
-from tests.problems.audit.reader import is_a
+from tests.problems.audit.optima import SUFFICIENT, property_of
+from tests.problems.audit.tables import is_a
 
 #: The labels that are mere letters: a sufficient statistic, a function g or h, and a rule that is proposed.
 _LETTERS = rf"{SUFFICIENT}|[gh]\([#\d, ]+\)|\\delta\^\{{\*\}}"
@@ -32,7 +32,7 @@ def introduces(reader, link):
         return True
     if link.is_in_chain and "tends in law" in link.step.reason.template:
         return _introduces_on_the_right(reader, link)
-    is_letter = is_a(name, _LETTERS) and not (problem.question == "asymptotic_variance" and name.template == "V")
+    is_letter = is_a(name, _LETTERS) and not property_of(reader, name)
     if (is_letter or is_new_symbol(reader, name)) and name not in reader.names and not meaning.has(name):
         reader.name(name, meaning)
         return True
@@ -55,8 +55,7 @@ def _values_of_data(reader, step):
     if words.startswith("For {} the joint density of {} and {}"):
         return dict(zip(step.subject.args[1:], formulas[1:], strict=False))
     if isinstance(step.subject, Probability) and words.startswith("Inside the support"):
-        statistic, level = sorted(step.subject.args[0].args, key=has_data, reverse=True)
-        return {level: statistic}
+        return dict(sorted(bound.args, key=has_data) for bound in And.make_args(step.subject.args[0]))
     functions = (one.lhs for one in formulas if isinstance(one, Eq) and is_a(one.lhs, r"F\(#1\)"))
     return {one.args[1]: draw_in_step(reader) for one in functions}
 

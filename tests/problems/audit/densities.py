@@ -13,7 +13,8 @@ from symrisk.numeric.posterior import Posterior
 from symrisk.numeric.scope import Scope
 from symrisk.numeric.values import in_doubles
 from tests.problems.audit.numbers import Number, propagated
-from tests.problems.audit.reader import means, parameters_in, without
+from tests.problems.audit.reader import parameters_in, without
+from tests.problems.audit.tables import means
 
 PRIOR, POSTERIOR, OF_STATISTIC = r"\\pi\([#\d, ]+\)", r"\\pi\([#\d, ]+ \\mid [#\d, ]+\)", r"f\([#\d, ]+\)"
 

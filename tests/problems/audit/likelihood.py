@@ -15,7 +15,8 @@ from tests.problems.audit.abbreviations import first_draw, log_density_of, sole_
 from tests.problems.audit.calculus import derivative
 from tests.problems.audit.moments import loss_incurred, mean
 from tests.problems.audit.numbers import Number, propagated
-from tests.problems.audit.reader import means, parameters_in, without
+from tests.problems.audit.reader import parameters_in, without
+from tests.problems.audit.tables import means
 
 _ARGUMENTS = r"\([#\d, ]+\)"
 
@@ -26,8 +27,10 @@ def highest_log_likelihood(reader, free, point):
         raise CannotTell("it is the likelihood of a vector")
     if not free:
         return Number.near(log_likelihood(reader.problem.sources, point), 1e-12), {}
-    at = without(point, free)
-    places, heights = reader.once(("fit", *free), at, lambda: best_fits(reader.problem, free, at, 0))
+    at, problem = without(point, free), reader.problem.but(space=(*reader.problem.space, reader.case))
+    if _has_ordered_parameters(problem):
+        raise CannotTell("the page drops a restriction, and then ties two parameters")
+    places, heights = reader.once(("fit", reader.case, *free), at, lambda: best_fits(problem, free, at, 0))
     return Number.near(heights.max(), 1e-11), {key: values[heights.argmax()] for key, values in places.items()}
 
 
@@ -43,8 +46,8 @@ def _likelihood_or_loss(reader, part, point):
 
 @means(rf"\\ell{_ARGUMENTS}")
 def _log_likelihood(reader, part, point):
-    """L(N − 1) is taken with N moved."""
-    shifted = {key: one for one in part.args[1:] if (key := one.as_coeff_Add()[1]) in point}
+    """L(N − 1) and ℓ(−θ) are taken with the parameter moved."""
+    shifted = {key: one for one in part.args[1:] if (key := one.as_coeff_Add()[1].as_coeff_Mul()[1]) in point}
     return highest_log_likelihood(reader, (), point | {key: one.xreplace(point) for key, one in shifted.items()})[0]
 
 
@@ -52,7 +55,9 @@ def _log_likelihood(reader, part, point):
 def _profile(reader, part, point):
     """Maximised over the parameters that the page has estimated so far."""
     fitted = [one for one in reader.problem.unknown if Label(r"\hat{#1}", one) in reader.names]
-    return highest_log_likelihood(reader, [one for one in fitted if not part.has(one)], point)[0]
+    if not (free := [one for one in fitted if not part.has(one)]):
+        raise CannotTell("no parameter has been estimated")
+    return highest_log_likelihood(reader, free, point)[0]
 
 
 @means(r"\\frac\{\\partial \\ell(_p)?\}\{\\partial #1\}")
@@ -92,7 +97,7 @@ def _bound(reader, part, point):
     return propagated(bound, information(reader, unknown, point), *slopes)
 
 
-@means(r"[vVw]")
+@means(r"[vw]")
 def _asymptotic_variance(reader, part, point):
     problem, at = reader.problem, parameters_in(point)
     if problem.question != "asymptotic_variance" or not problem.subjects:
@@ -114,6 +119,11 @@ def information(reader, parameters, point):
         draws = [source[at] for at in range(1, size + 1)] if is_varied else [first_draw(source)] * size
         parts += [_score_products(reader, draw, parameters, point) for draw in draws]
     return propagated(lambda *matrices: sum(matrices), *parts)
+
+
+def _has_ordered_parameters(problem):
+    linked = (fact.free_symbols & set(problem.unknown) for fact in problem.space)
+    return any(len(pair) > 1 and not any(pair <= one.family.free_symbols for one in problem.sources) for pair in linked)
 
 
 def _score_products(reader, draw, parameters, point):

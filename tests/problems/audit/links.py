@@ -9,12 +9,14 @@ from sympy import Basic, Eq, Piecewise, S, sympify
 from symrisk import Observation, Poisson
 from symrisk.steps import Label, Notation, Step
 from tests.problems.audit.calculus import SUPREMUM
-from tests.problems.audit.reader import is_a
+from tests.problems.audit.tables import is_a
 
 #: Limits are displayed too. They are no equalities, and the check of the answer tests them.
 _LIMITS = ("->", "->p", "->d", "approx")
 _SUPPOSITION = re.compile(r"(Suppose that|Now let) \{\}\.")
-_CONDITIONAL = re.compile(r".*\b([Ii]f|[Ww]hen|[Ff]or|unless|where|[Aa]t|Suppose that|let) ", re.DOTALL)
+_CONDITIONAL = re.compile(
+    r".*\b([Ii]f|[Ww]hen|[Ff]or|unless|provided that|[Ww]here|[Aa]t|Suppose that|let) ", re.DOTALL
+)
 _PLACE = re.compile(r".*greatest(, [^,]*,)? at ", re.DOTALL)
 
 
@@ -54,7 +56,8 @@ def cases_of(answer):
         for used in step.uses:
             case = outer & used.reason.formulas[0] if used in supposed else case
             visit(used, case)
-        cases[step] = case if supposed == list(step.uses[:1]) else outer
+        proviso = step.remark.formulas[0] if step.remark.template.startswith("provided that {}") else S.true
+        cases[step] = (case if supposed == list(step.uses[:1]) else outer) & proviso
 
     visit(answer, S.true)
     return cases

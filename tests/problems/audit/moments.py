@@ -19,7 +19,8 @@ from symrisk.steps import Bias, Covariance, Expectation, Probability, Risk, Vari
 from tests.problems.audit import vectors
 from tests.problems.audit.abbreviations import first_draw, sole_source
 from tests.problems.audit.numbers import Number, propagated
-from tests.problems.audit.reader import CUTOFF, means, parameters_in, without
+from tests.problems.audit.reader import CUTOFF, parameters_in, without
+from tests.problems.audit.tables import means
 
 #: The means found so far. Many pages need the same ones.
 _MEANS = {}

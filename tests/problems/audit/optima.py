@@ -16,7 +16,8 @@ from tests.problems.audit.calculus import supremum
 from tests.problems.audit.likelihood import highest_log_likelihood
 from tests.problems.audit.moments import mean
 from tests.problems.audit.numbers import Number, are_equal, gap
-from tests.problems.audit.reader import Table, is_a, without
+from tests.problems.audit.reader import without
+from tests.problems.audit.tables import Table, is_a
 
 #: ``(reader, name, formula, point)`` tells whether the formula is that solution.
 solves = Table()
@@ -29,6 +30,8 @@ def property_of(reader, name):
         return None
     if isinstance(name, Expectation) and len(name.args) > 1 and reader.problem.question == "rao_blackwell":
         return _is_conditional_mean
+    if name == reader.step.subject and reader.step.reason.template.startswith("Setting the mean of {}"):
+        return _has_the_mean
     return solves.get(name)
 
 
@@ -77,6 +80,11 @@ def _matches_moments(reader, name, formula, point):
 def _is_best_unbiased(reader, name, formula, point):
     _require_function_of([one for key, one in reader.names.items() if is_a(key, SUFFICIENT)], reader.plain(formula))
     return are_equal(mean(reader, formula, point), reader.number(reader.problem.target, point))
+
+
+def _has_the_mean(reader, name, formula, point):
+    wanted = reader.step.reason.formulas[1]
+    return are_equal(mean(reader, substitute(formula, reader.observed), point), reader.number(wanted, point))
 
 
 def _is_conditional_mean(reader, name, formula, point):

@@ -40,8 +40,9 @@ class Audit:
             self._read(step, case)
 
     def _read(self, step, case):
-        reader, known = self._reader, set(self._reader.names)
-        reader.step = step
+        reader = self._reader
+        reader.turn_to(step, case)
+        known = set(reader.names)
         note_letters(reader, step)
         said = [link for link in said_in(step, case) if not self._defines(link)]
         for link in said:
@@ -54,7 +55,7 @@ class Audit:
         if chain and all(is_confirmed) and step.relation == ("=" if step.subject.has(Notation) else "~"):
             reader.confirmed[step.subject] = chain[-1].right
             if property_of(reader, step.subject):
-                reader.name(step.subject, chain[-1].right)
+                reader.name(step.subject, chain[-1].right, within_case=True)
 
     def _defines(self, link):
         if is_definition := introduces(self._reader, link):

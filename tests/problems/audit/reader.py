@@ -2,7 +2,6 @@
 
 import math
 import operator
-import re
 from functools import reduce
 
 import numpy as np
@@ -18,40 +17,12 @@ from symrisk.numeric.datasets import draw_data
 from symrisk.numeric.effort import QUICK
 from symrisk.numeric.values import holds_at, number_at, values_at
 from symrisk.numeric.vectors.points import doubles
-from symrisk.steps import Factors, Held, Label, Notation, Ratio, Terms
+from symrisk.steps import Factors, Held, Notation, Ratio, Terms
 from tests.problems.audit.numbers import Number, propagated
+from tests.problems.audit.tables import abbreviates, means
 
 #: With this in a point, integrands and infinite ranges are cut off at its value. A divergent total grows with it.
 CUTOFF = Dummy("cutoff", positive=True)
-
-
-class Table:
-    """Functions for notation, each found by a class or by a pattern for a label's template."""
-
-    def __init__(self):
-        self._entries = []
-
-    def __call__(self, *kinds):
-        def register(function):
-            self._entries += [(kind, function) for kind in kinds]
-            return function
-
-        return register
-
-    def get(self, part):
-        return next((function for kind, function in self._entries if is_a(part, kind)), None)
-
-
-def is_a(part, kind):
-    if isinstance(kind, str):
-        return isinstance(part, Label) and re.fullmatch(kind, part.template) is not None
-    return isinstance(part, kind)
-
-
-#: ``(reader, part)`` gives the ordinary expression that the notation abbreviates.
-abbreviates = Table()
-#: ``(reader, part, point)`` gives the notation's number.
-means = Table()
 
 
 class NeedsComputing(CannotTell):
@@ -71,11 +42,19 @@ class Reader:
         self.confirmed = {}
         #: For a letter that stands for a value of a statistic, that statistic.
         self.observed = {}
-        #: The step that is being read.
-        self.step = None
+        #: The step that is being read, and the case in which it is taken.
+        self.step, self.case, self._local = None, S.true, set()
         self._numbers, self._plain = {}, {}
 
-    def name(self, name, meaning):
+    def turn_to(self, step, case):
+        """The solution that one case has found is not that of the next."""
+        if case != self.case:
+            self.names = without(self.names, self._local)
+            self._local, self._plain = set(), {}
+        self.step, self.case = step, case
+
+    def name(self, name, meaning, *, within_case=False):
+        self._local |= {name} if within_case and self.case is not S.true else set()
         (self.variables if isinstance(name, Observation) else self.names)[name] = meaning
         self._plain.clear()
         self.problem = self.problem.but(prior={key: self.plain(law) for key, law in self.problem.prior.items()})

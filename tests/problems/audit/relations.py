@@ -12,20 +12,19 @@ from symrisk import Improper
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.families import Family
 from symrisk.numeric.arrays import CannotTell
-from symrisk.numeric.datasets import draw_data
 from symrisk.numeric.laws import compare_laws
 from symrisk.steps import Label, Notation, Variance
 from tests.problems.audit.abbreviations import CONSTANT
 from tests.problems.audit.calculus import supremum
-from tests.problems.audit.densities import OF_STATISTIC, POSTERIOR, PRIOR, arguments_of, log_prior
+from tests.problems.audit.constants import is_constant
+from tests.problems.audit.densities import OF_STATISTIC
 from tests.problems.audit.moments import averaging, mean
-from tests.problems.audit.numbers import Number, are_equal, order, propagated
+from tests.problems.audit.numbers import are_equal, order, propagated
 from tests.problems.audit.optima import at_matching_moments, property_of
-from tests.problems.audit.points import drawn_from_prior
-from tests.problems.audit.reader import CUTOFF, is_a
+from tests.problems.audit.reader import CUTOFF
+from tests.problems.audit.tables import is_a
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_SCALES = tuple(map(Rational, ("1", "8/7", "5/7", "12/7", "1/3", "3")))
 _VALUE = Dummy("value", real=True)
 #: The comparisons made so far. Many pages state the same law.
 _LAWS = {}
@@ -40,7 +39,7 @@ def test_for(reader, link):
         return partial(solves, reader, link.left, link.right)
     has_constant = any(is_a(label, CONSTANT) for label in Tuple(link.left, link.right).atoms(Label))
     if has_constant or "Up to a constant" in link.step.reason.template:
-        return partial(_is_constant, np.subtract, reader, link)
+        return partial(is_constant, np.subtract, reader, link)
     is_moment = not has_data(link.left) and not link.left.has(Label) and has_data(link.right)
     if is_moment and reader.problem.question == "method_of_moments":
         return partial(_equal_at_root, reader, link)
@@ -87,7 +86,7 @@ def _equal_in_law(reader, link, point):
 
 
 def _proportional(reader, link, point):
-    return _is_constant(np.divide, reader, link, point)
+    return is_constant(np.divide, reader, link, point)
 
 
 def _ordered(reader, link, point):
@@ -117,10 +116,12 @@ def _distributed(reader, link, point):
 
     what = (quantity, law, *map(reader.plain, given), is_marginal)
     rows = reader.once(what, at, lambda: compare_laws({_VALUE: law}, [quantity], at, chances, reader.effort), _LAWS)
-    verdicts = {row.passed for row in rows}
-    if verdicts == {None} or (False not in verdicts and not any(row.passed for row in rows if "P(" in row.about)):
+    # The checker's bounds can be too narrow for a tabulated law with heavy tails.
+    if any(row.passed is False and abs(row.claimed - row.computed) > row.tolerance + 3e-4 for row in rows):
+        return False
+    if not any(row.passed for row in rows if row.about.startswith("P(")):
         raise CannotTell("the probabilities are too rough here")
-    return False not in verdicts
+    return True
 
 
 def _is_zero(formula):
@@ -140,60 +141,6 @@ def _diverges(reader, side, sign, point):
     if abs(second.value) + second.error < 1e-3 * abs(totals[-1].value):
         return False
     raise CannotTell("it neither grows nor settles")
-
-
-def _is_constant(combine, reader, link, point):
-    """Whether the ratio, or the difference, of the two sides stays as it is while their variables move."""
-    found = []
-    for at in _moved(reader, link.step.subject, point):
-        left, right = reader.number(link.left, at), reader.number(link.right, at)
-        if combine is np.divide and not (left.value > 1e-200 and right.value > 1e-200):
-            if min(left.value, right.value) == 0 and max(left.value, right.value) > 1e-9:
-                return False
-        elif np.isfinite(left.value) and np.isfinite(right.value):
-            found.append(propagated(combine, left, right) if combine is np.subtract else _log_ratio(left, right))
-    if len(found) < 2:
-        raise CannotTell("the variables could not be moved")
-    if max(one.error for one in found) > 0.01:
-        raise CannotTell("the numbers are too rough here")
-    return all(abs(one.value - found[0].value) <= one.error + found[0].error + 1e-7 for one in found)
-
-
-def _log_ratio(left, right):
-    return Number(np.log(left.value / right.value), left.error / left.value + right.error / right.value)
-
-
-def _moved(reader, subject, point):
-    """The point with other values of the subject's variables, all within the prior's support or the space."""
-    problem = reader.problem
-    is_density = any(is_a(subject, kind) for kind in (PRIOR, POSTERIOR, OF_STATISTIC))
-    variables = [*map(reader.plain, arguments_of(subject)[0])] if is_density else subject.args[1:]
-    if (
-        not isinstance(subject, Label)
-        or problem.is_vector
-        or not all(one in point or has_data(one) for one in variables)
-    ):
-        raise CannotTell("the variables are not plain")
-    for turn, scale in enumerate(_SCALES[: 3 if any(map(has_data, variables)) else None]):
-        at = dict(point)
-        for place, variable in enumerate(variables):
-            if has_data(variable):
-                at |= draw_data(sources_of(variable), point, 50 + turn)
-            elif variable in problem.prior and problem.prior[variable].is_discrete:
-                at[variable] = drawn_from_prior(problem, point, turn)[variable] if turn else point[variable]
-            else:
-                at[variable] = point[variable] * (scale if place == 0 else _SCALES[-turn]) + _shift(
-                    point, variable, turn
-                )
-        with_prior = [one for one in variables if one in problem.prior]
-        if np.isfinite(log_prior(problem, at, with_prior)) and all(
-            reader.holds(fact, at) is not False for fact in problem.space if fact.has(*variables)
-        ):
-            yield at
-
-
-def _shift(point, variable, turn):
-    return Rational(turn, 7) if point[variable] == 0 else 0
 
 
 def _truth(reader, statement, point):

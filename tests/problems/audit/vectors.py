@@ -13,7 +13,8 @@ from symrisk.numeric.vectors.moments import covariances
 from symrisk.numeric.vectors.points import Written
 from symrisk.steps import Label
 from tests.problems.audit.numbers import Number, propagated
-from tests.problems.audit.reader import is_a, means, parameters_in, without
+from tests.problems.audit.reader import parameters_in, without
+from tests.problems.audit.tables import is_a, means
 
 _DIVERGENCE = r"\\nabla \\cdot g\(#1\)"
 
