@@ -27,6 +27,7 @@ from unittest.mock import patch
 from sympy import Abs, Eq, Interval, Lambda, Max, Min, Piecewise, Rational, S, Sum, exp, log, oo, sqrt, symbols
 
 import symrisk as sr
+from symrisk.numeric.bayes import POSTERIOR_RISK
 from symrisk.numeric.report import Claim
 from symrisk.numeric.verdict import DIVERGES, LOOKS_FINITE
 from symrisk.questions import asking
@@ -236,6 +237,8 @@ def _judged(number: int, posed: Posed, timeout: float) -> Outcome:
     seconds, detail = time.process_time() - start, f"{posed}\n{result!r}"
     if isinstance(result, sr.UndefinedError) and solve.called:
         asked, _, oracle = solve.call_args.args
+        if asked.question == "bayes_estimator":  # there is none because every action has infinite risk
+            asked, oracle = asked.but(question="posterior_risk", subjects=(HALF,)), POSTERIOR_RISK
         report = oracle.check(asked, Claim(oo))
         return Outcome(number, "doubted" if report.note == LOOKS_FINITE else "undefined", f"{detail}\n{report!r}")
     if isinstance(result, sr.SymriskError):

@@ -17,6 +17,7 @@ from symrisk.numeric.effort import QUICK, Effort
 from symrisk.numeric.expectations import bayes_risk_at, risk_at
 from symrisk.numeric.points import points_for
 from symrisk.numeric.report import CheckReport, Claim, Estimate, Oracle, Row
+from symrisk.numeric.scope import symbols_in
 from symrisk.numeric.thresholds import beside_thresholds
 from symrisk.numeric.values import Point, holds_at, number_at, user_point
 from symrisk.numeric.verdict import SHARPNESS, check_points, compare
@@ -80,6 +81,10 @@ def supremum_row(problem: Problem, claimed: float, summit: Summit, about: str = 
     estimate = summit.estimate if claimed < summit.estimate.value else summit.two_sided
     estimate = replace(estimate, method=f"search, with {estimate.method}")
     row = compare(known_part(problem, summit.point), claimed, estimate, about)
+    # A search along each symbol in turn can stall on an edge that ties two of them.
+    is_tied = any(len(symbols_in(fact) & set(problem.unknown)) > 1 for fact in problem.space)
+    if row.passed is False and claimed > estimate.value and is_tied:
+        return replace(row, passed=None)
     is_blunt = summit.shortfall > 0.004 * abs(claimed)
     return replace(row, passed=None) if row.passed and is_blunt else row
 

@@ -14,6 +14,7 @@ from symrisk.numeric.arrays import Array, CannotTell, np, quietly
 from symrisk.numeric.effort import Effort
 from symrisk.numeric.likelihood import log_likelihood
 from symrisk.numeric.means import means_at
+from symrisk.numeric.points import declared_facts
 from symrisk.numeric.values import Point, values_at
 
 _POOL, _POPULATION, _GENERATIONS = 6000, 60, 700
@@ -23,7 +24,8 @@ _NEWTON_STEPS = 40
 def space_of(problem: Problem) -> Boolean:
     """The parameter space, less what it says of covariates."""
     labels = {covariate.label for covariate in problem.covariates}
-    return And(*(fact for fact in problem.space if not fact.free_symbols & labels))
+    declared = (fact for symbol in problem.unknown for fact in declared_facts(symbol))
+    return And(*(fact for fact in (*problem.space, *declared) if not fact.free_symbols & labels), evaluate=False)
 
 
 @quietly

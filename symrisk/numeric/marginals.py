@@ -15,7 +15,8 @@ from symrisk.numeric.quadrature import ERROR, SIZE, VALUE, Quadrature
 from symrisk.numeric.scope import Scope
 from symrisk.numeric.variables import Variable, placeholder
 
-_CELLS = 2048
+#: A heavy tail makes an axis long, and it then gets more cells than the least number.
+_LEAST_CELLS, _WIDEST_CELL = 2048, 0.015
 
 
 class Nodes(NamedTuple):
@@ -65,7 +66,8 @@ class Quantiles:
         for piece in variable.pieces:
             for chart in rule.charts(0, piece, {}, 1) if piece.kind == "interval" else ():
                 for part in (chart.take([row]) for row in range(len(chart))):
-                    place = part.at(part.start + (part.stop - part.start) * np.linspace(0, 1, 2 * _CELLS + 1))
+                    cells = max(_LEAST_CELLS, int((part.stop - part.start).item() / _WIDEST_CELL))
+                    place = part.at(part.start + (part.stop - part.start) * np.linspace(0, 1, 2 * cells + 1))
                     heights = np.exp(no_nan(rule.log_density(0, piece, {}, part, place) + place.log_slope))
                     stretches.append(_smooth_stretch(part, heights[0]))
         if discrete := tuple(piece for piece in variable.pieces if piece.kind != "interval"):
@@ -110,7 +112,7 @@ def quantile_of(variable: Variable, level: float) -> float:
 
 def _smooth_stretch(chart: Chart, heights: Array) -> _Stretch:
     """Simpson's rule on each cell, summed from both ends; the axis is then read off against the log-odds."""
-    edges = np.linspace(chart.start[0, 0], chart.stop[0, 0], _CELLS + 1)
+    edges = np.linspace(chart.start[0, 0], chart.stop[0, 0], len(heights) // 2 + 1)
     cells = (heights[:-2:2] + 4 * heights[1::2] + heights[2::2]) * (edges[1] - edges[0]) / 6
     log_odds = np.log(np.cumsum(cells)[:-1] + 1e-300) - np.log(np.cumsum(cells[::-1])[-2::-1] + 1e-300)
 

@@ -45,6 +45,7 @@ _ORDINARY = (
 )
 #: Where formulas divide by zero and cases meet.
 _SPECIAL = ("0", "1", "2", "3", "1/2", "-1")
+_OPPOSITES = {">": "<=", "<": ">=", ">=": "<", "<=": ">"}
 _CANDIDATES = 1500
 _MOST_BRANCHES = 6
 #: The sizes tried, as places among those allowed: the least, its neighbours, and one where no term vanishes.
@@ -161,7 +162,7 @@ class _Space:
         facts = [fact for fact in self.facts if label in symbols_in(fact) and not fact.has(Indexed)]
         facts = [fact for fact in (fact.xreplace(point) for fact in facts) if symbols_in(fact) == {label}]
         pool = [
-            value for value in _pool(label, whole, facts + list(_assumptions(label)), facts, False) if abs(value) < 4
+            value for value in _pool(label, whole, facts + list(declared_facts(label)), facts, False) if abs(value) < 4
         ]
         pool = pool or _pool(label, whole, facts, facts, False) or [S.One]
         generator = random.Random(f"{label} {seed}")
@@ -252,15 +253,19 @@ class _Candidates:
 
 def _facts(problem: Problem, claim: Claim | None) -> list[Boolean]:
     stated = [*problem.space, *problem.requires, *(() if claim is None else (claim.conditions,))]
-    stated += [fact for symbol in problem.symbols for fact in _assumptions(symbol)]
+    stated += [fact for symbol in problem.symbols for fact in declared_facts(symbol)]
     return [part for fact in stated for part in And.make_args(fact) if part is not S.true]
 
 
-def _assumptions(symbol: Symbol) -> Iterator[Boolean]:
+def declared_facts(symbol: Symbol) -> Iterator[Boolean]:
+    """What was declared of the symbol, which is real in any case."""
     relations = {"positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<=", "nonzero": "!="}
     for name, relation in relations.items():
-        if getattr(symbol, f"is_{name}"):
-            yield Relational(symbol, 0, relation, evaluate=False)
+        fact, declared = Relational(symbol, 0, relation, evaluate=False), symbol.assumptions0
+        if declared.get(name) or declared.get(f"extended_{name}"):
+            yield fact
+        elif declared.get(name) is False and name != "nonzero":
+            yield Relational(symbol, 0, _OPPOSITES[relation], evaluate=False)
     if symbol.is_even or symbol.is_odd:
         yield Eq(Mod(symbol, 2, evaluate=False), int(bool(symbol.is_odd)), evaluate=False)
 

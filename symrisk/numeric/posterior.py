@@ -18,8 +18,8 @@ from symrisk.numeric.likelihood import log_density, log_joint_density
 from symrisk.numeric.means import SAFETY, in_order
 from symrisk.numeric.quadrature import ERROR, SIZE, VALUE, Quadrature, Sweep, Tilt
 from symrisk.numeric.report import Estimate
-from symrisk.numeric.scope import Scope
-from symrisk.numeric.usage import usages
+from symrisk.numeric.scope import Scope, symbols_in
+from symrisk.numeric.usage import DRAW, usages
 from symrisk.numeric.values import in_doubles
 from symrisk.numeric.variables import variable_of
 
@@ -29,6 +29,10 @@ class Posterior:
 
     def __init__(self, problem: Problem, point: Mapping[Any, Any], effort: Effort) -> None:
         self.problem, self.fixed, self.variables = problem, in_doubles(point), in_order(problem.prior)
+        smooth = {variable.key for variable in self.variables if not variable.is_discrete}
+        pieces = (piece for source in problem.sources for piece in variable_of(DRAW, source.family).pieces)
+        if any(piece.kind == "point" and symbols_in(piece.lower) & smooth for piece in pieces):
+            raise CannotTell("a point mass moves with the parameter, and no node would meet it")
         self.intervals = sum(not variable.is_discrete for variable in self.variables)
         self.effort = replace(effort, accuracy=effort.accuracy * (1e-2, 1e-2, 0.3, 1e3)[min(self.intervals, 3)])
         self.method = "quadrature of prior × likelihood" if self.intervals else "sum of prior × likelihood"

@@ -34,6 +34,8 @@ def sufficiency_rows(problem: Problem, statistics: Sequence[Expr], point: Point,
     except CannotTell:
         return []
     rivals = _rivals(problem, point)
+    if not all(values.size for values in rivals.values()):
+        return []
     logs = _log_ratios(problem, point, rivals, table)
     fingerprint = np.where(np.isfinite(logs), np.arcsinh(logs), np.e) @ np.random.default_rng(1).random(logs.shape[1])
     values = _values(problem, statistics, point, table)

@@ -27,6 +27,7 @@ from sympy import (
     pi,
     sqrt,
     symbols,
+    tan,
     zeta,
 )
 
@@ -112,6 +113,10 @@ CASES = {
     "share of a sum": (of(Gamma(2, rate=1), 4, lambda X: X[1] / X.sum()), Rational(1, 4)),
     "first against the rest": (of(Poisson(1), 30, lambda X: chance(X[1] >= X.sum())), exp(-29)),
     "first and two totals": (of(Normal(0, 1), 20, lambda X: X[1] ** 2 * X.var()), Rational(11, 10)),
+    "median of heavy tails": (
+        of(Cauchy(0, 1), 3, lambda X: indicator(X.order(2) <= tan(-pi / 50))),
+        3 * Rational(12, 25) ** 2 - 2 * Rational(12, 25) ** 3,
+    ),
     "trimmed sum": (of(Uniform(0, 1), 5, lambda X: (Sum(X.order(i), (i, 2, 4)) / 3 - S.Half) ** 2), Rational(19, 756)),
     "only the moments used": (of(Pareto(shape=2, scale=1), 3, lambda X: X[1] * X[2] * X[3]), 8),
     "real roots": (of(Uniform(0, 1), 3, lambda X: indicator(X[2] ** 2 >= 4 * X[1] * X[3])), log(2) / 6 + S(5) / 36),

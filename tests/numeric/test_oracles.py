@@ -329,3 +329,26 @@ def test_a_huge_sample_has_the_right_share_below_a_cut():
     share, chance = X.mean(lambda x: Piecewise((1, x < HALF), (0, True))), 1 - exp(-HALF)
     assert sr.is_consistent(share, chance).check().passed is True
     assert sr.asymptotic_variance(share, chance).check(claim=chance * (1 - chance)).passed is True
+
+
+@pytest.mark.parametrize("declared", [{"nonpositive": True}, {"positive": False}])
+def test_a_declared_sign_bounds_the_search_for_a_maximum(declared):
+    r = Symbol("r", **declared)
+    X = sr.Sample("X", sr.Normal(r, 1), n)
+    assert sr.mle(X, r).check(claim=Min(0, X.mean())).passed is True
+
+
+def test_a_search_that_stalls_on_an_edge_refutes_nothing():
+    found = sr.max_risk(NORMAL.mean() / 2, mu, unknown=[mu, sigma], assume=[mu + sigma <= 1, mu >= 0])
+    assert found.check(claim=Rational(1, 4)).passed is not False
+
+
+def test_a_parameter_with_one_value_gives_no_evidence_about_sufficiency():
+    X = sr.Sample("X", sr.Normal(mu, 1), n)
+    assert sr.sufficient_statistic(X, mu, assume=[Eq(mu, 0)]).check().passed is None
+
+
+def test_a_point_mass_that_moves_with_the_parameter_gets_no_numeric_posterior():
+    X = sr.Observation("X", sr.Mixture({t: HALF, sr.Normal(0, 1): HALF}))
+    with pytest.raises(sr.NoClosedForm, match="point mass"):
+        bayes.POSTERIOR_MEAN.value(pose("posterior_mean", data=X, prior={t: sr.Normal(0, 1)}), {X: 2})
