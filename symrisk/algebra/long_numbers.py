@@ -192,7 +192,7 @@ _COSTLY: dict[Any, Callable[..., Any]] = {
 
 
 def _hook(most_terms: int, highest_degree: int) -> Callable[[FrameType, str, Any], None]:
-    costly = _COSTLY | {
+    costly: dict[Any, Callable[..., Any]] = _COSTLY | {
         sp.lowergamma.eval: lambda _, a, x: _is_written_out(a, most_terms),
         sp.uppergamma.eval: lambda _, a, x: _is_written_out(a, most_terms),
         multinomial_coefficients: lambda _, power: power > highest_degree,

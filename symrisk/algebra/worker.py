@@ -5,6 +5,7 @@ import importlib
 import pickle
 import signal
 import sys
+from typing import Any
 
 #: The caller ends a call that overruns. Should the caller be gone, the worker ends itself this much later.
 _SPARE_SECONDS = 1.0
@@ -12,7 +13,8 @@ _SPARE_SECONDS = 1.0
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
-    calls, results, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    calls: Any = sys.stdin.buffer
+    results, sys.stdout = sys.stdout.buffer, sys.stderr
     importlib.import_module("sympy")
     while calls.peek(1):
         function, args, seconds = pickle.load(calls)

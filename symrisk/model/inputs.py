@@ -140,7 +140,7 @@ def as_set(value: Any, role: str) -> Set:
 
 
 def as_seconds(timeout: Any) -> float:
-    if not isinstance(timeout, numbers.Real) or not timeout > 0:
+    if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
         raise ModelError(f"timeout must be a positive number of seconds, not {timeout!r}.")
     return float(timeout)
 

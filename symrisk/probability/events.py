@@ -18,16 +18,13 @@ from symrisk.probability.iterated import by_joint_density, iterated_mean
 from symrisk.probability.order_events import of_order_statistics
 from symrisk.probability.ranks import by_ranks
 from symrisk.probability.sampling.ranked_sums import ranked_sums
-from symrisk.probability.sampling.reduction import concluded, reduced, separated, with_medians_defined
+from symrisk.probability.sampling.reduction import concluded, reduced, rewritten, separated, with_medians_defined
 from symrisk.probability.sampling.resampling import resampled
 from symrisk.probability.sampling.small_samples import enumerated, in_draws
 from symrisk.probability.sampling.variables import (
     Rewriting,
     independent_groups,
     leaves,
-    variable_for,
-    with_leaves,
-    with_valid,
 )
 from symrisk.probability.working import combined, first_answer, restated
 from symrisk.steps import Factors, Probability, Step, Terms, say
@@ -75,18 +72,7 @@ def _of_a_tie(event: Boolean, context: Context) -> Step | None:
 
 
 def _rewritten(event: Boolean, rewriting: Rewriting | None, context: Context) -> Step | None:
-    if rewriting is None:
-        return None
-    inner, laws = context.given(rewriting.requires), rewriting.variables
-    if laws is not None and len(laws) == 1:
-        ((leaf, law),) = laws.items()
-        x = variable_for(law, context, rewriting.expr)
-        step = probability_under(law, with_leaves(rewriting.expr, {leaf: x}), x, with_valid(law, inner), leaf)
-    elif rewriting.expr != event:
-        step = probability(rewriting.expr, inner)
-    else:
-        return None
-    return concluded(step, Probability(event), rewriting, probability, context)
+    return rewritten(Probability(event), rewriting, probability_under, probability, context)
 
 
 def _by_law(event: Boolean, context: Context) -> Step | None:

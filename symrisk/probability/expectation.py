@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from sympy import Abs, Add, Dummy, Expr, Max, Min, Mul, Piecewise, Product, S, ceiling, floor
+from sympy import Abs, Add, Dummy, Expr, Max, Min, Mul, Piecewise, Product, S, Symbol, ceiling, floor
 
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of
-from symrisk.model.families import Continuous, Discrete, Normal
+from symrisk.model.families import Continuous, Discrete, Family, Normal
 from symrisk.probability.branching import by_order_of_ranks, by_parameter_cases, by_parity
 from symrisk.probability.cited_moments import of_one_draw, spelled_out
 from symrisk.probability.context import Context
@@ -35,16 +35,14 @@ from symrisk.probability.order_moments import (
 )
 from symrisk.probability.sampling.cancelling import factored
 from symrisk.probability.sampling.ranked_sums import ranked_sums
-from symrisk.probability.sampling.reduction import concluded, reduced, separated, with_medians_defined
+from symrisk.probability.sampling.reduction import concluded, reduced, rewritten, separated, with_medians_defined
 from symrisk.probability.sampling.resampling import resampled
 from symrisk.probability.sampling.small_samples import by_differences, enumerated, in_draws
 from symrisk.probability.sampling.variables import (
     Rewriting,
     is_draw,
     leaves,
-    variable_for,
     with_leaves,
-    with_valid,
 )
 from symrisk.probability.single import expect_under, variance_from_moments
 from symrisk.probability.terms import constant_and_random, multiplied_out, terms_of, with_split_exponentials
@@ -190,21 +188,11 @@ def _of_independent_factors(statistic: Expr, context: Context) -> Step | None:
 
 
 def _rewritten(statistic: Expr, rewriting: Rewriting | None, context: Context) -> Step | None:
-    if rewriting is None:
-        return None
-    inner, laws = context.given(rewriting.requires), rewriting.variables
-    if laws is not None and len(laws) == 1:
-        ((leaf, law),) = laws.items()
-        x = variable_for(law, context, rewriting.expr)
-        g, is_named = with_leaves(rewriting.expr, {leaf: x}), not isinstance(law, Continuous | Discrete)
-        step = expect_under(
-            law, g, x, with_valid(law, inner), leaf, last_resort=is_named or (is_draw(leaf) and not rewriting.steps)
-        )
-    elif rewriting.expr != statistic:
-        step = expectation(rewriting.expr, inner)
-    else:
-        return None
-    return concluded(step, Expectation(statistic), rewriting, expectation, context)
+    def under(law: Family, g: Expr, x: Symbol, inner: Context, leaf: Expr) -> Step:
+        is_given = is_draw(leaf) and rewriting is not None and not rewriting.steps
+        return expect_under(law, g, x, inner, leaf, last_resort=is_given or not isinstance(law, Continuous | Discrete))
+
+    return rewritten(Expectation(statistic), rewriting, under, expectation, context)
 
 
 def _by_separation(statistic: Expr, context: Context) -> Step | None:

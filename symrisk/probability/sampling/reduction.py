@@ -24,7 +24,15 @@ from symrisk.probability.sampling.ranked_sums import ranked_sums, without_ranked
 from symrisk.probability.sampling.rounding import rounded
 from symrisk.probability.sampling.small_samples import by_differences, spelled_out
 from symrisk.probability.sampling.sums import separate_sums
-from symrisk.probability.sampling.variables import Rewriting, law_of_draw, leaves, leaves_from
+from symrisk.probability.sampling.variables import (
+    Rewriting,
+    law_of_draw,
+    leaves,
+    leaves_from,
+    variable_for,
+    with_leaves,
+    with_valid,
+)
 from symrisk.probability.working import restated
 from symrisk.steps import Step, say
 
@@ -102,6 +110,24 @@ def _as_bounds(distinct: Boolean, context: Context) -> Boolean:
     signed = {gap: context.domain.signs(gap) for gap in gaps}
     facts = (gap > 0 if -1 not in signs else gap < 0 if 1 not in signs else Ne(gap, 0) for gap, signs in signed.items())
     return context.tidy_condition(And(*facts))
+
+
+def rewritten(
+    subject: Basic, rewriting: Rewriting | None, under: Callable[..., Step], derive: Derive, context: Context
+) -> Step | None:
+    """The step for a mean or a probability: by ``under`` if one variable of known law is left, else by ``derive``."""
+    if rewriting is None:
+        return None
+    inner, laws = context.given(rewriting.requires), rewriting.variables
+    if laws is not None and len(laws) == 1:
+        ((leaf, law),) = laws.items()
+        x = variable_for(law, context, rewriting.expr)
+        step = under(law, with_leaves(rewriting.expr, {leaf: x}), x, with_valid(law, inner), leaf)
+    elif rewriting.expr != subject.args[0]:
+        step = derive(rewriting.expr, inner)
+    else:
+        return None
+    return concluded(step, subject, rewriting, derive, context)
 
 
 def concluded(inner: Step, subject: Basic, rewriting: Rewriting, derive: Derive, context: Context) -> Step:
