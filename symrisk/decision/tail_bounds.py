@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 from sympy import Abs, Add, Eq, Expr, Ge, Max, Min, Piecewise, S, ceiling, log, sqrt
 
+from symrisk.algebra.bounds import declares
 from symrisk.algebra.inequalities import simplest
 from symrisk.algebra.outcome import diverges
 from symrisk.decision.risk import bias, loss_of, risk
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
+from symrisk.model.families import Binomial
 from symrisk.model.losses import AbsoluteLoss, LpLoss, SquaredLoss
 from symrisk.probability.context import Context
 from symrisk.probability.expectation import variance
@@ -57,6 +59,10 @@ def sample_size(estimator: Expr, context: Context) -> Step:
         raise NoClosedForm(
             f"The sample is large enough if {bound.value <= wanted}, which was not solved for {n}.", enough
         )
+    if any(declares(n, kind) for kind in ("even", "odd", "prime", "composite")) or any(
+        context.domain.decide(fact.xreplace({n: least})) is False for fact in context.problem.assumed
+    ):
+        raise NoClosedForm(f"The least size is {least} if {n} may be any integer. Drop the restriction on {n}.", enough)
     solved = Step(
         Ge(wanted, bound.subject, evaluate=False),
         enough,
@@ -151,7 +157,9 @@ def _hoeffding(estimator: Expr, context: Context) -> Step:
         epsilon,
     )
     value = (context.domain.refine(Abs(offset.value)) + reach) ** power
-    return Step(Label(r"B_{\text{Hoeffding}}"), value, reason, uses=(offset,))
+    return Step(
+        Label(r"B_{\text{Hoeffding}}"), value, reason, uses=(offset,), requires=context.tidy_condition(spread > 0)
+    )
 
 
 def _bound(
@@ -201,13 +209,16 @@ def _squared_ranges(estimator: Expr, context: Context) -> Expr | None:
 
 
 def _width(total: Total) -> Expr | None:
-    """The length of an interval that holds each term."""
+    """The length of an interval that holds each term. A binomial count is itself m terms of length 1."""
     if len(total.draws) != 1 or not total.has_equal_terms:
         return None
     if isinstance(total.term, Piecewise) and all(value.is_number for value, _ in total.term.args):
         values = [value for value, _ in total.term.args]
         return max(values) - min(values)
-    lower, upper = total.sources[0].family.ends
+    family = total.sources[0].family
+    if isinstance(family, Binomial) and total.term in total.draws:
+        return sqrt(family.m)
+    lower, upper = family.ends
     return upper - lower if total.term in total.draws and not (lower.is_infinite or upper.is_infinite) else None
 
 

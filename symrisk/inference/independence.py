@@ -40,6 +40,7 @@ from symrisk.algebra.powers import split_logs
 from symrisk.algebra.solving import zeros
 from symrisk.inference.separation import separated
 from symrisk.model.atoms import substitute
+from symrisk.model.quantile import Quantile
 
 _DIGITS = 40
 _NEGLIGIBLE = 1e-25
@@ -68,8 +69,9 @@ def _rank(blocks: list[list[list[Expr]]], parameters: Sequence[Symbol], domain: 
     known |= {part: Dummy(positive=True) for part in sorted(entries.atoms(Indexed), key=default_sort_key)}
     known = {part: name for part, name in known.items() if not part.has(*parameters)}
     points = _points(substitute(entries, known), parameters, domain)
+    noise = entries.has(Quantile) and _NEGLIGIBLE  # a root that is found by search is never exactly 0
     rows = [
-        [substitute(substitute(entry, known), point).evalf(_DIGITS) for entry in row]
+        [substitute(substitute(entry, known), point).evalf(_DIGITS, chop=noise) for entry in row]
         for block, point in zip(blocks, points, strict=False)
         for row in block
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import singledispatch
 
-from sympy import And, Eq, Expr, Piecewise, S, Symbol, ceiling, exp, log, pi, sqrt, tan
+from sympy import Add, And, Eq, Expr, Piecewise, S, Symbol, ceiling, exp, expand, log, pi, sqrt, tan
 
 from symrisk.algebra.integrals import integrate
 from symrisk.algebra.solving import zeros
@@ -21,7 +21,7 @@ def quantile(family: Family, level: Expr, context: Context) -> Expr:
     """The least value at which the distribution function of ``family`` reaches ``level``."""
     if (value := known_quantile(family, level)) is not None:
         return value if value.has(Quantile) else context.tidy(value)
-    for rule in (_from_table, _as_power_of_gamma, _by_inverting):
+    for rule in (_from_table, _from_parts, _as_power_of_gamma, _by_inverting):
         if (value := rule(family, level, context)) is not None:
             return value
     return Quantile(level, family)
@@ -42,6 +42,21 @@ def _from_table(family: Family, level: Expr, context: Context) -> Expr | None:
         reached += piece.weight
         branches.append((piece.lower, context.tidy(reached) >= level))
     return Piecewise(*branches, (ordered[-1].lower, True))
+
+
+def _from_parts(family: Family, level: Expr, context: Context) -> Expr | None:
+    """A quantile that all parts of a mixture share is its own. So is the centre of a symmetric one without gaps."""
+    if not isinstance(family, f.Mixture) or not family.is_continuous:
+        return None
+    values = [known_quantile(part, level) for part, _ in family.parts]
+    if None in values:
+        return None
+    if len(set(values)) == 1:
+        return context.tidy(values[0])
+    if level != S.Half or any(part.support != S.Reals for part, _ in family.parts):
+        return None
+    centre = context.tidy(Add(*(weight * value for (_, weight), value in zip(family.parts, values, strict=True))))
+    return centre if expand(family.cdf(centre)) == level else None
 
 
 def _as_power_of_gamma(family: Family, level: Expr, context: Context) -> Expr | None:

@@ -9,7 +9,7 @@ from sympy import And, Expr, Or, S
 
 from symrisk.algebra.cases import is_defined
 from symrisk.algebra.extrema import supremum
-from symrisk.algebra.inequalities import simplest
+from symrisk.algebra.inequalities import projected, simplest
 from symrisk.decision.comparison import advantage, compare, constants_of, difference
 from symrisk.decision.curves import Curve, curve_of, listed, target_of
 from symrisk.decision.optimality import equalisers
@@ -61,6 +61,8 @@ def minimax_risk(context: Context) -> Step:
 @with_some_trials
 def is_minimax(estimator: Expr, context: Context) -> Step:
     """True, false, or the condition on the other symbols."""
+    if estimator.free_symbols & set(context.problem.unknown):
+        raise Undecided(f"{estimator} contains an unknown, so it is not a rule. Write it in the data alone.")
     solution = minimax_solution(context)
     if solution is not None and (step := _against(solution, estimator, context)):
         return step
@@ -114,7 +116,10 @@ def _over_the_nuisance(solution: Solution, context: Context) -> Solution | None:
     conditions = And(*(step.conditions for step in solution.working))
     if solution.value is None or solution.estimator.free_symbols & set(nuisance) or conditions.has(*nuisance):
         return None
-    if (top := supremum(solution.value, nuisance, context.domain)) is None:
+    domain = context.domain
+    for theta in context.problem.unknown:  # it varies too, so it bounds no other unknown
+        domain = domain if theta in nuisance else projected(theta, domain)
+    if (top := supremum(solution.value, nuisance, domain)) is None:
         return None
     names = listed([say("{}", theta) for theta in nuisance])
     fixed = Step(None, None, say("Hold ") + names + say(" fixed at first."))

@@ -13,12 +13,14 @@ from symrisk.decision.prediction.joint import (
     loss_of,
     regression_function,
 )
+from symrisk.inference.bayes.updating import require_prior_within_assumptions
 from symrisk.model.losses import SquaredLoss
 from symrisk.probability.context import Context
 from symrisk.steps import Expectation, Held, Label, Step, Terms, say
 
 
 def generalization_error(predictor: Expr, context: Context) -> Step:
+    require_prior_within_assumptions(context)
     problem, subject = context.problem, Label("L(f)")
     if isinstance(problem.loss, SquaredLoss) and is_given_inputs(context) and len(problem.prior) > 1:
         return _noise_and_distance(predictor, subject, context)

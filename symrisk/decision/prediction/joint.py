@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from sympy import Add, And, Expr, Piecewise, S, Symbol, piecewise_fold
+from sympy import Add, And, Basic, Expr, Piecewise, S, Symbol, piecewise_fold
 
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm
@@ -51,10 +51,16 @@ def loss_of(response: Expr, predictor: Expr, context: Context) -> Expr:
     return Piecewise(*((loss(response, value), condition) for value, condition in folded.args))
 
 
-def regression_function(context: Context) -> tuple[Step, Step]:
-    """The response's mean and variance given the inputs."""
+def regression_function(context: Context, places: Iterable[Mapping[Basic, Basic]] = ()) -> tuple[Step, Step]:
+    """The response's mean and variance given the inputs, on their support and at ``places``, which may be off it."""
     response, inputs = context.problem.target, inputs_of(context)
-    law, inner = context.problem.prior[response], on_support(input_laws(context), context)
+    facts = [fact for variable, law in input_laws(context).items() for fact in support_facts(law, variable)]
+    for place in places:
+        for needed in context.problem.prior[response].constraints:
+            if context.domain.decide(needed.xreplace(place)) is False:
+                raise ModelError(f"The law of {response} needs {needed}, which fails at {place}. Choose another input.")
+        facts = [fact for fact in facts if context.domain.decide(fact.xreplace(place)) is not False]
+    law, inner = context.problem.prior[response], context.given(*facts)
     steps = (rule(law, response, response, inner, None, *inputs) for rule in (expect_under, variance_under))
     mean, variance = (settled(step, inputs, inner) for step in steps)
     return mean, variance

@@ -19,6 +19,7 @@ from symrisk.decision.prediction.joint import (
     regression_function,
 )
 from symrisk.errors import ModelError, NoClosedForm
+from symrisk.inference.bayes.updating import require_prior_within_assumptions
 from symrisk.model.families import Normal
 from symrisk.probability.context import Context
 from symrisk.steps import Expectation, Label, Ratio, Step, Terms, Variance, say
@@ -30,14 +31,16 @@ if TYPE_CHECKING:
 
 
 def learning_error(form: Expr, context: Context) -> Step:
+    require_prior_within_assumptions(context)
     options = context.problem.options
     if not is_given_inputs(context):
         raise NoClosedForm("The error of least squares is derived from the response's law given the inputs.")
-    linear, (mean, variance) = LinearForm.of(form, options["coefficients"]), regression_function(context)
+    linear, listed = LinearForm.of(form, options["coefficients"]), options.get("inputs", {})
+    rows = [dict(zip(listed, row, strict=True)) for row in zip(*listed.values(), strict=True)]
+    mean, variance = regression_function(context, [*rows, options.get("at") or {}])
     if diverges(variance.value):
         return Step(_subject(context), S.Infinity, say("As the noise has infinite variance,"), uses=(variance,))
     if "inputs" in options:
-        rows = [dict(zip(options["inputs"], row, strict=True)) for row in zip(*options["inputs"].values(), strict=True)]
         return _for_fixed_inputs(linear, rows, mean, variance, context)
     if not any(feature.has(*inputs_of(context)) for feature in linear.features):
         return _of_the_mean(linear, mean, variance, context)
@@ -139,7 +142,12 @@ def _of_the_mean(form: LinearForm, mean: Step, variance: Step, context: Context)
     spread = joint_mean((signal - centre.value) ** 2, laws, context)
     uses = (mean, variance, *(step for step in (noise, centre, spread) if is_telling(step)))
     if diverges(noise.value) or spread.value.has(S.Infinity, S.NaN):
-        return Step(_subject(context), S.Infinity, say("As the response has infinite variance,"), uses=uses)
+        needs = n >= 2 if options["in_sample"] and not diverges(noise.value) else S.true  # one pair is fitted exactly
+        if needs is S.false:
+            return _decomposed(_subject(context), [noise.value, S.Zero, noise.value], uses, context)
+        return Step(
+            _subject(context), S.Infinity, say("As the response has infinite variance,"), uses=uses, requires=needs
+        )
     if options["in_sample"]:
         values = [noise.value, spread.value * (n - 1) / n, noise.value / n]
         words = "Given the inputs, its mean averages the conditional means, and only the noise makes it vary."

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Add, And, Expr, ImmutableMatrix, Mul, Piecewise, S, Set, Symbol, log
+from sympy import Add, And, Dummy, Expr, ImmutableMatrix, Mul, Piecewise, S, Set, Symbol, log
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -25,9 +26,11 @@ from symrisk.decision.prediction.joint import (
 )
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference import bayes
+from symrisk.inference.bayes.updating import require_prior_within_assumptions
 from symrisk.model.atoms import substitute
 from symrisk.model.data import Observation
-from symrisk.model.losses import AbsoluteLoss, FormulaLoss, QuantileLoss, SquaredLoss, ZeroOneLoss
+from symrisk.model.families import Family
+from symrisk.model.losses import ACTION, TRUTH, AbsoluteLoss, FormulaLoss, QuantileLoss, SquaredLoss, ZeroOneLoss
 from symrisk.model.problem import map_leaves
 from symrisk.probability.context import Context
 from symrisk.probability.quantiles import quantile
@@ -36,13 +39,18 @@ from symrisk.steps import Factors, Label, Probability, Step, say
 
 
 def optimal_predictor(context: Context) -> Step:
+    require_prior_within_assumptions(context)
     problem, inputs = context.problem, inputs_of(context)
     marks = ", ".join(f"#{place + 1}" for place in range(len(inputs)))
     subject = Label(f"f^{{*}}({marks})" if inputs else "f^{*}", *inputs)
     if "form" in problem.options:
         return _best_of_form(LinearForm.of(problem.options["form"], problem.options["coefficients"]), subject, context)
     table = table_of(problem.prior[problem.target], problem.target)
-    if table and _is_for_classes(context) and (step := _classifier(table, subject, context)):
+    if (
+        table
+        and _is_for_classes([label for label, _ in table], context)
+        and (step := _classifier(table, subject, context))
+    ):
         return step
     return _given_inputs(subject, context) if is_given_inputs(context) else _by_bayes_theorem(subject, context)
 
@@ -91,16 +99,23 @@ def _by_bayes_theorem(subject: Label, context: Context) -> Step:
     return rule.but(subject=subject, uses=(lead, *rule.uses), extras={})
 
 
-def _is_for_classes(context: Context) -> bool:
+def _is_for_classes(labels: Sequence[Expr], context: Context) -> bool:
     """Whether the loss asks only which class was named."""
     loss = context.problem.loss
-    return isinstance(loss, ZeroOneLoss) or (isinstance(loss, FormulaLoss) and loss.args[0].is_Piecewise)
+    if not (isinstance(loss, FormulaLoss) and loss.args[0].is_Piecewise):
+        return isinstance(loss, ZeroOneLoss)
+    costs, names = loss.args[0], {TRUTH, ACTION, *labels}
+    tests = [test for test in costs.atoms(Relational) if test.has(ACTION)]
+    rest = costs.xreplace({test: Dummy() for test in tests})
+    return not rest.has(ACTION) and all({*test.args} <= names for test in tests)
 
 
 def _classifier(table: list[tuple[Expr, Expr]], subject: Label, context: Context) -> Step | None:
     response, inputs, laws = context.problem.target, inputs_of(context), input_laws(context)
     is_forward = is_given_inputs(context)
-    if not is_forward and any(law.support.has(response) or law.has(*laws) for law in laws.values()):
+    if not is_forward and not all(
+        not law.has(*laws) and _has_one_range(law, x, response, table) for x, law in laws.items()
+    ):
         return None
     inner = on_support(laws, context)
     inner = inner if is_forward else Context(inner.problem, inner.domain.interior)
@@ -139,6 +154,15 @@ def _classifier(table: list[tuple[Expr, Expr]], subject: Label, context: Context
     )
 
 
+def _has_one_range(law: Family, x: Symbol, response: Symbol, table: list[tuple[Expr, Expr]]) -> bool:
+    """Whether the classes share their support and their atoms, so that their densities can be compared."""
+    classes = (law.xreplace({response: label}) for label, _ in table)
+    ranges = {
+        (one.support, frozenset(piece.lower for piece in one.pieces(x) if piece.kind == "point")) for one in classes
+    }
+    return len(ranges) == 1
+
+
 def _exceeds(gain: Expr, cost: Expr, inputs: Sequence[Symbol], context: Context) -> Boolean:
     is_product = not (gain.is_Add or cost.is_Add) and all(map(context.domain.is_positive, (gain, cost)))
     if not is_product or (gain - cost).is_rational_function(*inputs):
@@ -164,6 +188,9 @@ def _best_of_form(form: LinearForm, subject: Label, context: Context) -> Step:
     problem = context.problem
     if not isinstance(problem.loss, SquaredLoss):
         raise NoClosedForm("The best predictor of a given form is derived under squared error loss.")
+    for fact in problem.assumed:
+        if fact.has(*problem.options["coefficients"]):
+            raise NoClosedForm(f"The normal equations leave the coefficients free, which {fact} forbids. Drop it.")
     products = [one * other for one in form.features for other in (*form.features, problem.target - form.offset)]
     means = {g: joint_mean(g, problem.prior, context) for g in dict.fromkeys(products)}
     if any(diverges(step.value) for step in means.values()):

@@ -38,6 +38,7 @@ def minimax_risk(space: Workspace) -> Step:
 
 
 def is_minimax(estimator: Expr, space: Workspace) -> Step:
+    _require_a_rule(estimator, space)
     least, worst = _minimax(space)[1], comparison.max_risk(estimator, space)
     gap = space.context.tidy(worst.value - least.value)
     cases = gap.args if gap.is_Piecewise else [(gap, S.true)]
@@ -63,6 +64,7 @@ def is_admissible(estimator: Expr, space: Workspace) -> Step:
     vector = None if source is None else summary_of(source)
     if vector is None or not covariance_of(vector, vector, space).is_spherical:
         raise Undecided(f"{_COVERED}, and a covariance that is a multiple of the identity. Try dominates.")
+    _require_a_rule(estimator, space)
     form = space.read(estimator)
     affine = form and as_affine(form, space)
     if affine and affine.slopes.keys() <= {vector} and all(slope.is_spherical for slope in affine.slopes.values()):
@@ -101,6 +103,11 @@ def normal_minimax_risk(space: Workspace) -> Step | None:
     return Step(
         _MINIMAX_RISK, own.value, reason, uses=(own, limit), extras={"prior": {space.context.problem.target: prior}}
     )
+
+
+def _require_a_rule(estimator: Expr, space: Workspace) -> None:
+    if any(estimator.free_symbols & one.free_symbols for one in space.context.problem.unknown):
+        raise Undecided(f"{estimator} contains an unknown, so it is not a rule. Write it in the data alone.")
 
 
 def _minimax(space: Workspace) -> tuple[Expr, Step]:

@@ -17,6 +17,7 @@ from sympy import (
     Symbol,
     Trace,
     default_sort_key,
+    expand,
     hyper,
     preorder_traversal,
     sqrt,
@@ -94,7 +95,8 @@ def free_parameter(space: Workspace, *, unrestricted: bool = True) -> MatrixExpr
     symbols = {entry for entry in vector if entry.is_Symbol and not entry.is_integer}
     if _on_simplex(space):
         is_distinct = len(set(vector)) == len(vector) and not any(entry.is_number for entry in vector)
-        return vector if is_distinct and symbols == unknown and len(symbols) >= len(vector) - 1 else None
+        has_rest = expand(sum(vector)) == 1
+        return vector if is_distinct and symbols == unknown and len(symbols) == len(vector) - has_rest else None
     is_signed = any(symbol.is_nonnegative or symbol.is_nonpositive or symbol.is_zero is False for symbol in symbols)
     is_bound = any(fact.has(*symbols) for fact in domain.facts if fact not in problem.assumed)
     return vector if len(symbols) == len(vector) and not is_signed and not is_bound else None

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sympy import Add, And, Basic, Eq, Expr, Mul, Piecewise, Product, S, Sum, Symbol, Tuple, exp, piecewise_fold
+from sympy import Add, And, Basic, Eq, Expr, Mul, Ne, Piecewise, Product, S, Sum, Symbol, Tuple, exp, piecewise_fold
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.domain import Domain
 from symrisk.caching import cached_property
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Cell, value_at
@@ -17,7 +18,7 @@ from symrisk.inference.bayes.notation import as_quadratic, density_of, kernel_in
 from symrisk.inference.bayes.summary import Summary
 from symrisk.inference.joint import joint_density
 from symrisk.model import families as f
-from symrisk.model.atoms import substitute
+from symrisk.model.atoms import has_data, substitute
 from symrisk.model.data import Observation
 from symrisk.model.families import Family
 from symrisk.model.families.base import VARIABLE
@@ -271,6 +272,14 @@ def prior_ranges(context: Context, *, closed: bool = False) -> list[Boolean]:
 
 def require_prior_within_assumptions(context: Context) -> None:
     problem = context.problem
+    for fact in problem.assumed:
+        if len(fact.free_symbols & set(problem.prior)) > 1 and not isinstance(fact, Ne) and not has_data(fact):
+            others = (one for one in context.domain.facts if len(one.free_symbols & set(problem.prior)) < 2)
+            if not Domain([*others, *prior_ranges(context)]).proves(fact):
+                raise ModelError(
+                    f"The prior has mass where {fact} fails. Drop the assumption, or let one prior's range depend "
+                    "on the other parameter, as in {a: Uniform(0, 1), b: Uniform(0, a)}."
+                )
     for variable, family in problem.prior.items():
         facts = [fact for fact in problem.assumed if fact.free_symbols & set(problem.prior) == {variable}]
         if not facts and not (variable.is_nonnegative or variable.is_nonpositive):

@@ -13,7 +13,7 @@ from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
 from symrisk.inference.large_samples.expansion import Expansion, Outcome
-from symrisk.inference.large_samples.locally import continuous_if, settled_formula, where_defined
+from symrisk.inference.large_samples.locally import clear_of_poles, continuous_if, settled_formula, where_defined
 from symrisk.inference.large_samples.parts import Parts, size_symbols
 from symrisk.inference.separation import depends, separated
 from symrisk.model.atoms import has_data, sources_of, substitute
@@ -67,7 +67,8 @@ def _by_continuity(estimator: Expr, target: Expr, context: Context) -> Step | No
     if infinite and (len(infinite) > 1 or formula.has(*sizes)):  # then it matters how fast each grows
         return None
     finite = {name: value for name, value in limits.items() if name not in infinite}
-    if (continuous := context.tidy_condition(continuous_if(settled, finite, context.domain))) is S.false:
+    continuous = continuous_if(settled, finite, context.domain) & clear_of_poles(formula, sizes, limits, context.domain)
+    if (continuous := context.tidy_condition(continuous)) is S.false:
         return None
     value = substitute(settled, finite)
     if infinite and (value := limit(value, infinite[0], limits[infinite[0]], context.domain.interior)) is None:

@@ -11,7 +11,7 @@ from symrisk.algebra.cases import cancelled
 from symrisk.algebra.limits import limit
 from symrisk.errors import NoClosedForm
 from symrisk.inference.large_samples.fluctuations import covariance_matrix, tail_of
-from symrisk.inference.large_samples.locally import continuous_if, settled_formula
+from symrisk.inference.large_samples.locally import clear_of_poles, continuous_if, settled_formula
 from symrisk.inference.large_samples.parts import Parts, size_symbol
 from symrisk.inference.symbols import function_of, listed
 from symrisk.model.atoms import has_data, sources_of, substitute
@@ -45,7 +45,8 @@ def delta_method(statistics: Sequence[Expr], context: Context) -> Linearised | N
     settled = [one for formula in formulas if (one := settled_formula(formula, [n], limits, inside)) is not None]
     if len(settled) < len(formulas) or Tuple(*settled).has(S.Infinity, S.NegativeInfinity, S.NaN):
         return None
-    needs = context.tidy_condition(And(*(continuous_if(one, limits, inside, smooth=True) for one in settled)))
+    smooth = (continuous_if(one, limits, inside, smooth=True) for one in settled)
+    needs = context.tidy_condition(And(*smooth, *(clear_of_poles(one, [n], limits, inside) for one in formulas)))
     if needs is S.false:
         return None
     context = Context(context.problem, inside.given(needs))

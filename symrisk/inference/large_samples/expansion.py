@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Add, And, Dummy, Expr, Matrix, Piecewise, S, Symbol, sqrt
+from sympy import Add, And, Dummy, Eq, Expr, Matrix, Piecewise, Pow, S, Symbol, sqrt
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import Branch, Case, Stuck, by_cases, cancelled, has_signs
@@ -13,6 +13,7 @@ from symrisk.algebra.limits import limit_or_stuck
 from symrisk.caching import cached_property
 from symrisk.errors import NoClosedForm
 from symrisk.inference.large_samples.fluctuations import covariance_matrix, tail_of
+from symrisk.inference.large_samples.locally import JUMPS
 from symrisk.inference.large_samples.parts import Parts, size_symbol
 from symrisk.inference.separation import depends
 from symrisk.model.atoms import substitute
@@ -55,7 +56,9 @@ class Expansion:
             name: found[name].limit.value + z / sqrt(found[name].draw.source.size)
             for name, z in zip(self._averages, self.normals, strict=True)
         } | {name: tail.value for name, tail in self._tails.items()}
-        self._formula = substitute(formula, self._expanded)
+        equations = (fact for fact in context.domain.facts if isinstance(fact, Eq))
+        fixed = {fact.lhs: fact.rhs for fact in equations if fact.lhs.is_Symbol and fact.rhs.is_number}
+        self._formula = substitute(substitute(formula, self._expanded), fixed)
         self.variables = [*self.normals, *(tail.arrival for tail in self._tails.values())]
 
     def cases(self, domain: Domain) -> list[Outcome]:
@@ -70,9 +73,24 @@ class Expansion:
             raise NoClosedForm(f"The limit of {self.statistic} was not found.") from None
         grouped: dict[Boolean, list[Case[Expr]]] = {}
         for case in found:
+            if self._is_delicate(case) and self._is_degenerate(case.branch.pinned):
+                raise NoClosedForm(
+                    f"The limit of {self.statistic} turns on a fluctuation that vanishes to first order. "
+                    "Write the statistic in as few sample means as possible."
+                )
             if not any(sign == 0 and depends(hinge, self.variables) for hinge, sign in case.branch.path):
                 grouped.setdefault(self._condition(case, random=False), []).append(case)
         return [Outcome(fixed, cases[0].branch.pinned, self._joined(cases)) for fixed, cases in grouped.items()]
+
+    def _is_delicate(self, case: Case[Expr]) -> bool:
+        """Whether the limit took some form in the normal variables not to be zero."""
+        divisors = (power.base for power in case.result.atoms(Pow) if power.exp.is_negative)
+        jumps = case.result.atoms(*JUMPS)
+        hinges = (hinge for hinge, _ in case.branch.path)
+        return any(depends(part, self.normals) for part in (*hinges, *divisors, *jumps))
+
+    def _is_degenerate(self, pinned: dict[Symbol, Expr]) -> bool:
+        return self.context.domain.is_zero(cancelled(substitute(self.covariance.det(method="berkowitz"), pinned)))
 
     def _condition(self, case: Case[Expr], *, random: bool) -> Boolean:
         """The part of a case that concerns the limiting variables, or the part that does not."""

@@ -10,7 +10,7 @@ from sympy import Dummy, Expr, ImmutableMatrix, Max, Min, Mul, S, Symbol, exp, l
 from symrisk.algebra.limits import limit
 from symrisk.algebra.outcome import diverges
 from symrisk.algebra.powers import merge_powers
-from symrisk.errors import NoClosedForm
+from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.large_samples.parts import Part, Parts
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Exponential, Family, Gamma
@@ -23,6 +23,8 @@ def covariance_matrix(
 ) -> tuple[ImmutableMatrix, tuple[Step, ...]]:
     """The limiting covariances of the parts, each scaled by the root of its own sample's size."""
     found = [parts.found[name] for name in names]
+    if rough := [part.shown for part in found if part.level is not None and part.density is None]:
+        raise NoClosedForm(f"The density may jump where {rough[0]} settles, and then its limiting law is not normal.")
     if tangled := [part.shown for part in found if part.influence is None]:
         raise NoClosedForm(
             f"The central limit theorem is applied here to means of one function of each draw, not to {tangled[0]}."
@@ -51,7 +53,10 @@ def _covariance(first: Part, second: Part, parts: Parts, context: Context) -> St
     if first is second:
         return parts.spread(first.influence, draw)
     one, other = (parts.expect(part.influence, draw) for part in (first, second))
-    both = parts.expect(first.influence * second.influence, draw)
+    try:
+        both = parts.expect(first.influence * second.influence, draw)
+    except UndefinedError as obstacle:  # the limit may exist all the same
+        raise NoClosedForm(f"The central limit theorem does not apply. {obstacle}") from None
     subject = Covariance(*(substitute(part.influence, {parts.x: draw.shown}) for part in (first, second)))
     value = both.value if diverges(both.value) else context.tidy(both.value - one.value * other.value)
     through = (both.subject - Mul(one.subject, other.subject),)

@@ -15,6 +15,8 @@ from symrisk.inference.joint import Draw
 from symrisk.inference.large_samples.delta import common_size, delta_method, variance_label
 from symrisk.inference.large_samples.expansion import Expansion
 from symrisk.inference.large_samples.locally import where_defined
+from symrisk.inference.large_samples.parts import size_symbols
+from symrisk.inference.separation import depends
 from symrisk.inference.symbols import function_of, listed
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.families import Discrete, Normal
@@ -88,7 +90,13 @@ def asymptotic_efficiency(estimator: Expr, context: Context) -> Step:
 def limit_distribution(statistic: Expr, context: Context) -> Step:
     """The law that ``statistic`` tends to as the sample grows."""
     context = Context(context.problem, where_defined(statistic, context.domain))
-    linear = delta_method([statistic / sqrt(common_size([statistic]))], context)
+    try:
+        linear = delta_method([statistic / sqrt(common_size([statistic]))], context)
+    except UndefinedError as obstacle:  # a limit may exist where a moment does not
+        law = law_of(statistic, context)
+        if depends(law.value, size_symbols(statistic)):
+            raise NoClosedForm(f"The central limit theorem does not apply. {obstacle}") from None
+        return Step(statistic, law.value, say("This law is the same at every size, so"), uses=(law,), relation="->d")
     if linear is not None and context.tidy(linear.centre[0]) == 0 and not diverges(linear.step.value):
         (mean,), spread = linear.drift, linear.step.value
         if spread != 0:

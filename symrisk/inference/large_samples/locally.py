@@ -16,8 +16,20 @@ from symrisk.algebra.limits import limit
 from symrisk.algebra.powers import merge_powers
 from symrisk.model.atoms import substitute
 
-_JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling)
-_KINKS = (*_JUMPS, sp.Abs, sp.Max, sp.Min)
+JUMPS = (
+    sp.Piecewise,
+    sp.sign,
+    sp.Heaviside,
+    sp.floor,
+    sp.ceiling,
+    sp.frac,
+    sp.Mod,
+    sp.arg,
+    sp.atan2,
+    sp.acot,
+    sp.KroneckerDelta,
+)
+_KINKS = (*JUMPS, sp.Abs, sp.Max, sp.Min)
 
 
 def where_defined(target: Expr, domain: Domain) -> Domain:
@@ -40,7 +52,7 @@ def settled_formula(formula: Expr, sizes: list[Symbol], limits: Mapping[Symbol, 
 
 def continuous_if(formula: Expr, limits: Mapping[Symbol, Expr], domain: Domain, *, smooth: bool = False) -> Boolean:
     """When ``formula`` is continuous at ``limits``; with ``smooth``, when it is differentiable there."""
-    if any(part.has(*limits) for part in formula.atoms(*(_KINKS if smooth else _JUMPS))):
+    if any(part.has(*limits) for part in formula.atoms(*(_KINKS if smooth else JUMPS))):
         return S.false
     roots = [part.base for part in formula.atoms(sp.Pow) if smooth and not part.exp.is_integer]
     roots += [1 - part.args[0] ** 2 for part in formula.atoms(sp.asin, sp.acos, sp.atanh) if smooth]
@@ -48,6 +60,14 @@ def continuous_if(formula: Expr, limits: Mapping[Symbol, Expr], domain: Domain, 
     if any(value.has(S.NaN, S.ComplexInfinity) or domain.interior.is_zero(value) for value in values):
         return S.false
     return And(*(Ne(value, 0) for value in values if not domain.interior.is_nonzero(value)))
+
+
+def clear_of_poles(formula: Expr, sizes: list[Symbol], limits: Mapping[Symbol, Expr], domain: Domain) -> Boolean:
+    """When no divisor vanishes at ``limits``. Where one does, a term such as 1/(n X̄²) does not die out."""
+    divisors = (part for part in _poles(formula) if formula.has(*sizes) and not part.has(*sizes))
+    finite = {name: value for name, value in limits.items() if not value.is_infinite}
+    values = (cancelled(substitute(part, finite)) for part in divisors if part.has(*finite))
+    return And(*(Ne(value, 0) for value in values if not value.has(*limits) and not domain.interior.is_nonzero(value)))
 
 
 def _poles(expr: Expr) -> Iterator[Expr]:

@@ -5,9 +5,30 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Abs, Add, Dummy, Expr, Indexed, Piecewise, Product, S, Sum, Symbol, exp, log, sqrt
+from sympy import (
+    Abs,
+    Add,
+    Dummy,
+    Expr,
+    Heaviside,
+    Indexed,
+    Piecewise,
+    Product,
+    S,
+    Sum,
+    Symbol,
+    ceiling,
+    exp,
+    floor,
+    log,
+    sign,
+    sqrt,
+)
+from sympy.core.relational import Relational
 
 from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.cases import cancelled
+from symrisk.algebra.domain import Domain
 from symrisk.algebra.limits import limit
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.joint import Draw
@@ -146,6 +167,8 @@ class Parts:
             raise NoClosedForm(f"The density was not shown to be positive at {value}, where {shown} should settle.")
         reason = say("A sample quantile tends to the quantile of the law, where the density is positive:")
         tends = Step(shown, value, reason, relation="->p", requires=needs)
+        if not _is_continuous_at(value, draw, context.domain.interior):
+            return Part(shown, draw, tends, None, level)
         return Part(shown, draw, tends, -indicator(self.x <= value) / density, level, density)
 
     def _extreme(self, shown: Expr, draw: Draw, side: int, place: Expr) -> Part:
@@ -232,6 +255,21 @@ class Parts:
             shown, draw, moment.but(uses=(centre.limit, *moment.uses)), settled + rate * centre.influence
         )
         return abs(line[0]) * self._name(shown, lambda: part)  # type: ignore[index]
+
+
+def _is_continuous_at(point: Expr, draw: Draw, domain: Domain) -> bool:
+    """Whether the density is shown not to jump there."""
+    hinges = [one.lhs - one.rhs for one in draw.formula.atoms(Relational)]
+    hinges += [one.args[0] for one in draw.formula.atoms(sign, Heaviside)]
+    for hinge in sorted(hinges, key=str):
+        if not hinge.has(draw.x) or domain.is_nonzero(substitute(hinge, {draw.x: point})):
+            continue
+        if (line := linear_parts(hinge, draw.x)) is None:
+            return False
+        below, above = (limit(draw.formula, draw.x, -line[1] / line[0], domain, side) for side in ("-", "+"))
+        if below is None or above is None or not domain.is_zero(cancelled(above - below)):
+            return False
+    return not draw.formula.has(floor, ceiling)
 
 
 def size_symbol(*statistics: Expr) -> Symbol:

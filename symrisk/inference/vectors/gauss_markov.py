@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import And, Basic, Identity, MatAdd, MatMul, MatrixSymbol, S, Transpose, ZeroMatrix
+from sympy import And, Basic, Eq, Identity, MatAdd, MatMul, MatrixSymbol, S, Transpose, ZeroMatrix
 
 from symrisk.algebra.matrices.words import Form
 from symrisk.errors import ModelError, UndefinedError
@@ -76,6 +76,14 @@ def _target_in_coefficients(data: Any, space: Workspace) -> tuple[Form, Form]:
     parameter = Parameter.of(coefficients, MultivariateNormal(ZeroMatrix(count, 1), Identity(count)), space)
     if parameter.is_in(data.family.design) or parameter.is_in(data.family.cov):
         raise ModelError("The design and the variances must not depend on the coefficients.")
+    if known := sorted(coefficients.free_symbols - {*space.context.problem.unknown}, key=str):
+        raise ModelError(f"blue estimates every coefficient. If {known[0]} is known, drop its column from the design.")
+    for fact in space.context.problem.assumed:
+        if any(map(parameter.is_in, fact.atoms(Eq))):
+            raise ModelError(
+                f"The Gauss–Markov theorem lets each coefficient vary freely, which {fact} forbids. "
+                "Write the design in the coefficients that are free."
+            )
     parts = parameter.linear_parts(target, space)
     if parts is None or not parts[0].terms:
         raise UndefinedError(

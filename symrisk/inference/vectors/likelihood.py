@@ -27,7 +27,9 @@ from symrisk.algebra.matrices.nodes import explicit, worked_out
 from symrisk.algebra.matrices.words import Form
 from symrisk.algebra.powers import split_logs
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
-from symrisk.inference.vectors.parameter import Parameter, column_of
+from symrisk.inference.information import require_smooth
+from symrisk.inference.large_samples.locally import JUMPS
+from symrisk.inference.vectors.parameter import Parameter, column_of, restriction_on
 from symrisk.model.atoms import substitute
 from symrisk.model.vectors.data import summary_of
 from symrisk.model.vectors.families import AnyRegression, Multinomial, MultivariateNormal
@@ -67,6 +69,8 @@ def fisher_information(space: Workspace) -> Step:
 def cramer_rao(space: Workspace) -> Step:
     problem, subject = space.context.problem, Label(r"\mathrm{CRLB}")
     key, target = column_of(problem.unknown), S(problem.target)
+    if target.is_Matrix and target.shape[1] != 1:
+        raise ModelError(f"The target must be a number or a column, not a matrix of shape {target.shape}.")
     information = _information(key, space)
     if isinstance(key, MatrixSymbol):
         if (parts := _as_parameter(key, space).linear_parts(problem.target, space)) is None:
@@ -110,6 +114,14 @@ def _linear_mean(key: Basic, source: Any, space: Workspace) -> tuple[Parameter, 
     return parameter, *parts, covariance_of(vector, vector, space).inverse()
 
 
+def _require_unrestricted(key: Basic, space: Workspace, *, on_simplex: bool = False) -> None:
+    if restriction := restriction_on(key, space, on_simplex=on_simplex):
+        raise NoClosedForm(
+            f"The likelihood of vector data is maximised here over all values, which {restriction} forbids. "
+            "Drop that, or write the model in the parameters that are free."
+        )
+
+
 def _of_normal_mean(source: Any, space: Workspace) -> tuple[Basic, Step]:
     unknown = space.context.problem.unknown
     if (len(unknown) > 1 and any(one.is_Matrix for one in unknown)) or (key := column_of(unknown)).shape[1] != 1:
@@ -122,6 +134,7 @@ def _of_normal_mean(source: Any, space: Workspace) -> tuple[Basic, Step]:
     )
     if (found := _linear_mean(key, source, space)) is None:
         raise NoClosedForm(_COVERED)
+    _require_unrestricted(key, space)
     (parameter, slope, offset, weight), known = found, len(space.alphabet.meanings)
     centred = space.form(summary_of(source)) - offset
     residual, information = centred - slope @ space.form(parameter.variable), slope.T @ weight @ slope
@@ -148,8 +161,9 @@ def _of_counts(source: Any, space: Workspace) -> tuple[Basic, Step]:
     family, context, unknown = source.family, space.context, space.context.problem.unknown
     probs, trials = family.probs, family.m * source.size
     symbols = [] if isinstance(probs, MatrixSymbol) else [entry for entry in probs if entry.is_Symbol]
-    is_free = isinstance(probs, MatrixSymbol) or len(set(symbols)) >= len(probs) - 1 == len(set(probs)) - 1
+    is_free = isinstance(probs, MatrixSymbol) or len(set(symbols)) == len(probs) - (not _is_tied(probs))
     if (is_free and set(unknown) == probs.free_symbols and len(unknown) > 1) or unknown == (probs,):
+        _require_unrestricted(probs, space, on_simplex=True)
         reason = say(
             r"The log-likelihood is $\sum_j n_j \log p_j$, which by Gibbs' inequality is greatest at the proportions:"
         )
@@ -186,6 +200,9 @@ def _is_tied(probs: ImmutableMatrix) -> bool:
 def _information(key: Basic, space: Workspace) -> Step:
     source, subject = _sole_source(space), Label("I(#1)", key)
     column = key if key.is_Matrix else ImmutableMatrix([key])
+    require_smooth([one for one in sorted(key.free_symbols, key=str) if not one.is_Matrix])
+    if any(part.has(*key.free_symbols) for part in source.family.atoms(*JUMPS)):
+        raise NoClosedForm(f"The law of {source} may jump as {key} moves, and then it has no derivative there.")
     if isinstance(source.family, MultivariateNormal) and (found := _linear_mean(column, source, space)):
         _, slope, _, weight = found
         reason = say(

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Add, Basic, Expr, ImmutableMatrix, MatrixSymbol, Symbol, expand
+from sympy import Add, Basic, Eq, Expr, ImmutableMatrix, MatrixSymbol, Ne, Symbol, expand
 
+from symrisk.algebra.domain import Domain
 from symrisk.algebra.matrices.words import Form
 from symrisk.errors import ModelError
 from symrisk.model.atoms import substitute
@@ -50,6 +51,23 @@ class Parameter:
         if form is None or (affine := as_affine(form, space.over(self.variable))) is None:
             return None
         return affine.slopes.get(self.variable, space.alphabet.zero(form.rows, self.variable.rows)), affine.offset
+
+
+def restriction_on(vector: Basic, space: Workspace, *, on_simplex: bool = False) -> str | None:
+    """In words, what keeps a parameter from ranging over all real vectors, or over all probabilities."""
+    symbols = sorted(vector.free_symbols, key=str)
+    whole = Domain()
+    if on_simplex and not isinstance(vector, MatrixSymbol):
+        total = expand(Add(*vector))
+        whole = Domain([Eq(total, 1), *(entry > 0 for entry in vector), *(entry < 1 for entry in vector)])
+    for fact in space.context.problem.assumed:
+        if fact.has(*symbols) and not isinstance(fact, Ne) and not whole.proves(fact):
+            return f"the assumption {fact}"
+    for symbol in symbols:
+        is_signed = symbol.is_nonnegative or symbol.is_nonpositive
+        if not symbol.is_Matrix and (symbol.is_integer or (is_signed and not on_simplex)):
+            return f"{symbol} being {'an integer' if symbol.is_integer else 'of one sign'}"
+    return None
 
 
 def column_of(symbols: Any) -> Basic:

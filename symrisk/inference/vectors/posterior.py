@@ -9,7 +9,7 @@ from sympy import Basic, Expr, ImmutableMatrix, MatrixExpr, S, diag
 
 from symrisk.algebra.matrices.words import Form
 from symrisk.errors import ModelError, NoClosedForm
-from symrisk.inference.vectors.parameter import Parameter
+from symrisk.inference.vectors.parameter import Parameter, restriction_on
 from symrisk.model.families import Normal
 from symrisk.model.vectors.data import summary_of
 from symrisk.model.vectors.families import Dirichlet, Multinomial, MultivariateNormal
@@ -48,11 +48,18 @@ def vector_prior(space: Workspace) -> Parameter | None:
     if not others and (law.is_vector or key.is_Matrix):
         if not law.is_vector:
             raise ModelError(f"The prior of the vector {key} must be a vector family, not {law}.")
-        return Parameter.of(key, law, space)
+        return _within_assumptions(key, law, space)
     if not all(isinstance(one, Normal) and one.free_symbols.isdisjoint(prior) for one in prior.values()):
         return None
     stacked = MultivariateNormal([one.mu for one in prior.values()], diag(*(one.var for one in prior.values())))
-    return Parameter.of(ImmutableMatrix(list(prior)), stacked, space)
+    return _within_assumptions(ImmutableMatrix(list(prior)), stacked, space)
+
+
+def _within_assumptions(key: Basic, law: Any, space: Workspace) -> Parameter:
+    parameter = Parameter.of(key, law, space)
+    if restriction := restriction_on(key, space, on_simplex=isinstance(law, Dirichlet)):
+        raise ModelError(f"The prior has mass at values that {restriction} rules out. Drop that restriction.")
+    return parameter
 
 
 def conjugate_posterior(space: Workspace) -> Posterior:
