@@ -5,7 +5,7 @@ import re
 
 import pytest
 from markdown_it import MarkdownIt
-from sympy import Interval, Lambda, Piecewise, log, symbols
+from sympy import Interval, Lambda, Piecewise, Sum, log, symbols
 
 import symrisk as sr
 from symrisk.render.passage import Display, Passage
@@ -93,3 +93,10 @@ def test_a_long_divisor_is_taken_out_of_a_matrix_and_read_back():
 def test_one_draw_needs_no_rule_for_sums():
     page = sr.mse(sr.Sample("X", sr.Poisson(lam), n)[1], lam).latex()
     assert "linearity" not in page and "constant factor" not in page
+
+
+def test_a_sum_of_squares_is_shown_factored():
+    i = symbols("i")
+    Y = sr.Sample("Y", sr.Normal(b * i, 1), n, index=i)
+    page = sr.expectation(Sum(i * Y[i], (i, 1, n)) / Sum(i**2, (i, 1, n))).latex()
+    assert "n (n + 1) (2 n + 1)" in page and "^{3}" not in page

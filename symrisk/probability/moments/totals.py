@@ -176,7 +176,7 @@ def sum_over(term: Expr, index: Symbol, first: Expr, last: Expr, context: Contex
         outcome = summate(varying, index, first, last, context.domain)
         if not outcome.trusted or outcome.requires is not S.true:
             raise NoClosedForm("No closed form was found for a sum over the draws.", Sum(varying, (index, first, last)))
-        result += coefficient * outcome.value
+        result += coefficient * context.tidy(outcome.value)
     return result
 
 
