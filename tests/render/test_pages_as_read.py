@@ -100,3 +100,9 @@ def test_a_sum_of_squares_is_shown_factored():
     Y = sr.Sample("Y", sr.Normal(b * i, 1), n, index=i)
     page = sr.expectation(Sum(i * Y[i], (i, 1, n)) / Sum(i**2, (i, 1, n))).latex()
     assert "n (n + 1) (2 n + 1)" in page and "^{3}" not in page
+
+
+def test_the_one_unknown_of_a_mean_vector_keeps_its_name_and_divides_nothing():
+    X = sr.Sample("X", sr.MultivariateNormal([mu, 2 * mu], [[1, 0], [0, 2]]), n)
+    page = sr.mle(X, mu).latex()
+    assert r"As a function of $\mu$" in page and r"\mu^{2}" not in page

@@ -73,7 +73,8 @@ class Reader:
         self._read[matrix] = form = self.alphabet.form(matrix, symmetric=matrix == matrix.T)
         if matrix.cols == 1:
             scale, direction = _direction(matrix)
-            self._directions.setdefault(direction, form * (1 / scale))
+            if scale.is_number:  # a symbol may vanish
+                self._directions.setdefault(direction, form * (1 / scale))
         self._read.setdefault(matrix.T, form.T)
 
     def _matrix(self, expr: Basic) -> Form:

@@ -33,7 +33,8 @@ class Parameter:
             spare = isinstance(law, Dirichlet) and expand(Add(*key)) == 1
             if len(set(symbols)) != len(symbols) or len(symbols) < len(key) - spare:
                 raise ModelError(f"The entries of the parameter {list(key)} must be different symbols.")
-        name = key.name if isinstance(key, MatrixSymbol) else space.writer.name_of(key, "theta")
+        named = key[0] if isinstance(key, ImmutableMatrix) and len(key) == 1 else key
+        name = named.name if isinstance(named, MatrixSymbol | Symbol) else space.writer.name_of(key, "theta")
         return cls(key, VectorObservation.holding(name, law))
 
     def put_into(self, expr: Expr) -> Expr:
