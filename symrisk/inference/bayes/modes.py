@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, Max, Min, Mul, Piecewise, S, Set, Symbol, expand_mul, floor, log
+from sympy import Add, Expr, Max, Min, Mul, Or, Piecewise, S, Set, Symbol, expand_mul, floor, log, piecewise_fold
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -29,12 +29,26 @@ def mode(posterior: Posterior, subject: Label) -> Step:
     atoms = law.table or [(piece.lower, piece.weight) for piece in law.pieces if piece.kind == "point"]
     if law.table or (atoms and all(piece.kind != "integers" for piece in law.pieces)):
         reason = say("The mode is the value with the largest of these masses:")
-        return best_of(dict(atoms), law.context, posterior, Step(subject, None, reason, uses=(working,)))
+        best = best_of(dict(atoms), law.context, posterior, Step(subject, None, reason, uses=(working,)))
+        return best if law.table else _unless_ruled_out(best, [weight for _, weight in atoms], law)
     if len(law.pieces) == 1:
         for rule in (_by_term_ratio,) if law.pieces[0].kind == "integers" else (_by_slope, _by_search):
             if step := rule(law, subject, working):
                 return step
     raise NoClosedForm("No closed form was found for the posterior mode. Use .numeric({...}).", law.pieces[0].weight)
+
+
+def _unless_ruled_out(among_atoms: Step, weights: list[Expr], law: Law) -> Step:
+    """An atom outweighs any density, but the data may leave it no mass."""
+    possible = Or(*(_is_positive(piecewise_fold(weight)) for weight in weights))
+    return among_atoms.but(requires=among_atoms.requires & law.context.tidy_condition(possible))
+
+
+def _is_positive(mass: Expr) -> Boolean:
+    possible = S.false
+    for value, case in reversed(mass.args if isinstance(mass, Piecewise) else [(mass, S.true)]):
+        possible = (case & (value > 0)) | (~case & possible)
+    return possible
 
 
 def _log_kernel(law: Law) -> Expr:

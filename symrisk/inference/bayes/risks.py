@@ -5,6 +5,7 @@ from __future__ import annotations
 from sympy import Add, And, Expr, S
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.monotony import is_smooth
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Cell
@@ -25,7 +26,7 @@ def expected_loss(posterior: Posterior, action: Expr) -> Step:
     subject, hidden = posterior_loss(action, posterior.data), posterior.summary.hide(action)
     if isinstance(loss, SquaredLoss):
         return _squared(posterior, hidden, subject)
-    if isinstance(loss, ZeroOneLoss) and all(posterior.prior[v].is_continuous for v in posterior.variables_in(target)):
+    if isinstance(loss, ZeroOneLoss) and _has_no_atoms(target, posterior):
         reason = say("A continuous posterior gives no mass to any single value, so")
         return Step(subject, S.One, reason, uses=(posterior.law(posterior.variables[0]).kernel_step,))
     shape = LossShape(posterior.outer)
@@ -50,6 +51,12 @@ def expected_loss(posterior: Posterior, action: Expr) -> Step:
     value = context.tidy(written.xreplace({step.subject: step.value for step in uses}))
     otherwise = S.Infinity if loss.is_nonnegative else None
     return Step(subject, value, say("By linearity, the posterior risk is"), (written,), uses, otherwise=otherwise)
+
+
+def _has_no_atoms(target: Expr, posterior: Posterior) -> bool:
+    """A smooth function of continuous parameters is constant on no interval, as sign(θ) and max(θ, 0) are."""
+    used, states = posterior.variables_in(target), LossShape(posterior.outer).states.interior
+    return bool(used) and all(posterior.prior[one].is_continuous and is_smooth(target, one, states) for one in used)
 
 
 def moments(posterior: Posterior, g: Expr) -> tuple[Expr, tuple[Step, ...]]:
