@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Eq, Expr, Mod, Mul, Ne, S, Symbol, default_sort_key
+from sympy import And, Basic, Eq, Expr, Mod, Mul, Ne, S, Symbol, default_sort_key
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.outcome import Outcome, diverges
 from symrisk.algebra.solving import real_roots
 from symrisk.errors import NoClosedForm, UndefinedError
-from symrisk.model.atoms import data_in, has_data, substitute
+from symrisk.model.atoms import data_in, has_data, remodel, sources_of, substitute
 from symrisk.model.data import Median, OrderStatistic
 from symrisk.probability.context import Context
+from symrisk.probability.sampling.cancelling import simplified
 from symrisk.probability.sampling.order import by_rank
 from symrisk.probability.sampling.reduction import Derive
+from symrisk.probability.sampling.small_samples import in_draws
 from symrisk.probability.sampling.variables import leaves, with_leaves
 from symrisk.probability.working import in_case, over_cases, restated
 from symrisk.steps import Step, say
@@ -66,6 +68,7 @@ def unless_a_weight_vanishes(derive: Derive, statistic: Expr, context: Context) 
     step = derive(statistic, context)
     if not diverges(step.value):
         return step
+    step = step.but(requires=step.requires & _enough_draws(statistic, context))
     cases, rest = [], S.true
     for constant, root in _vanishing_points(statistic, step, context):
         case = Eq(constant, root)
@@ -81,6 +84,16 @@ def unless_a_weight_vanishes(derive: Derive, statistic: Expr, context: Context) 
         return step
     requires = context.given(rest).tidy_condition(step.conditions)
     return _joined(step.subject, [(rest, step.without_conditions().but(requires=requires)), *cases], context)
+
+
+def _enough_draws(statistic: Expr, context: Context) -> Boolean:
+    """A statistic that compares the draws, as X̄/X₁ does, is a constant if there is only one."""
+    needed = []
+    for size in sorted({source.size for source in sources_of(statistic) if source.size.is_Symbol}, key=str):
+        if context.domain.decide(size >= 2) is None:
+            lone = in_draws(remodel(statistic, {size: S.One}))
+            needed += [] if has_data(simplified(lone, {}, context)) else [size >= 2]
+    return And(*needed)
 
 
 def _vanishing_points(statistic: Expr, step: Step, context: Context) -> list[tuple[Symbol, Expr]]:

@@ -100,7 +100,10 @@ def by_independence(statistic: Expr, product: Expr, mean: Derive, context: Conte
         return Step(subject, value, reason, through, tuple(parts), otherwise=otherwise)
     if otherwise is not None:
         uses = tuple(part.without_conditions().but(requires=part.all_requires) for part in parts)
-        return Step(subject, otherwise, reason, through, uses, requires=context.tidy_condition(Ne(constant, 0)))
+        # A factor of one sign whose mean is zero vanishes, and the product with it.
+        finite = (part.value for part in parts if not diverges(part.value) and part.all_finite_if is S.true)
+        requires = context.tidy_condition(And(*(Ne(factor, 0) for factor in (constant, *finite))))
+        return Step(subject, otherwise, reason, through, uses, requires=requires)
     if any(_takes_both_signs(factor) for factor in factors):
         raise UndefinedError(f"E[{statistic}] does not exist: it diverges in both directions.")
     raise NoClosedForm(f"E[{statistic}] is not finite, and its sign could not be settled.", subject)

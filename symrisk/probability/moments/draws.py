@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from sympy import Add, Expr, Mul, S, Symbol, exp, expand_mul
+from sympy import Add, Basic, Dummy, Expr, Indexed, Mul, S, Symbol, exp, expand_mul
 
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import UndefinedError
@@ -57,6 +57,10 @@ class DrawMoments:
     def at(self, value: Expr, position: Expr) -> Expr:
         """A cited value for the draw at ``position``. Sums over covariates keep their own index."""
         return value.subs(self.index, position) if self.index in value.free_symbols else value
+
+    def singles_out_draws(self, condition: Basic) -> bool:
+        """Whether it holds the draw's number itself, as i ≥ 2 does and wᵢ > 1 does not."""
+        return self.index in condition.xreplace({one: Dummy() for one in condition.atoms(Indexed)}).free_symbols
 
     def _part(self, expr: Expr) -> Expr:
         lag = min((draw.indices[0] - POSITION for draw in draws_in(expr) if draw.is_Indexed), default=S.Zero)

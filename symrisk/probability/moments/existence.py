@@ -7,12 +7,13 @@ from typing import NamedTuple
 from sympy import Add, And, Dummy, Expr, Mul, S
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, substitute
 from symrisk.probability.moments.polynomials import Expansion, Polynomial
-from symrisk.probability.moments.totals import NotPolynomial, draws_in
+from symrisk.probability.moments.totals import POSITION, NotPolynomial, draws_in
 from symrisk.steps import Step
 
 
@@ -36,6 +37,8 @@ def existence(statistic: Expr, polynomial: Polynomial, expansion: Expansion) -> 
     condition = context.tidy_condition(And(*map(_finite_if, doubtful.values())))
     if condition is S.true:
         return Existence()
+    if (everywhere := _for_each_draw(condition, expansion)) != condition:
+        return Existence(requires=everywhere)
     # Powers of one function cannot cancel each other's tails; different functions of one draw might.
     bases = {part.as_base_exp()[0] for part in doubtful}
     if needed is None or len({draws_in(base) for base in bases}) < len(bases):
@@ -48,10 +51,33 @@ def existence(statistic: Expr, polynomial: Polynomial, expansion: Expansion) -> 
     ]
     signs = context.knowing_data(statistic).domain.signs(statistic) - {0}
     if len(signs) > 1 and all(sum(powers) <= 1 for powers in polynomial):
-        signs = frozenset().union(*(_direction(doubtful[part], c, expansion) for part in highest for c in needed[part]))
+        directions = [
+            (doubtful[part], _direction(doubtful[part], c, expansion)) for part in highest for c in needed[part]
+        ]
+        if condition is S.false and any(isinstance(cited, Step) and len(way) > 1 for cited, way in directions):
+            raise NotPolynomial  # the sign of a weight decides between ∞, −∞ and no mean
+        signs = frozenset().union(*(way for _, way in directions))
     return Existence(
         S.true, condition, next(iter(signs)) * S.Infinity if len(signs) == 1 else None, doubtful[highest[0]]
     )
+
+
+def _for_each_draw(condition: Boolean, expansion: Expansion) -> Boolean:
+    """A bound on the draw's number must hold at both ends of each sum. One on a covariate stands for all of them."""
+    index, kept = expansion.draws.index, []
+    for part in And.make_args(condition):
+        if not expansion.draws.singles_out_draws(part):
+            kept.append(part)
+            continue
+        is_bound = part.is_Relational and part.rel_op not in ("==", "!=") and linear_parts(part.lhs - part.rhs, index)
+        totals = [total for total in expansion.totals if any(draw.is_Indexed for draw in total.draws)]
+        if not is_bound or any(draw.is_Indexed and draw.indices != (POSITION,) for one in totals for draw in one.draws):
+            raise NotPolynomial
+        ends = (part.xreplace({index: end}) for total in totals for end in (total.first, total.last))
+        if (at_ends := expansion.context.tidy_condition(And(*ends))) is S.false:
+            raise NotPolynomial
+        kept.append(at_ends)
+    return And(*kept)
 
 
 def _finite_if(cited: Step | UndefinedError) -> Boolean:

@@ -45,6 +45,8 @@ def variance_of_independent_terms(expansion: Expansion) -> Step | None:
         scale, term = (members[0][0], members[0][1].term) if len(members) == 1 else _merged(members, expansion)
         weight, random = term.as_independent(*members[0][1].draws, as_Add=False)
         step = draws.variance(random)
+        if draws.singles_out_draws(step.all_finite_if):
+            return None
         if diverges(step.value):
             return Step(
                 Variance(statistic), S.Infinity, say("The terms are independent, so their variances add:"), uses=(step,)

@@ -1,0 +1,74 @@
+"""Posteriors and moments, where an atom, a sign, a lone draw or the draw's number breaks the usual argument."""
+
+import pytest
+from sympy import IndexedBase, Max, Rational, S, Sum, harmonic, oo, sign, symbols
+
+import symrisk as sr
+
+c, i, lam, n, p, theta = symbols("c i lam n p theta")
+HALF = S.Half
+Z = sr.Observation("Z", sr.Normal(theta, 1))
+STANDARD = {theta: sr.Normal(0, 1)}
+WAITS = sr.Sample("X", sr.Exponential(rate=lam), n)
+WIDENING = sr.Sample("X", sr.StudentT(i), n, index=i)
+
+
+@pytest.mark.parametrize(
+    ("family", "prior", "allows", "excludes"),
+    [
+        (sr.Bernoulli(theta), sr.Uniform(0, 1), [1, 1], [1, 0]),
+        (sr.Uniform(0, theta), sr.Uniform(0, 5), [HALF, HALF], [3, 4]),
+    ],
+    ids=str,
+)
+def test_an_atom_that_the_data_rule_out_is_no_mode(family, prior, allows, excludes):
+    X = sr.Sample("X", family, n)
+    mode = sr.map_estimator(X, {theta: sr.Mixture({1: HALF, prior: HALF})})
+    assert mode.evaluate({X: allows}) == 1
+    with pytest.raises(sr.ModelError, match="holds only if"):
+        mode.evaluate({X: excludes})
+
+
+@pytest.mark.parametrize(("target", "action"), [(sign(theta), 1), (Max(theta, 0), 0)], ids=str)
+def test_a_function_of_a_continuous_parameter_may_be_guessed_exactly(target, action):
+    risk = sr.posterior_risk(action, Z, STANDARD, loss=sr.ZeroOneLoss(), target=target)
+    assert risk.evaluate({Z: 0}) == HALF
+
+
+def test_a_negative_multiple_turns_the_quantiles_over():
+    lower = sr.bayes_estimator(Z, STANDARD, loss=sr.QuantileLoss(Rational(1, 4)), target=c * theta)
+    assert float(lower.evaluate({Z: 0, c: -2})) == pytest.approx(-0.67448975 * 2**0.5)
+
+
+def test_a_negative_slope_leaves_the_posterior_proper():
+    Y = sr.Observation("Y", sr.Normal(c * theta, 1))
+    assert sr.posterior_mean(Y, {theta: sr.Improper(1, theta, S.Reals)}).evaluate({Y: 3, c: -1}) == -3
+
+
+@pytest.mark.parametrize("question", [sr.expectation, sr.variance])
+@pytest.mark.parametrize("statistic", [WAITS.mean() / WAITS[1], sr.Sample("X", sr.StudentT(2), n).var(ddof=0)], ids=str)
+def test_a_comparison_of_draws_diverges_only_if_there_are_two(question, statistic):
+    answer = question(statistic)
+    assert (answer.value, answer.conditions) == (oo, n >= 2)
+
+
+def test_a_factor_that_may_vanish_is_a_condition_of_divergence():
+    answer = sr.expectation(sr.Observation("Y", sr.Bernoulli(p)) / Z**2)
+    assert (answer.value, answer.conditions) == (oo, p > 0)
+
+
+def test_the_existence_of_a_mean_is_settled_draw_by_draw():
+    assert sr.expectation(WIDENING[3]).conditions == (n >= 3)
+    for holds_a_cauchy_draw in (WIDENING[1], WIDENING.mean()):
+        with pytest.raises((sr.UndefinedError, sr.NoClosedForm)):
+            sr.expectation(holds_a_cauchy_draw)
+    assert sr.variance(WIDENING[4]).evaluate({n: 5}) == 2
+    Y = sr.Sample("Y", sr.Gamma(i, rate=1), n, index=i)
+    later = sr.expectation(Sum(1 / Y[i], (i, 2, n)))
+    assert later.evaluate({n: 4}) == harmonic(3)
+
+
+def test_weights_of_unknown_sign_do_not_prove_that_there_is_no_mean():
+    X = sr.Sample("X", sr.Pareto(shape=1, scale=1), n)
+    with pytest.raises(sr.NoClosedForm):
+        sr.expectation(Sum(IndexedBase("w")[i] * X[i], (i, 1, n)))
