@@ -26,7 +26,8 @@ from symrisk.probability.context import Context
 from symrisk.probability.facts.closure import affine_image
 from symrisk.probability.recognition import named_family
 from symrisk.probability.sampling.monotone import LEVEL, monotone_branches
-from symrisk.probability.single_density import pieces_of
+from symrisk.probability.single_density import pieces_of, total_over
+from symrisk.steps import Text
 
 
 def image(law: Family, g: Expr, x: Symbol, context: Context) -> Family | None:
@@ -145,6 +146,8 @@ def _tidy_between(density: Expr, y: Symbol, lower: Expr, upper: Expr, context: C
 def _mass_of(law: Family, piece: Piece, x: Symbol, context: Context) -> Expr:
     if piece.kind == "point":
         return piece.weight
+    if law.has(f.Mixture):  # another component may put mass on the same stretch
+        return total_over([piece], S.One, x, x, context, Text()).value
     is_open = piece.kind == "interval"
     return probability_under(law, between(x, piece.lower, piece.upper, is_open, is_open), x, context).value
 
