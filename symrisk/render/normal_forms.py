@@ -11,6 +11,8 @@ from sympy import (
     Expr,
     Float,
     Function,
+    Max,
+    Min,
     Mul,
     Rational,
     S,
@@ -63,6 +65,8 @@ def as_decimal(level: Any) -> Any:
 def in_normal_terms(expr: Basic, domain: Domain) -> Basic:
     if isinstance(expr, Family) or not expr.has(erf, erfc, erfinv, erfcinv):
         return expr
+    if isinstance(expr, Max | Min):  # sympy would try to order numbers such as Φ(2), which are only written here
+        return expr.func(*(in_normal_terms(arg, domain) for arg in expr.args), evaluate=False)
     if not (expr.is_Add or expr.is_Mul or isinstance(expr, erf | erfc | erfinv | erfcinv)) or expr.has(Notation):
         return expr.func(*(in_normal_terms(arg, domain) for arg in expr.args))
     change: dict[Expr, Expr] = {}
