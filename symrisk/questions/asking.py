@@ -111,13 +111,24 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     require_unambiguous_moments(working, answer)
     conditions = tidy_condition(And(requires, answer.conditions), space)
     if conditions is S.false:
-        message = f"The method needs {answer.conditions}, which never holds here. Use .numeric({{...}})."
-        raise _with_numeric(NoClosedForm(message), problem, oracle)
+        raise _with_numeric(NoClosedForm(f"{_unmet(answer)} Use .numeric({{...}})."), problem, oracle)
     derivation = Derivation(problem, renaming, with_true_divergence(working, answer, space), conditions, oracle)
     if not all(step.trusted for step in answer.walk()) and derivation.check().passed is not True:
         message = "sympy offered a closed form that the numeric check could not confirm. Use .numeric({...})."
         raise _with_numeric(NoClosedForm(message), problem, oracle)
     return derivation
+
+
+def _unmet(answer: Step) -> str:
+    """Why an answer holds nowhere. A condition that has already come to false is named by its step."""
+    failed = next((step for step in answer.walk() if S.false in (step.requires, step.finite_if)), None)
+    if failed is None:
+        needs = dict.fromkeys(part for step in answer.walk() for part in (step.requires, step.finite_if))
+        listed = " and ".join(str(part) for part in needs if part is not S.true)
+        return f"The method needs {listed}, which never holds here."
+    if failed.finite_if is S.false:
+        return "The method passes through an expectation that is not finite in this model."
+    return "The theorem that the method rests on has a hypothesis that this model does not meet."
 
 
 def _with_numeric(error: NoClosedForm, problem: Problem | None, oracle: Oracle) -> NoClosedForm:

@@ -12,7 +12,7 @@ from symrisk.decision import comparison, dominance, tuning, worst_case
 from symrisk.decision.vectors.bayes_risk import bayes_risk
 from symrisk.decision.vectors.reduction import Reduction, reduced
 from symrisk.decision.vectors.risk import bias, risk
-from symrisk.decision.vectors.stein import Shrinkage, as_shrinkage
+from symrisk.decision.vectors.stein import Shrinkage, as_shrinkage, why_not_stein
 from symrisk.errors import NoClosedForm, Undecided
 from symrisk.model.atoms import has_data
 from symrisk.model.losses import SquaredLoss
@@ -129,6 +129,9 @@ def positive_part_lemma(kept: Shrinkage, full: Shrinkage) -> Step | None:
 
 def _pointwise(one: Shrinkage, other: Shrinkage) -> Step:
     """Compares the two unbiased risk estimates, value by value."""
+    for rule in (one, other):
+        if (found := rule.conditions()) is not None and found[1] is S.false:
+            raise Undecided(f"{why_not_stein(rule)} Compare the risks with plot_risk.")
     if step := positive_part_lemma(one, other):
         return step
     if step := positive_part_lemma(other, one):

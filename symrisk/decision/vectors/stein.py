@@ -12,7 +12,7 @@ from symrisk.algebra.cases import cancelled
 from symrisk.algebra.inequalities import gaps
 from symrisk.algebra.matrices.nodes import SquaredNorm
 from symrisk.algebra.solving import branches, real_roots
-from symrisk.errors import NoClosedForm
+from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import substitute
 from symrisk.probability.vectors.families import covariance_of, mean_of
 from symrisk.probability.vectors.parts import as_affine
@@ -151,6 +151,8 @@ def stein_risk(rule: Shrinkage, subject: Basic) -> Step:
             subject,
         )
     finite_if, requires = conditions
+    if requires is S.false:
+        raise NoClosedForm(f"{why_not_stein(rule)} Use .numeric({{...}}).", subject)
     if finite_if is S.false:
         reason = say(
             "Near its centre the rule grows too fast to have a second moment in {} dimensions, so",
@@ -183,11 +185,25 @@ def unbiased_risk_estimate(estimator: Expr, space: Workspace, subject: Basic) ->
             "Stein's unbiased risk estimate is derived for a rule (1 - g(‖X‖²))X with a continuous g, where X is "
             "normal with the target as its mean."
         )
+    if conditions[0] is S.false:
+        raise UndefinedError(
+            f"In {rule.radial.law.degrees} dimensions the rule has infinite risk, so the risk has no unbiased "
+            "estimate. Use a bounded shrinkage factor, such as the positive part."
+        )
+    if conditions[1] is S.false:
+        raise NoClosedForm(why_not_stein(rule))
     identity = rule.identity(subject)
     distance = SquaredNorm(space.writer.value(rule.radial.offset(space)))
     value = space.writer.scalar_value(rule.baseline) + substitute(rule.excess, {DISTANCE: distance})
     reason = say("The unbiased estimate of the risk is therefore")
     return Step(Label(r"\hat{R}"), value, reason, uses=(identity.but(remark=say("")),), requires=And(*conditions))
+
+
+def why_not_stein(rule: Shrinkage) -> str:
+    return (
+        "Stein's identity was not shown to hold: the formula of the shrinkage factor has a pole, or grows too fast, "
+        f"for a vector of dimension {rule.radial.law.degrees}."
+    )
 
 
 def _tidied(h: Expr, space: Workspace) -> Expr:
