@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sympy import Add, Basic, Eq, Expr, Indexed, Piecewise, S, Sum, Symbol, log
+from sympy import Add, Basic, Eq, Expr, Indexed, Piecewise, Pow, S, Sum, Symbol, log
 
 from symrisk.algebra.gammas import align_gammas, as_gammas
 from symrisk.algebra.monotony import proved_signs
@@ -87,6 +87,11 @@ def _ordering(source: Any, null: Hypothesis, alternative: Hypothesis, context: C
         *(between(x, law.ends[0], law.ends[1], law.is_continuous, law.is_continuous) for law in (first, second))
     )
     log_ratio = split_logs(log(align_gammas(as_gammas(second.formula(x) / first.formula(x)))), inside.domain)
+    if log_ratio.has(S.ComplexInfinity, S.NaN) or any(part.base == 0 for part in log_ratio.atoms(Pow)):
+        raise NoClosedForm(
+            "Some values are impossible under one hypothesis, so the likelihood ratio is 0 or infinite there. "
+            "Decide outright on those, and test on the rest."
+        )
     constant, slope, shape = _separated(log_ratio, x, inside)
     draw = Indexed(source, index) if is_sample else source
     subject = Label(r"\log \frac{f_1(#1)}{f_0(#1)}", draw)

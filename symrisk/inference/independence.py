@@ -9,6 +9,7 @@ from sympy import (
     Abs,
     Add,
     Basic,
+    Derivative,
     Dummy,
     Expr,
     Heaviside,
@@ -50,7 +51,8 @@ _ATTEMPTS = 200
 def rank(functions: Sequence[Expr], parameters: Sequence[Symbol], domain: Domain) -> int:
     """The rank that the Jacobian is shown to reach: the number of functionally independent ``functions``."""
     jacobian = [[function.diff(parameter) for parameter in parameters] for function in functions]
-    return _rank([jacobian], parameters, domain)
+    # A function with steps, such as a floor, keeps its derivative unevaluated, and that shows nothing.
+    return _rank([[row for row in jacobian if not Tuple(*row).has(Derivative)]], parameters, domain)
 
 
 def affine_rank(functions: Sequence[Expr], parameters: Sequence[Symbol], domain: Domain) -> int:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 from typing import Any
 
 from sympy import (
     Abs,
     Add,
+    And,
     Expr,
     Heaviside,
     ImmutableMatrix,
     Max,
     Min,
     Mul,
+    Ne,
     Piecewise,
     S,
     Symbol,
@@ -23,12 +25,14 @@ from sympy import (
     floor,
     sign,
 )
+from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.outcome import diverges
 from symrisk.algebra.rewriting import derivative
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.inference.joint import Draw
+from symrisk.inference.large_samples.locally import JUMPS
 from symrisk.inference.separation import depends
 from symrisk.inference.symbols import function_of, listed, partial
 from symrisk.model.atoms import substitute
@@ -91,6 +95,7 @@ def inverse_information(target: Any, information: Step, subject: Expr, lead: str
             f"The information about {listed(unknown)} is singular: the data do not identify every unknown. "
             "Write the model in fewer parameters, or list fewer in unknown=."
         )
+    smooth = inside.tidy_condition(And(*(_differentiable_if(one, unknown) for one in targets)))
     gradient = inside.tidy(ImmutableMatrix([[one.diff(parameter) for one in targets] for parameter in unknown]))
     adjugate = matrix.adjugate() if len(unknown) > 1 else ImmutableMatrix([[1]])
     value = inside.given(information.conditions).tidy(gradient.T * adjugate * gradient / determinant)
@@ -106,7 +111,18 @@ def inverse_information(target: Any, information: Step, subject: Expr, lead: str
     else:
         reason = say("The derivative of {} is {}. ", target, gradient[0]) + reason
         through = (Ratio(Held(gradient[0]) ** 2, information.subject),)
-    return Step(subject, value if isinstance(target, tuple) else value[0], reason, through, (information,))
+    return Step(
+        subject, value if isinstance(target, tuple) else value[0], reason, through, (information,), requires=smooth
+    )
+
+
+def _differentiable_if(target: Expr, unknown: Sequence[Symbol]) -> Boolean:
+    """That the parameters are not at a kink of the target."""
+    if any(depends(part, unknown) for part in target.atoms(*JUMPS) if not part.is_Piecewise):
+        raise NoClosedForm(f"{target} may jump, and the information inequality needs its derivative.")
+    gaps = [part.args[0] for part in target.atoms(Abs)]
+    gaps += [one - other for part in target.atoms(Max, Min) for one, other in combinations(part.args, 2)]
+    return And(*(Ne(gap, 0) for gap in gaps if depends(gap, unknown)))
 
 
 def unknowns_of(target: Expr, context: Context) -> tuple[Symbol, ...]:

@@ -229,7 +229,7 @@ class Search:
             for part in Add.make_args(term)
             if part.has(parameter)
         ]
-        if len(moving) != 1:
+        if len(moving) != 1 or parameter.is_integer:
             return None
         ((draw, case, term),) = moving
         weight, distance = term.as_independent(parameter, as_Add=False)

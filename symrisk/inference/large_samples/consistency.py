@@ -14,7 +14,7 @@ from symrisk.errors import ModelError, NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
 from symrisk.inference.large_samples.expansion import Expansion, Outcome
 from symrisk.inference.large_samples.locally import clear_of_poles, continuous_if, settled_formula, where_defined
-from symrisk.inference.large_samples.parts import Parts, size_symbols
+from symrisk.inference.large_samples.parts import Parts, line_in_one_sum, size_symbols
 from symrisk.inference.separation import depends, separated
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.families import Normal
@@ -29,15 +29,34 @@ _GENEROUS = 1000
 
 
 def is_consistent(estimator: Expr, context: Context) -> Step:
-    """Whether the estimator tends to the target at every value of the parameters."""
+    """Whether the estimator tends to the target at every value of the parameters, short of the edges of their range."""
     target, order = context.problem.target, context.problem.options["order"]
     context = Context(context.problem, where_defined(target, context.domain))
     if order is not None and not (order.is_number and order.is_positive):
         raise ModelError(f"order must be a positive number, as in order=2 for consistency in mean square, not {order}.")
-    in_probability = _in_probability(estimator, target, context)
-    if order is None or in_probability.value is S.false:
-        return in_probability
-    return _in_mean(estimator, target, order, in_probability, context)
+    verdict = _in_probability(estimator, target, context)
+    if order is not None and verdict.value is not S.false:
+        verdict = _in_mean(estimator, target, order, verdict, context)
+    return verdict if verdict.value is S.false else _noting_edges(verdict, estimator, context)
+
+
+def _noting_edges(verdict: Step, estimator: Expr, context: Context) -> Step:
+    """Limits are taken inside the parameter space, and on its edge may differ: at p = 0 no Bernoulli draw is 1."""
+    domain = context.given(verdict.conditions).domain
+    inside = [fact for fact in domain.interior.facts if not domain.proves(fact)]
+    if not inside or _is_plain_average(estimator):
+        return verdict
+    where = Context(context.problem, domain).tidy_condition(And(*inside))
+    note = say("This is shown for {}. On the edge of that range the limit may be another.", where)
+    return verdict if where is S.true else Step(None, verdict.value, note, uses=(verdict,))
+
+
+def _is_plain_average(estimator: Expr) -> bool:
+    """Whether it is linear in a sum of the draws themselves, with weights that are free of the parameters."""
+    line = line_in_one_sum(estimator)
+    if line is None or not isinstance(line.total.function, Indexed):
+        return False
+    return Tuple(line.slope, line.offset).free_symbols <= set(size_symbols(estimator))
 
 
 def _in_probability(estimator: Expr, target: Expr, context: Context) -> Step:
@@ -125,6 +144,8 @@ def _by_expansion(estimator: Expr, target: Expr, context: Context) -> Step | Non
         And(*(part for part in And.make_args(one.condition) if not depends(part, parameters))) for one in wrong
     )
     condition = And(*(~one for one in constants))
+    if has_data(condition):  # the cases were split on a draw, which is no constant of the estimator
+        return None
     same = (one.condition for one in cases if set(margins(one.condition)) == set(margins(condition)) != set())
     return _consistent_if(next(same, condition), target, (tends,), context)
 

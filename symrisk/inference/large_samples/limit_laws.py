@@ -15,7 +15,7 @@ from symrisk.inference.joint import Draw
 from symrisk.inference.large_samples.delta import common_size, delta_method, variance_label
 from symrisk.inference.large_samples.expansion import Expansion
 from symrisk.inference.large_samples.locally import where_defined
-from symrisk.inference.large_samples.parts import size_symbols
+from symrisk.inference.large_samples.parts import line_in_one_sum, size_symbols
 from symrisk.inference.separation import depends
 from symrisk.inference.symbols import function_of, listed
 from symrisk.model.atoms import has_data, sources_of, substitute
@@ -29,7 +29,13 @@ def asymptotic_variance(estimators: Sequence[Expr], targets: Sequence[Expr], con
     """v in √n (T − target) → N(0, v). For several estimators it is their limiting covariance matrix."""
     context = Context(context.problem, where_defined(Tuple(*targets), context.domain))
     size = common_size(estimators)
-    linear = delta_method(estimators, context)
+    try:
+        linear = delta_method(estimators, context)
+    except UndefinedError as obstacle:
+        if any(_is_an_average(estimator, size) for estimator in estimators):
+            raise
+        # A part that has no mean may still be negligible, or be tamed by a function.
+        raise NoClosedForm(f"The central limit theorem does not apply. {obstacle}") from None
     if linear is None and len(estimators) == 1:
         return _variance_from_expansion(sqrt(size) * (estimators[0] - targets[0]), context)
     if linear is None:
@@ -102,6 +108,12 @@ def limit_distribution(statistic: Expr, context: Context) -> Step:
         if spread != 0:
             return Step(statistic, Normal(mean, var=spread), say("So"), uses=(linear.step,), relation="->d")
     return _law_from_expansion(statistic, context)
+
+
+def _is_an_average(estimator: Expr, size: Expr) -> bool:
+    """An average of terms that have no mean has no normal limit at the rate √n."""
+    line = line_in_one_sum(estimator)
+    return line is not None and (line.slope * size).is_number
 
 
 def _refuse(gap: Expr, message: str, context: Context) -> None:

@@ -34,7 +34,7 @@ _KINKS = (*JUMPS, sp.Abs, sp.Max, sp.Min)
 
 def where_defined(target: Expr, domain: Domain) -> Domain:
     """The part of the domain at which ``target`` has a finite value."""
-    return domain.given(*(size > 0 if domain.is_nonnegative(size) else Ne(size, 0) for size in _poles(target)))
+    return domain.given(*(size > 0 if domain.is_nonnegative(size) else Ne(size, 0) for size in poles(target)))
 
 
 def settled_formula(formula: Expr, sizes: list[Symbol], limits: Mapping[Symbol, Expr], domain: Domain) -> Expr | None:
@@ -56,7 +56,7 @@ def continuous_if(formula: Expr, limits: Mapping[Symbol, Expr], domain: Domain, 
         return S.false
     roots = [part.base for part in formula.atoms(sp.Pow) if smooth and not part.exp.is_integer]
     roots += [1 - part.args[0] ** 2 for part in formula.atoms(sp.asin, sp.acos, sp.atanh) if smooth]
-    values = [cancelled(substitute(size, limits)) for size in (*_poles(formula), *roots) if size.has(*limits)]
+    values = [cancelled(substitute(size, limits)) for size in (*poles(formula), *roots) if size.has(*limits)]
     if any(value.has(S.NaN, S.ComplexInfinity) or domain.interior.is_zero(value) for value in values):
         return S.false
     return And(*(Ne(value, 0) for value in values if not domain.interior.is_nonzero(value)))
@@ -64,15 +64,18 @@ def continuous_if(formula: Expr, limits: Mapping[Symbol, Expr], domain: Domain, 
 
 def clear_of_poles(formula: Expr, sizes: list[Symbol], limits: Mapping[Symbol, Expr], domain: Domain) -> Boolean:
     """When no divisor vanishes at ``limits``. Where one does, a term such as 1/(n X̄²) does not die out."""
-    divisors = (part for part in _poles(formula) if formula.has(*sizes) and not part.has(*sizes))
+    divisors = (part for part in poles(formula) if formula.has(*sizes) and not part.has(*sizes))
     finite = {name: value for name, value in limits.items() if not value.is_infinite}
     values = (cancelled(substitute(part, finite)) for part in divisors if part.has(*finite))
     return And(*(Ne(value, 0) for value in values if not value.has(*limits) and not domain.interior.is_nonzero(value)))
 
 
-def _poles(expr: Expr) -> Iterator[Expr]:
+def poles(expr: Expr) -> Iterator[Expr]:
+    """The factors at whose zeros ``expr`` may be unbounded."""
     bases = [part.base for part in expr.atoms(sp.Pow) if part.exp.is_negative]
     bases += [part.args[0] for part in expr.atoms(sp.log, sp.gamma, sp.loggamma)]
+    bases += [sp.cos(part.args[0]) for part in expr.atoms(sp.tan, sp.sec)]
+    bases += [sp.sin(part.args[0]) for part in expr.atoms(sp.cot, sp.csc)]
     for base in sorted(bases, key=sp.default_sort_key):
         yield from (factor for factor, power in factors_of(base)[1].items() if power > 0 and factor.free_symbols)
 

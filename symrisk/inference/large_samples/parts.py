@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sympy import (
     Abs,
@@ -291,3 +291,22 @@ def size_symbols(*statistics: Expr) -> list[Symbol]:
             'A limit needs a sample whose size is a symbol, as in Sample("X", family, n). Here no size can grow.'
         )
     return sorted(sizes, key=str)
+
+
+class Line(NamedTuple):
+    """``slope``·``total`` + ``offset``."""
+
+    slope: Expr
+    total: Sum
+    offset: Expr
+
+
+def line_in_one_sum(statistic: Expr) -> Line | None:
+    """The statistic as a linear function of one sum, if the data enter in no other way."""
+    statistic = substitute(statistic, {mean: mean.definition() for mean in statistic.atoms(SampleMean)})
+    if len(totals := statistic.atoms(Sum)) != 1:
+        return None
+    total, name = totals.pop(), Dummy("total", real=True)
+    formula = substitute(statistic, {total: name})
+    line = None if has_data(formula) else linear_parts(formula, name)
+    return None if line is None else Line(line[0], total, line[1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Expr, Piecewise
+from sympy import Abs, Expr, Max, Min, Piecewise, Pow, factor
 
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
@@ -25,7 +25,7 @@ def umvue(target: Expr, context: Context) -> Step:
     if any(depends(case, unknown) for part in target.atoms(Piecewise) for _, case in part.args):
         raise NoClosedForm(f"{target} may jump with the parameter. If it does not, write it with Max, Min or Abs.")
     complete = _complete_statistic(context)
-    value, working = _with_mean(target, complete, context)
+    value, working = _with_mean(_without_idle_kinks(target, context), complete, context)
     reason = say(
         "An unbiased function of a complete sufficient statistic is the best one, by the Lehmann–Scheffé theorem:"
     )
@@ -53,6 +53,13 @@ def rao_blackwell(estimator: Expr, context: Context) -> Step:
     )
     cited = mean.without_conditions()
     return Step(subject, value, reason, uses=(complete, cited, *working), requires=mean.conditions)
+
+
+def _without_idle_kinks(target: Expr, context: Context) -> Expr:
+    """max(p, 1 − p) is a polynomial where p > ½, and so is the root of a square that keeps its sign."""
+    roots = [part for part in target.atoms(Pow) if part.exp.is_Rational and not part.exp.is_integer]
+    target = target.xreplace({root: factor(root.base) ** root.exp for root in roots if root.base.is_Add})
+    return context.domain.refine(target) if target.has(Abs, Max, Min) else target
 
 
 def _complete_statistic(context: Context) -> Step:

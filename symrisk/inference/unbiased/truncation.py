@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Abs, And, Eq, Expr, Heaviside, Max, Min, Piecewise, S, Symbol, ceiling, floor, piecewise_fold, sign
+from sympy import (
+    Abs,
+    And,
+    Eq,
+    Expr,
+    Max,
+    Min,
+    Piecewise,
+    S,
+    Symbol,
+    piecewise_fold,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import cancelled, is_defined
@@ -12,6 +23,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.limits import Side, limit
 from symrisk.algebra.monotony import without
 from symrisk.algebra.powers import merge_powers
+from symrisk.inference.large_samples.locally import JUMPS, poles
 from symrisk.inference.ranges import range_of
 from symrisk.inference.sufficiency import Edge
 from symrisk.inference.symbols import function_of
@@ -29,7 +41,7 @@ def for_edge(wanted: Expr, edge: Edge, mass: Expr, domain: Domain) -> Unbiased:
     """
     end, side = edge.end, edge.side
     allowed = range_of(end, domain.facts, domain)
-    if allowed is None or any(part.has(end) for part in wanted.atoms(Heaviside, sign, floor, ceiling)):
+    if allowed is None or not _is_continuous(wanted, end, domain):
         raise NoneFound
     others = without(end, domain)
     far = allowed.ends(others)[0 if side > 0 else 1]
@@ -46,6 +58,14 @@ def for_edge(wanted: Expr, edge: Edge, mass: Expr, domain: Domain) -> Unbiased:
         wanted = piecewise_fold(wanted.rewrite(Piecewise))
     needs = S.true if is_stopped else _vanishes_far_off(wanted, reach, end, far, "+" if side > 0 else "-", others)
     return Unbiased(piecewise_fold(wanted + reach * wanted.diff(end)), needs)
+
+
+def _is_continuous(wanted: Expr, end: Symbol, domain: Domain) -> bool:
+    """A mean moves continuously with the end, so the derivative of a target with a jump or a pole does not give it."""
+    if any(part.has(end) for part in wanted.atoms(*JUMPS) if not part.is_Piecewise):
+        return False
+    # A target in cases is here the mean of an estimator, and so continuous.
+    return wanted.has(Piecewise) or all(domain.is_nonzero(size) for size in poles(wanted) if size.has(end))
 
 
 def with_stop(edge: Edge, wanted: Expr, beyond: Expr, working: Step) -> tuple[Expr, Step]:
