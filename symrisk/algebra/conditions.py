@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Add, And, Expr, Ge, Le, Mul, Ne, Or, Rel, S, default_sort_key
+from sympy import Abs, Add, And, Expr, Ge, Le, Mul, Ne, Or, Rel, S, default_sort_key
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanFunction
 
@@ -54,8 +54,8 @@ def _tidy_relation(relation: Relational, domain: Domain) -> Boolean:
         else:
             kept.append(factor ** (2 - power % 2))
     size, operator = Mul(*kept), _MIRROR[relation.rel_op] if flip else relation.rel_op
-    if size.is_Pow and size.exp == 2 and operator in (">", "<=", "==", "!="):
-        size, operator = size.base, "!=" if operator in (">", "!=") else "=="
+    if (isinstance(size, Abs) or (size.is_Pow and size.exp == 2)) and operator in (">", "<=", "==", "!="):
+        size, operator = size.args[0], "!=" if operator in (">", "!=") else "=="
     if len(size.free_symbols) == 1:
         (symbol,) = size.free_symbols
         if (line := linear_parts(size, symbol)) and (line[0].is_positive or line[0].is_negative):

@@ -39,7 +39,7 @@ def rewritten(expr: Basic, change: Callable[[Basic], Any]) -> Basic:
 
     def visit(part: Any) -> Any:
         if (new := change(part)) is not None:
-            return part if new == part and type(new) is type(part) else new
+            return part if type(new) is type(part) and new == part and new.args == part.args else new
         if not (old := getattr(part, "args", ())):
             return part
         args = list(map(visit, old))

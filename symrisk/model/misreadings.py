@@ -21,6 +21,7 @@ _DIFFERENTIATING = (
     "efficiency",
     "mle_asymptotic_variance",
     "jeffreys_prior",
+    "method_of_moments",
 )
 #: These let the sample grow, with all else held fixed.
 _LIMITS = ("is_consistent", "limit_distribution", "asymptotic_variance")

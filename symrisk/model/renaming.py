@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from sympy import Basic, Symbol
 
-from symrisk.model.atoms import data_in, remodel
+from symrisk.model.atoms import data_in, remodel, substitute
+from symrisk.model.families.conventions import WithSpread
 from symrisk.model.problem import Problem
 from symrisk.model.space import working_symbols
 
@@ -25,4 +26,5 @@ class Renaming:
     def to_users(self, expr: Basic) -> Basic:
         """A free symbol that a rule introduced, such as the τ of a sequence of priors, loses its assumptions too."""
         introduced = {s: Symbol(s.name) for s in expr.free_symbols if type(s) is Symbol and s not in self._given}
-        return remodel(expr, introduced | self._backward)
+        laws = {law: law.with_no_sign_implied() for law in expr.atoms(WithSpread)}
+        return remodel(substitute(expr, laws) if laws else expr, introduced | self._backward)

@@ -222,8 +222,10 @@ def _layers(variable: Variable, fixed: Mapping[Basic, Any], effort: Effort) -> I
         elif piece.kind == "integers":
             terms = rule.terms(0, piece, {}, 1, _MOST_LAYERS + 1)
             k, ends = terms.k[0], (scope(piece.lower), scope(piece.upper))
-            nodes = [(0, x, weight, x in ends) for x, weight in zip(k, np.exp(terms.log_mass[0]), strict=True)]
-            mode = int(np.argmax(terms.log_mass[0]))
+            k, places = np.unique(k, return_inverse=True)  # an end of the range can be listed twice, at half weight
+            weights = np.bincount(places, np.exp(terms.log_mass[0]) * terms.spans[0])
+            nodes = [(0, x, weight, x in ends) for x, weight in zip(k, weights, strict=True)]
+            mode = int(np.argmax(weights))
             yield 0, [nodes[mode:], nodes[:mode][::-1]]
         for chart in rule.charts(0, piece, {}, 1) if piece.kind == "interval" else ():
             for part in (chart.take([row]) for row in range(len(chart))):

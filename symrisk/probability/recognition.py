@@ -16,7 +16,6 @@ from symrisk.errors import ModelError
 from symrisk.model import families as f
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Family, Piece
-from symrisk.model.families.conventions import root_of_variance
 from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import Kernel, TermRatio, kernel_of, split_off, term_ratio
 
@@ -153,16 +152,7 @@ def _normal(kernel: Kernel, context: Context) -> Family | None:
     if not (kernel.lies_on(-oo, oo) and kernel.has_only(terms=(x, x**2)) and x**2 in kernel.exponent):
         return None
     variance = -1 / (2 * kernel.coefficient(x**2))
-    return f.Normal(context.tidy(kernel.coefficient(x) * variance), **_spread(variance, context))
-
-
-def _spread(variance: Expr, context: Context) -> dict[str, Expr]:
-    """To write ``var=c**2`` is to say that c > 0. Where that is not known, the standard deviation is |c|."""
-    variance = context.tidy(variance)
-    sd = root_of_variance(variance)
-    powers = (factor.as_base_exp() for factor in Mul.make_args(sd))
-    unsigned = [x for x, k in powers if x.is_Symbol and k.is_odd and not context.domain.is_nonnegative(x)]
-    return {"sd": sd.xreplace({x: abs(x) for x in unsigned})} if unsigned else {"var": variance}
+    return f.Normal(context.tidy(kernel.coefficient(x) * variance), var=context.tidy(variance)).with_no_sign_implied()
 
 
 @density_fact
@@ -222,7 +212,8 @@ def _log_normal(kernel: Kernel, context: Context) -> Family | None:
     if not (kernel.lies_on(0, oo) and kernel.has_only(bases=(x,), terms=(square,)) and kernel.exponent):
         return None
     variance = -1 / (2 * kernel.coefficient(square))
-    return f.LogNormal(context.tidy((kernel.power(x) + 1) * variance), **_spread(variance, context))
+    centre = context.tidy((kernel.power(x) + 1) * variance)
+    return f.LogNormal(centre, var=context.tidy(variance)).with_no_sign_implied()
 
 
 @density_fact

@@ -1,7 +1,7 @@
 """Posteriors and moments, where an atom, a sign, a lone draw or the draw's number breaks the usual argument."""
 
 import pytest
-from sympy import IndexedBase, Max, Rational, S, Sum, harmonic, oo, sign, symbols
+from sympy import IndexedBase, Interval, Max, Rational, S, Sum, erf, harmonic, oo, sign, sqrt, symbols
 
 import symrisk as sr
 
@@ -72,3 +72,25 @@ def test_weights_of_unknown_sign_do_not_prove_that_there_is_no_mean():
     X = sr.Sample("X", sr.Pareto(shape=1, scale=1), n)
     with pytest.raises(sr.NoClosedForm):
         sr.expectation(Sum(IndexedBase("w")[i] * X[i], (i, 1, n)))
+
+
+@pytest.mark.parametrize("draws", [1, 2])
+def test_a_multiple_of_unknown_sign_has_a_positive_spread(draws):
+    X = sr.Sample("X", sr.Normal(0, 1), 2)
+    total = sum(c * X[place + 1] for place in range(draws))
+    below = (1 + erf(1 / sqrt(2 * draws))) / 2  # one unit of |c| above the mean
+    assert abs(sr.distribution(total).value.cdf(3).subs(c, -3) - below).n() < 1e-12
+    assert abs(sr.probability(total < 3).evaluate({c: -3}) - below).n() < 1e-12
+
+
+def test_an_open_end_is_no_action():
+    best = sr.bayes_estimator(Z, STANDARD, actions=Interval.open(0, 1))
+    assert best.evaluate({Z: 1}) == HALF
+    with pytest.raises(sr.ModelError):
+        best.evaluate({Z: 5})
+
+
+def test_the_check_counts_the_end_of_a_discrete_prior_once():
+    X = sr.Sample("X", sr.Binomial(theta, S(1) / 3), 2)
+    average = sr.bayes_risk(X.mean(lambda x: x**2), theta, {theta: sr.Geometric(S(1) / 3)}, loss=sr.LpLoss(4))
+    assert average.check().passed

@@ -167,6 +167,8 @@ def explicit(matrix: Basic) -> ImmutableMatrix:
     """The entries of a matrix expression whose sizes are numbers."""
     if isinstance(matrix, MatrixBase):
         return ImmutableMatrix(matrix)
+    if not matrix.is_Matrix:
+        return ImmutableMatrix([[matrix]])  # sympy turns some 1 × 1 products into numbers
     if isinstance(matrix, Named):
         return matrix.args[1]
     if isinstance(matrix, Diagonal):

@@ -95,7 +95,11 @@ def _within(allowed: Interval | None, free: Step, posterior: Posterior) -> Step:
     value = posterior.context.domain.refine(Max(allowed.start, Min(free.value, allowed.end)))
     unrestricted = free.but(subject=Label(r"a^*"), remark=Text(), extras={})
     reason = say("The posterior risk falls up to this point and rises after it, so the best action in {} is", allowed)
-    return Step(free.subject, value, reason, uses=(unrestricted,), extras={"actions": allowed})
+    # An open end is no action, so there is no best one where the risk falls toward it.
+    above = not allowed.left_open or allowed.start.is_infinite or free.value > allowed.start
+    below = not allowed.right_open or allowed.end.is_infinite or free.value < allowed.end
+    requires = posterior.context.tidy_condition(And(above, below))
+    return Step(free.subject, value, reason, uses=(unrestricted,), requires=requires, extras={"actions": allowed})
 
 
 def _among(actions: Sequence[Expr], shape: LossShape, posterior: Posterior, subject: Label) -> Step:

@@ -9,6 +9,7 @@ from sympy import Basic, Expr, Mul, Symbol, sqrt
 from sympy.core.symbol import Str
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.bounds import declares
 from symrisk.errors import ModelError
 from symrisk.model.families.base import POSITIVE, ContinuousFamily, require
 from symrisk.model.inputs import as_expression
@@ -57,6 +58,13 @@ class WithSpread(Conventional):
     def spelling(self) -> Sequence[tuple[str | None, Basic]]:
         return [(None, self.args[0]), (self.convention, self.args[-2])]
 
+    def with_no_sign_implied(self) -> WithSpread:
+        """With ``sd=|c|`` for a derived ``var=c**2``, which in a user's plain symbols would say that c > 0."""
+        squares = (factor.as_base_exp() for factor in Mul.make_args(self.var))
+        if self.convention == "var" and any(type(x) is Symbol and k.is_even and _is_unsigned(x) for x, k in squares):
+            return self.func(self.args[0], self.sd, Str("sd"))
+        return self
+
     def _hashable_content(self) -> tuple[Basic, ...]:
         return self.args[0], self.var
 
@@ -87,8 +95,13 @@ def variance_constraints(variance: Expr) -> tuple[Boolean, ...]:
 
 
 def root_of_variance(variance: Expr) -> Expr:
-    root = Mul(*(symbol ** (power / 2) for symbol, power in _squared_symbols(variance)))
+    root = Mul(*(symbol ** (power / 2) for symbol, power in _squared_symbols(variance) if not _is_unsigned(symbol)))
     return root * sqrt(variance / root**2)
+
+
+def _is_unsigned(symbol: Symbol) -> bool:
+    """A rule can derive a variance c² for a c of either sign. Its symbols say so: they are real, and no more."""
+    return declares(symbol, "real") and not declares(symbol, "nonnegative")
 
 
 def _squared_symbols(variance: Expr) -> list[tuple[Symbol, Expr]]:

@@ -55,7 +55,7 @@ def _is_scaling(factor: Expr, offset: Expr, domain: Domain) -> bool:
 
 @affine_image.register
 def _normal(law: f.Normal, factor: Expr, offset: Expr, domain: Domain) -> f.Family:
-    return f.Normal(offset + factor * law.mu, var=factor**2 * law.var)
+    return f.Normal(offset + factor * law.mu, var=factor**2 * law.var).with_no_sign_implied()
 
 
 @affine_image.register(f.Laplace)
@@ -162,7 +162,7 @@ def _waiting_sum(successes: Expr, start: Expr, p: Expr) -> f.Family:
 
 
 def _normal_sum(mean: Expr, variance: Expr) -> f.Family:
-    return f.Normal(mean, var=variance)
+    return f.Normal(mean, var=variance).with_no_sign_implied()
 
 
 def _passage_sum(mean: Expr, ratio: Expr) -> f.Family:
