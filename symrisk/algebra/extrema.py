@@ -16,7 +16,7 @@ from symrisk.algebra.bounds import Bounds
 from symrisk.algebra.cases import Branch, Case, Stuck, by_cases, condition_of, is_defined, signs_of
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema_shape import Stretch, stretches_of
-from symrisk.algebra.forms import length, tidy
+from symrisk.algebra.forms import tidy
 from symrisk.algebra.inequalities import (
     as_real,
     formula_on,
@@ -28,6 +28,7 @@ from symrisk.algebra.inequalities import (
     whole_numbers,
     within,
 )
+from symrisk.algebra.lengths import length
 from symrisk.algebra.limits import limit, limit_or_stuck
 from symrisk.algebra.logic import disjuncts
 from symrisk.algebra.monotony import proved_signs, span_of

@@ -16,6 +16,7 @@ from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import collected, factors_of, generators
 from symrisk.algebra.gammas import align_gammas, as_gammas
+from symrisk.algebra.lengths import is_root_of_symbol, length
 from symrisk.algebra.powers import in_basic_powers, join_powers, merge_powers, split_logs
 from symrisk.algebra.rewriting import replaced
 
@@ -36,25 +37,6 @@ def tidy(expr: Basic, domain: Domain, prefer: Iterable[Expr] = ()) -> Basic:
 def factored(expr: Expr, domain: Domain) -> Expr:
     """``expr`` as one product, however long."""
     return _Tidier(domain, ())._factored(expr)
-
-
-@lru_cache(maxsize=8192)
-def length(expr: Basic) -> float:
-    """Roughly how much ink ``expr`` takes."""
-    if expr.is_Rational:
-        return (len(str(abs(expr.p))) + (len(str(expr.q)) if expr.q > 1 else 0) + 1) / 2
-    if expr.is_Mul:
-        roots = [factor for factor in expr.args if _is_root_of_symbol(factor) and factor.exp > 0]
-        awkward = sum(factor.is_Add and (_holds_fractions(factor) or factor.has(*roots)) for factor in expr.args)
-        ink = sum(0.4 if factor == -1 else length(factor) for factor in expr.args)
-        return ink + 3 * awkward + 1.5 * (_cancels_in_one_term(expr) or _grows_and_decays(expr))
-    if expr.is_Add:
-        return sum(map(length, expr.args)) + 0.8 * (len(expr.args) - 1)
-    if expr.is_Pow:
-        return length(expr.base) + (0.1 if expr.exp == -1 else 0.5 if expr.exp.is_Rational else length(expr.exp))
-    if isinstance(expr, sp.Sum | sp.Indexed) or not expr.args:
-        return 1
-    return 1 + sum(map(length, expr.args))
 
 
 def is_zero(expr: Expr, domain: Domain) -> bool:
@@ -107,7 +89,7 @@ class _Tidier:
             spelled = as_gammas(variants[-1])
             variants += [align_gammas(spelled), align_gammas(spelled, upward=True)]
         yield from variants
-        if any(isinstance(part, sp.exp) or (part.is_Pow and not _is_root_of_symbol(part)) for part in parts):
+        if any(isinstance(part, sp.exp) or (part.is_Pow and not is_root_of_symbol(part)) for part in parts):
             for variant in variants:
                 yield self._retouched(merge_powers(variant, self.domain))
             if expr.has(Add) and length(expr) < 150:
@@ -212,7 +194,7 @@ class _Tidier:
             and self.domain.bounds(symbol).upper.is_infinite
         ):
             terms = [term.as_coeff_Mul() for term in factor.args]
-            if all(rest is S.One or rest == symbol or (_is_root_of_symbol(rest)) for _, rest in terms):
+            if all(rest is S.One or rest == symbol or (is_root_of_symbol(rest)) for _, rest in terms):
                 leading, _ = max(terms, key=lambda term: 0 if term[1] is S.One else term[1].as_base_exp()[1])
                 return frozenset({-1 if leading < 0 else 1})
         unbounded = any(self.domain.bounds(one) == Bounds() for one in symbols if one.is_Symbol and one in factor.args)
@@ -296,40 +278,11 @@ def _with_one_index(expr: Basic, domain: Domain) -> Basic:
     return expr.xreplace({total: first.setdefault(total.as_dummy(), total) for total in sorted(totals, key=sp.srepr)})
 
 
-def _holds_fractions(factor: Expr) -> bool:
-    if any(not term.as_coeff_Mul(rational=True)[0].is_Integer for term in factor.args):
-        return True
-    below = [part.base for term in factor.args for part in Mul.make_args(term) if _is_reciprocal(part)]
-    return len(set(below)) < len(below)
-
-
-def _is_reciprocal(part: Expr) -> bool:
-    return _is_root_of_symbol(part) and part.exp.is_negative
-
-
-def _grows_and_decays(product: Expr) -> bool:
-    """(eˣ − 1)e⁻²ˣ does, and reads better as e⁻ˣ(1 − e⁻ˣ)."""
-    decays = any(isinstance(part, sp.exp) and part.args[0].could_extract_minus_sign() for part in product.args)
-    inner = (part for factor in product.args if factor.is_Add for part in generators(factor))
-    return decays and any(isinstance(part, sp.exp) and not part.args[0].could_extract_minus_sign() for part in inner)
-
-
-def _cancels_in_one_term(product: Expr) -> bool:
-    """(nk + 1)/k does, and reads better as n + 1/k."""
-    if len(product.args) != 2 or not _is_reciprocal(below := product.args[0]) or not (top := product.args[1]).is_Add:
-        return False
-    return len(top.args) == 2 and any(1 / below in term.as_coeff_Mul()[1].args for term in top.args if term.is_Mul)
-
-
 def _reads_backward(factor: Expr) -> bool:
     """3 − n does, and so does −a + b − c."""
     varying = [term for term in factor.args if not term.is_number]
     minus = [term.could_extract_minus_sign() for term in (varying if len(factor.args) == 2 else factor.args)]
     return 2 * sum(minus) > len(minus)
-
-
-def _is_root_of_symbol(part: Expr) -> bool:
-    return part.is_Pow and part.exp.is_Rational and part.base.is_Symbol
 
 
 def _is_special(factor: Expr) -> bool:
@@ -356,14 +309,14 @@ def _rationalised(expr: Expr) -> tuple[Expr, dict[Expr, Expr]]:
     """``expr`` with n = s² wherever √n occurs, and the way back."""
     degrees: dict[Expr, int] = {}
     for part in generators(expr):
-        if _is_root_of_symbol(part) and part.base.is_nonnegative:
+        if is_root_of_symbol(part) and part.base.is_nonnegative:
             degrees[part.base] = lcm(degrees.get(part.base, 1), part.exp.q)
     roots = {symbol: Symbol(f"_root{place}", positive=True) for place, symbol in enumerate(by_name(degrees))}
 
     def rewrite(part: Expr) -> Expr:
         if part in roots:
             return roots[part] ** degrees[part]
-        if part.is_Add or part.is_Mul or (part.is_Pow and (part.exp.is_Integer or _is_root_of_symbol(part))):
+        if part.is_Add or part.is_Mul or (part.is_Pow and (part.exp.is_Integer or is_root_of_symbol(part))):
             return part.func(*map(rewrite, part.args))
         return part
 

@@ -16,8 +16,9 @@ from symrisk.algebra.cases import Stuck, cancelled, has_surd, holds, is_defined,
 from symrisk.algebra.conditions import tidy_condition
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
-from symrisk.algebra.forms import length, tidy
+from symrisk.algebra.forms import tidy
 from symrisk.algebra.inequalities_whole import whole_ranges
+from symrisk.algebra.lengths import length
 from symrisk.algebra.limits import limit, limit_or_stuck
 from symrisk.algebra.monotony import calculus_signs, is_smooth, span_of, strictly_within, without
 from symrisk.algebra.solving import branches, put, two_terms, zeros

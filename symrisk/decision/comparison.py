@@ -11,8 +11,9 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.bounds import by_name
 from symrisk.algebra.cases import has_signs
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.forms import factored, length
+from symrisk.algebra.forms import factored
 from symrisk.algebra.inequalities import simplest, solved
+from symrisk.algebra.lengths import length
 from symrisk.algebra.monotony import proved_signs
 from symrisk.decision.bayes_risk import bayes_risk
 from symrisk.decision.curves import Curve, RiskRule, curve_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sympy import Abs, Expr, Heaviside, Max, Min, Piecewise, Pow, S, Sum, ceiling, floor, log, sign
 
 from symrisk.algebra.cases import cancelled
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of, substitute

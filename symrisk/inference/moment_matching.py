@@ -10,7 +10,7 @@ from sympy import And, Dummy, Eq, Expr, Symbol, exp
 
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.powers import merge_powers
 from symrisk.algebra.solving import zeros
 from symrisk.errors import NoClosedForm, UndefinedError

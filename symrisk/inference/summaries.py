@@ -26,7 +26,7 @@ from sympy import (
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.inference.joint import Draw
 from symrisk.inference.separation import depends, separated
 from symrisk.model.atoms import Datum, has_data, substitute

@@ -7,7 +7,7 @@ from collections import defaultdict
 from sympy import Add, And, Expr, Lambda, Piecewise, S, Symbol, expand_mul, log
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.powers import split_logs
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute

@@ -26,7 +26,7 @@ from sympy import (
 )
 from sympy.printing.latex import LatexPrinter
 
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.model.atoms import has_data
 from symrisk.steps import Factors, Held, Label, Notation, Ratio, Terms
 

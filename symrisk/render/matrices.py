@@ -23,7 +23,7 @@ from sympy import (
 )
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.matrices.nodes import Scalar, SquaredNorm
 from symrisk.model.data import index_for
 from symrisk.model.vectors.data import VectorDraw, VectorMean, VectorSample

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sympy import Add, Expr, Mul, S, Symbol
 
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.model.families import Mixture
 from symrisk.model.families.custom import Table
 

@@ -28,7 +28,8 @@ from sympy import (
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import generators
-from symrisk.algebra.forms import length, tidy
+from symrisk.algebra.forms import tidy
+from symrisk.algebra.lengths import length
 from symrisk.model.families import Family
 from symrisk.steps import Notation
 

@@ -10,7 +10,8 @@ from sympy import And, Basic, Expr, Indexed, Inverse, Piecewise, Product, S, Sum
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.forms import factored, length
+from symrisk.algebra.forms import factored
+from symrisk.algebra.lengths import length
 from symrisk.errors import ModelError
 from symrisk.model.atoms import data_in, has_data, sources_of
 from symrisk.model.problem import Problem

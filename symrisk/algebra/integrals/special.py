@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 from sympy import Add, Expr, Mul, S, Symbol, exp, factorial, gamma, lowergamma, polygamma, uppergamma
 
-from symrisk.algebra.forms import length
 from symrisk.algebra.integrals.parts import flat, is_count, is_singular, same, simple, spread
 from symrisk.algebra.integrals.span import Stuck
+from symrisk.algebra.lengths import length
 
 #: Functions whose parameters differ by more than this are not written in terms of each other.
 _LONGEST_SHIFT = 12

@@ -9,10 +9,10 @@ from sympy.simplify.fu import TR8
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.forms import length
 from symrisk.algebra.integrals.parts import is_count, is_endless, is_singular, power, simple, spread
 from symrisk.algebra.integrals.span import Found, Slack, Span, Stuck, total
 from symrisk.algebra.integrals.terms import vertex_form
+from symrisk.algebra.lengths import length
 
 _DAMPING = Slack("w", positive=True)
 #: A higher power of a complex number is taken in polar form.

@@ -26,7 +26,7 @@ from sympy import (
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.factoring import factors_of
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.matrices import entries
 from symrisk.algebra.matrices.nodes import Diagonal, Named, Scalar, SquaredNorm, Unit, explicit, is_explicit
 from symrisk.algebra.matrices.words import Alphabet, Form, Letter, Word

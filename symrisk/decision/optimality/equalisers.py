@@ -8,7 +8,7 @@ from functools import partial
 from sympy import Eq, Expr, Piecewise, S, Symbol
 
 from symrisk.algebra.cases import Stuck, is_defined
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.limits import limit
 from symrisk.algebra.solving_systems import coefficients, solutions
 from symrisk.decision.bayes_risk import bayes_risk

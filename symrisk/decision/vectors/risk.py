@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sympy import Basic, Expr, MatMul, S
 
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.outcome import diverges
 from symrisk.decision.vectors.stein import as_shrinkage, stein_risk
 from symrisk.errors import NoClosedForm

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.monotony import is_smooth
 from symrisk.algebra.powers import positive_factors, split_logs
 from symrisk.algebra.solving import zeros

@@ -29,8 +29,8 @@ from sympy import (
 )
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.forms import length
 from symrisk.algebra.integrals import integrate, summate
+from symrisk.algebra.lengths import length
 from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import Outcome, diverges
 from symrisk.caching import cached_property

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from sympy import Add, And, Basic, Expr, Mul, S, Symbol, exp, expand_mul
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.powers import merge_powers
 from symrisk.model.families import Family
 from symrisk.model.sets import between, indicator

@@ -29,7 +29,7 @@ from sympy import (
 
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.powers import merge_powers, split_logs
 from symrisk.inference.independence import combination, inverse
 from symrisk.inference.separation import depends

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sympy import Abs, Expr, S, log
 
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.model import families as f
 
 

@@ -12,7 +12,8 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra import rings
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of
-from symrisk.algebra.forms import factored, length
+from symrisk.algebra.forms import factored
+from symrisk.algebra.lengths import length
 from symrisk.algebra.outcome import diverges
 from symrisk.algebra.rings import Powers, ring_of, sum_of
 from symrisk.caching import cached_property

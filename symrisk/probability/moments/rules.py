@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 
 from sympy import And, Expr, Mul, Piecewise, S
 
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.outcome import diverges
 from symrisk.algebra.rings import Powers, ring_of
 from symrisk.errors import UndefinedError

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sympy import And, Basic, Eq, Expr, Indexed, Mul, S, Symbol, Tuple, betainc_regularized, factorial, uppergamma
 
 from symrisk.algebra.cases import Stuck
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.segments import Segment, has_kinks, in_cases, segments
 from symrisk.model import families as f
 from symrisk.model.atoms import substitute

@@ -25,7 +25,7 @@ from sympy import (
 )
 from sympy.core.relational import Relational
 
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.matrices.monomials import mentions, monomials
 from symrisk.algebra.matrices.words import Form
 from symrisk.errors import NoClosedForm, UndefinedError

@@ -11,7 +11,7 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.factoring import factors_of
-from symrisk.algebra.forms import length
+from symrisk.algebra.lengths import length
 from symrisk.algebra.matrices.nodes import Named
 from symrisk.algebra.matrices.reading import Reader, Unreadable
 from symrisk.algebra.matrices.words import Alphabet, Form, Letter, Word
