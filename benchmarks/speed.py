@@ -24,8 +24,9 @@ SHEET = """
 from symrisk.cli import app
 import pathlib, tempfile
 path = pathlib.Path(tempfile.mkdtemp()) / "sheet.toml"
-problem = '[[problem]]\\nmodel = "X1..Xn ~ Poisson(lambda)"\\ntarget = "lambda"\\nask = ["mse(sum(X)/(n + %d))"]\\n'
-path.write_text("".join(problem % k for k in range({})))
+problem = '[[problem]]\\nmodel = "X1..Xn ~ Poisson(t%d)"\\ntarget = "t%d"\\nask = ["mse(sum(X)/(n + %d))"]\\n'
+# Every ten problems are equally hard, and no two share a parameter, so that no cache serves.
+path.write_text("".join(problem % (k, k, k % 10) for k in range({})))
 app(["solve", str(path), "-o", str(path.with_suffix(".tex"))], standalone_mode=False)
 """
 QUESTIONS = {

@@ -133,6 +133,19 @@ def short_numbers(*, watched: bool = True, wary: bool = False) -> Iterator[None]
             sys.setprofile(before)
 
 
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Lift the hook for a block in which symbols stand for the large numbers."""
+    hook = sys.getprofile()
+    try:
+        if hook in _HOOKS:
+            sys.setprofile(None)
+        yield
+    finally:
+        if hook in _HOOKS:
+            sys.setprofile(hook)
+
+
 def limited(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """For a public function that takes no ``timeout=``: the usual limits, unless a question's already hold."""
 

@@ -11,7 +11,15 @@ from sympy import Basic, Eq, Expr, Integer, Rational, S, Symbol, floor, sign
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.deadline import DeadlinePassed, check_deadline, seconds_left, time_limit
-from symrisk.algebra.long_numbers import TooLong, is_large, is_too_long, may_grow_long, parts_of, short_numbers
+from symrisk.algebra.long_numbers import (
+    TooLong,
+    is_large,
+    is_too_long,
+    may_grow_long,
+    parts_of,
+    short_numbers,
+    unwatched,
+)
 from symrisk.errors import ModelError, NoClosedForm, Undecided
 from symrisk.model.atoms import remodel
 from symrisk.model.evaluation import evaluate
@@ -117,7 +125,8 @@ def _with_symbols_for(numbers: Sequence[Rational], rule: Callable[..., Step], co
         general = context.problem.map(lambda part: remodel(part, symbols))
     except ModelError:  # weights that add up to one only as numbers, say
         raise TooLong from None
-    answer = _watched(rule, Context(general, context.domain.given(*_true_of(values), *general.space)))
+    with unwatched():
+        answer = _watched(rule, Context(general, context.domain.given(*_true_of(values), *general.space)))
 
     def at_values(value: Any) -> Any:
         return map_leaves(value, lambda part: evaluate(part, values))
