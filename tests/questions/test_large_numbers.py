@@ -158,7 +158,8 @@ for call in (
         print("answered")
     except ModelError:
         print("refused")
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2**20)
+# ru_maxrss would count the peak of the process that started this one.
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) < 300_000)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=100, check=True)
     assert done.stdout.split() == ["refused", "refused", "answered", "answered", "answered", "True"]
