@@ -9,6 +9,7 @@ from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes import intervals, modes, moments, prediction, risks, rules
 from symrisk.inference.bayes.jeffreys import jeffreys_prior
 from symrisk.inference.bayes.losses import LossShape
+from symrisk.inference.bayes.naming import family_of, stated
 from symrisk.inference.bayes.updating import Posterior, answer
 from symrisk.model.losses import SquaredLoss
 from symrisk.model.sets import between
@@ -32,7 +33,7 @@ __all__ = [
 
 def posterior(context: Context) -> Step:
     """The posterior law of the target; with no target, a dict in which each law may depend on the later ones."""
-    return answer(context, _joint if context.problem.target is None else lambda one: one.law(one.target).stated())
+    return answer(context, _joint if context.problem.target is None else lambda one: stated(one.law(one.target)))
 
 
 def posterior_mean(context: Context) -> Step:
@@ -99,5 +100,5 @@ def _joint(posterior: Posterior) -> Step:
         laws.append(measure.law(variable := measure.easiest(measure.variables)))
         measure = measure.without(variable)
     laws.append(measure.law(measure.variables[0]))
-    value = {law.variable: law.family for law in laws}
+    value = {law.variable: family_of(law) for law in laws}
     return Step(None, value, say("The joint posterior is the product of these laws:"), uses=(laws[-1].step,))

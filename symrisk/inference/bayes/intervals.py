@@ -6,6 +6,7 @@ from sympy import Expr, Interval
 
 from symrisk.algebra.monotony import is_smooth
 from symrisk.inference.bayes.law import Law
+from symrisk.inference.bayes.naming import family_of
 from symrisk.inference.bayes.notation import density_of
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.model.quantile import Quantile
@@ -16,7 +17,7 @@ from symrisk.steps import Step, say
 def quantile_of(law: Law, level: Expr) -> Expr:
     context = law.context.given(law.step.conditions)
     if law.placed is None:
-        return quantile(law.family, level, context)
+        return quantile(family_of(law), level, context)
     family, shift, scale = law.placed
     side = context.tidy(1 - level) if context.domain.is_negative(scale) else level
     return shift + scale * quantile(family, side, context)

@@ -1,10 +1,9 @@
-"""The posterior law of one variable: its name if it has one, its normalising constant and its expectations."""
+"""The posterior law of one variable: its kernel, and the totals and means that are taken against that."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from math import lcm
 
 from sympy import (
     Add,
@@ -13,18 +12,15 @@ from sympy import (
     Eq,
     Expr,
     Integral,
-    Interval,
     Max,
     Min,
     Ne,
     Or,
     Piecewise,
-    Pow,
     S,
     Sum,
     Symbol,
     exp,
-    oo,
     piecewise_fold,
 )
 from sympy.logic.boolalg import Boolean
@@ -36,10 +32,10 @@ from symrisk.algebra.outcome import Outcome, diverges
 from symrisk.caching import cached_property
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Slice, value_at
-from symrisk.inference.bayes.notation import conditioned, density_of, in_words, kernel_in
+from symrisk.inference.bayes.notation import cleared, conditioned, density_of, in_words, kernel_in, share
 from symrisk.model import families as f
-from symrisk.model.families import Family, Piece
-from symrisk.model.sets import between, indicator, integer_range
+from symrisk.model.families import Piece
+from symrisk.model.sets import between, indicator
 from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import split_off
 from symrisk.probability.recognition import Placed, recognise, total_mass
@@ -90,7 +86,11 @@ class Law:
         if len(self.slices) == 1:
             piece = self.slices[0].piece
             return (piece._replace(weight=kernel_in(piece.weight, [self.variable], self.outer)),)
-        return tuple(piece._replace(weight=piece.weight * indicator(self._own(facts))) for piece, facts in self.slices)
+        return tuple(piece._replace(weight=piece.weight * indicator(self.own(facts))) for piece, facts in self.slices)
+
+    @property
+    def hull(self) -> tuple[Expr, Expr]:
+        return Min(*(piece.lower for piece in self.pieces)), Max(*(piece.upper for piece in self.pieces))
 
     @cached_property
     def placed(self) -> Placed | None:
@@ -118,14 +118,14 @@ class Law:
     @cached_property
     def inside(self) -> Context:
         """The same, with the variable in its range."""
-        lower, upper = (self.context.domain.refine(end) for end in _hull(self.pieces))
+        lower, upper = (self.context.domain.refine(end) for end in self.hull)
         is_open = all(piece.kind == "interval" for piece in self.pieces)
         return self.context.given(between(self.variable, lower, upper, is_open, is_open))
 
     @cached_property
     def kernel_step(self) -> Step:
         """The working up to the kernel, with the conditions under which it is that of a law."""
-        some_slice = Or(*(self._own(one.present_if) for one in self.slices))
+        some_slice = Or(*(self.own(one.present_if) for one in self.slices))
         possible = S.true if self.others else And(*self.shared, some_slice)
         step = self.source.but(requires=self.source.requires & self.outer.tidy_condition(possible))
         if self.is_proper:
@@ -168,49 +168,6 @@ class Law:
             return self._unnamed_total.value
         return total_mass(self.pieces[0], self.variable, self.placed, self.context)
 
-    @cached_property
-    def family(self) -> Family:
-        x, context = self.variable, self._normalised
-        if self.placed is not None and self.placed.is_plain:
-            return self.placed.family
-        if self.table is not None:
-            total = self.written(S.One)
-            return f.Discrete({value: _share(weight, total, context) for value, weight in self.table})
-        if len(self.pieces) == 1:
-            piece = self.pieces[0]
-            if self.placed is None:
-                return _truncated(piece, x, context) or _written_out(piece, x, self.total, context)
-            moved = _written_out(piece._replace(weight=self.placed.formula(x, context)), x, S.One, context)
-            return min(moved, _written_out(piece, x, self.total, context), key=length)
-        if all(piece.kind == "interval" for piece in self.pieces) and any(
-            self._own(facts) is not S.true for _, facts in self.slices
-        ):
-            # Which parts are there depends on the data, so they share one formula.
-            density = Add(
-                *(
-                    one.piece.weight * indicator(between(x, *one.piece[1:3]) & self._own(one.present_if))
-                    for one in self.slices
-                )
-            )
-            return _written_out(Piece("interval", *_hull(self.pieces), density), x, self.total, context)
-        parts: dict[Basic, Expr] = {}
-        for one in self.slices:
-            part = replace(self, slices=(one,), is_proper=True, known_total=None)
-            key = one.piece.lower if one.piece.kind == "point" else part.family
-            mass = part.factor * part.total * indicator(self._own(one.present_if))
-            parts[key] = parts.get(key, S.Zero) + mass
-        total = Add(*parts.values())
-        return f.Mixture({key: _share(mass, total, context) for key, mass in parts.items()})
-
-    def stated(self) -> Step:
-        """θ | X ∼ its family."""
-        subject = conditioned(self.variable, self.given)
-        if self.placed is not None and self.placed.is_plain:
-            return self.step
-        reason = "Dividing by the sum of these weights," if self.table is not None else "Dividing by it,"
-        reason = reason if self.placed is None else "That is,"
-        return Step(subject, self.family, say(reason), uses=(self.step,), relation="~")
-
     def expect(self, g: Expr) -> Step:
         """The posterior mean of ``g``, a function of the variable."""
         if g not in self._expectations:
@@ -234,16 +191,16 @@ class Law:
         return step.but(subject=subject, reason=reason, uses=(self.step, *step.uses))
 
     def _by_integration(self, g: Expr, subject: Basic) -> Step:
-        top = self._mass_of(g, self._normalised)
-        finite_if = self._normalised.tidy_condition(top.finite_if)
-        context, bottom = self._normalised.given(finite_if), self.total if self.table is None else self.written(S.One)
+        top = self._mass_of(g, self.normalised)
+        finite_if = self.normalised.tidy_condition(top.finite_if)
+        context, bottom = self.normalised.given(finite_if), self.total if self.table is None else self.written(S.One)
         if diverges(top.value):
             value = top.value
         else:
             value = (
                 context.tidy(piecewise_fold(top.value / bottom) if bottom.is_Piecewise else top.value / bottom)
                 if self.table is None
-                else _share(top.value, bottom, context)
+                else share(top.value, bottom, context)
             )
         return Step(
             subject,
@@ -260,11 +217,12 @@ class Law:
     def _as_ratio(self, g: Expr, total: Expr) -> Expr:
         """With no fraction below a fraction."""
         if self.table is not None:
-            return Ratio(*_cleared(self.written(g), total))
+            return Ratio(*cleared(self.written(g), total))
         is_plain = total.as_numer_denom()[1] == 1 and length(total) <= 25
         return Ratio(self.written(g), total if is_plain else self.written(S.One))
 
-    def _own(self, present_if: Sequence[Boolean]) -> Boolean:
+    def own(self, present_if: Sequence[Boolean]) -> Boolean:
+        """What one slice needs beyond what they all do."""
         return And(*(fact for fact in present_if if fact not in self.shared))
 
     @cached_property
@@ -272,7 +230,8 @@ class Law:
         return self.outer.given(*self.shared)
 
     @cached_property
-    def _normalised(self) -> Context:
+    def normalised(self) -> Context:
+        """All that holds wherever the law exists."""
         if self.placed is not None:
             return self.context
         total = self._unnamed_total
@@ -290,7 +249,7 @@ class Law:
     def _mass_of(self, g: Expr, context: Context) -> Outcome:
         outcomes = []
         for piece, one in zip(self.pieces, self.slices, strict=True):
-            own = self._own(one.present_if)
+            own = self.own(one.present_if)
             weight = piece.weight if own is S.true else one.piece.weight
             outcome = _mass(piece._replace(weight=weight), g, self.variable, context.given(own))
             if own is not S.true:
@@ -367,47 +326,3 @@ def _unevaluated(piece: Piece, g: Expr, x: Symbol) -> Expr:
     if g == 0:
         return S.Zero
     return (Integral if piece.kind == "interval" else Sum)(g * piece.weight, (x, piece.lower, piece.upper))
-
-
-def _share(part: Expr, whole: Expr, context: Context) -> Expr:
-    """A ratio of sums of likelihoods reads best as it arose, unless much cancels."""
-    tidied = context.tidy(part / whole)
-    is_short = length(tidied) <= 40 and all(power.exp.is_Rational for power in tidied.atoms(Pow, exp))
-    top, bottom = _cleared(part, whole)
-    return tidied if is_short or length(tidied) < 0.6 * length(part / whole) else top / bottom
-
-
-def _cleared(top: Expr, bottom: Expr) -> tuple[Expr, Expr]:
-    """The two sides of a ratio of sums, less the numerical fraction that the prior's weights leave in them."""
-    scale = lcm(top.primitive()[0].q, bottom.primitive()[0].q)
-    return scale * top, scale * bottom
-
-
-def _hull(pieces: Sequence[Piece]) -> tuple[Expr, Expr]:
-    return Min(*(piece.lower for piece in pieces)), Max(*(piece.upper for piece in pieces))
-
-
-def _written_out(piece: Piece, x: Symbol, total: Expr, context: Context) -> Family:
-    free, rest = split_off(piece.weight, x)
-    density = context.tidy(free / total) * rest
-    if piece.kind == "integers":
-        return f.Discrete(density, x, integer_range(piece.lower, piece.upper))
-    return f.Continuous(density, x, Interval(piece.lower, piece.upper))
-
-
-def _truncated(piece: Piece, x: Symbol, context: Context) -> Family | None:
-    """The piece as part of a named law on a wider range."""
-    if piece.kind != "interval":
-        return None
-    y = context.fresh("y z", piece.weight, x)
-    for lower, upper in ((-oo, oo), (S.Zero, oo), (S.Zero, S.One)):
-        if not context.domain.proves(And(piece.lower >= lower, piece.upper <= upper)):
-            continue
-        if not context.domain.given(between(y, lower, upper, True, True)).is_positive(
-            weight := piece.weight.xreplace({x: y})
-        ):
-            continue
-        whole = recognise(Piece("interval", lower, upper, weight), y, context)
-        if whole is not None and whole.is_plain and context.domain.proves(whole.valid_if):
-            return f.Truncated(whole.family, Interval(piece.lower, piece.upper))
-    return None

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from math import lcm
 
-from sympy import Add, And, Basic, Expr, Mul, S, Symbol, exp, expand_mul
+from sympy import Add, And, Basic, Expr, Mul, Pow, S, Symbol, exp, expand_mul
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.lengths import length
@@ -109,6 +110,20 @@ def merged(weight: Expr, variables: Sequence[Symbol], context: Context) -> Expr:
     """``weight`` with the powers of each base collected, its constant too where that shortens it."""
     free = split_off(weight, *variables)[0]
     return min(free, merge_powers(free, context.domain), key=length) * kernel_in(weight, variables, context)
+
+
+def share(part: Expr, whole: Expr, context: Context) -> Expr:
+    """A ratio of sums of likelihoods reads best as it arose, unless much cancels."""
+    tidied = context.tidy(part / whole)
+    is_short = length(tidied) <= 40 and all(power.exp.is_Rational for power in tidied.atoms(Pow, exp))
+    top, bottom = cleared(part, whole)
+    return tidied if is_short or length(tidied) < 0.6 * length(part / whole) else top / bottom
+
+
+def cleared(top: Expr, bottom: Expr) -> tuple[Expr, Expr]:
+    """The two sides of a ratio of sums, less the numerical fraction that the prior's weights leave in them."""
+    scale = lcm(top.primitive()[0].q, bottom.primitive()[0].q)
+    return scale * top, scale * bottom
 
 
 def _collected(exponent: Expr, variables: Sequence[Symbol], context: Context) -> Expr:

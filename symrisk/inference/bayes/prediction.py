@@ -8,6 +8,7 @@ from sympy import Expr, S
 
 from symrisk.inference.bayes.cells import Cell
 from symrisk.inference.bayes.measure import Measure
+from symrisk.inference.bayes.naming import stated
 from symrisk.inference.bayes.notation import density_of, product
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.model.families.base import VARIABLE
@@ -37,7 +38,7 @@ def predictive(posterior: Posterior) -> Step:
     joint = product(density_of([y], posterior.variables, "f"), density_of(posterior.variables, posterior.data))
     reason = say("A new draw {} is independent of the data given the parameters, so", y)
     step = Step(density_of([y, *posterior.variables], posterior.data, "f"), joint, reason, uses=(measure.step,))
-    return measure.extended(y, family, step).keeping(y).law(y).stated()
+    return stated(measure.extended(y, family, step).keeping(y).law(y))
 
 
 def _normalised(measure: Measure) -> Measure:
@@ -50,5 +51,5 @@ def _normalised(measure: Measure) -> Measure:
     law = measure.law(measure.variables[0])
     if law.placed is None or not law.placed.is_plain:
         return replace(proper, step=working, known_total=lambda: total)
-    cells = tuple(Cell(S.One).times(law.variable, law.family))
+    cells = tuple(Cell(S.One).times(law.variable, law.placed.family))
     return replace(proper, cells=cells, step=working, context=law.context, known_total=lambda: S.One)

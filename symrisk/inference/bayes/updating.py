@@ -14,6 +14,7 @@ from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Cell, value_at
 from symrisk.inference.bayes.law import Law
 from symrisk.inference.bayes.measure import Measure, written
+from symrisk.inference.bayes.naming import family_of
 from symrisk.inference.bayes.notation import as_quadratic, density_of, kernel_in, listed, on_range, product, restricted
 from symrisk.inference.bayes.summary import Summary
 from symrisk.inference.joint import joint_density
@@ -148,7 +149,7 @@ class Posterior:
             cells = [Cell(weight, points={name: value_at(target, law.variable, value)}) for value, weight in law.table]
             found, context = law.step, law.context
         else:
-            draw = Observation(law.variable.name, law.family)
+            draw = Observation(law.variable.name, family_of(law))
             context = law.context.given(law.step.conditions)
             found = law_of(target.xreplace({law.variable: draw}), context)
             if found.value.is_discrete:
