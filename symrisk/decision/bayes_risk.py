@@ -27,9 +27,9 @@ from symrisk.model.atoms import has_data, remodel
 from symrisk.model.data import Observation, SampleMean, SampleVariance
 from symrisk.model.families.base import VARIABLE
 from symrisk.model.losses import SquaredLoss
-from symrisk.probability.branching import unless_a_weight_vanishes
 from symrisk.probability.cited_moments import moments_in
 from symrisk.probability.context import Context
+from symrisk.probability.degeneracy import unless_degenerate
 from symrisk.probability.single import expect_under
 from symrisk.probability.single_density import total_over
 from symrisk.steps import Expectation, Factors, Label, Step, Terms, say
@@ -42,7 +42,7 @@ Route = Callable[[Expr, Context], Step]
 
 def bayes_risk(estimator: Expr, context: Context) -> Step:
     """The Bayes risk of ``estimator``, for the context's target, loss and prior."""
-    return context.once(("Bayes risk", estimator), lambda: unless_a_weight_vanishes(_by_any_route, estimator, context))
+    return context.once(("Bayes risk", estimator), lambda: unless_degenerate(_by_any_route, estimator, context))
 
 
 def _by_any_route(estimator: Expr, context: Context) -> Step:

@@ -10,8 +10,8 @@ from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.losses import KLLoss, SquaredLoss
-from symrisk.probability.branching import unless_a_weight_vanishes
 from symrisk.probability.context import Context
+from symrisk.probability.degeneracy import unless_degenerate
 from symrisk.probability.expectation import expectation, variance
 from symrisk.probability.losses import divergence, loss_formula, loss_of
 from symrisk.probability.working import combined, restated
@@ -45,7 +45,7 @@ def bias(estimator: Expr, context: Context) -> Step:
 def risk(estimator: Expr, context: Context) -> Step:
     """The expected loss of ``estimator``, for the context's target and loss."""
     key = Risk, estimator
-    return context.once(key, lambda: unless_a_weight_vanishes(_risk, estimator, context))
+    return context.once(key, lambda: unless_degenerate(_risk, estimator, context))
 
 
 def _risk(estimator: Expr, context: Context) -> Step:

@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sympy import Basic, Dummy, Indexed, MatrixSymbol, Pow, Product, Sum, Symbol, preorder_traversal
+from sympy import Basic, Dummy, Indexed, MatrixSymbol, Piecewise, Pow, Product, Sum, Symbol, preorder_traversal
 
+from symrisk.algebra.bounds import by_name
 from symrisk.errors import ModelError, SymriskWarning
 from symrisk.model.atoms import Datum, has_data, sources_of
 from symrisk.model.data import Sample, degree_in_data, require_position, whole_sample_error
@@ -149,6 +150,20 @@ def _require_statistic(expr: Basic) -> None:
             raise whole_sample_error(part)
         elif isinstance(part, Sum | Product):
             _require_inner_limits_first(part)
+    _warn_if_a_sum_was_lost(expr)
+
+
+def _warn_if_a_sum_was_lost(expr: Basic) -> None:
+    """sympy folds a sum of cases out of another case's condition, and may leave no trace of it but its index."""
+    tests = (test for cases in expr.atoms(Piecewise) for _, test in cases.args)
+    draws = by_name({draw for test in tests for draw in test.atoms(Indexed) if has_data(draw)})
+    for draw in (draw for draw in draws if draw in expr.free_symbols):
+        if draw.indices[0].free_symbols & expr.free_symbols - draw.base.size.free_symbols:
+            message = (
+                f"A condition in {expr} is about the one draw {draw}. If you wrote a Sum of a Piecewise there, sympy "
+                "has garbled it: count with Heaviside(x, 0) in its place."
+            )
+            warnings.warn(message, SymriskWarning, stacklevel=6)
 
 
 def _require_inner_limits_first(total: Sum | Product) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from sympy import Basic, IndexedBase, Product, Sum, Symbol
+from sympy import Basic, Expr, IndexedBase, Piecewise, Product, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.caching import cached_property
@@ -89,6 +89,11 @@ class Problem:
         return tuple(fact for fact in self.space if not fact.free_symbols & varying)
 
     @cached_property
+    def constants(self) -> tuple[Expr, ...]:
+        """The largest parts of the statistics and the target that hold no data. Each must be a real number."""
+        return tuple(dict.fromkeys(part for whole in (*self.subjects, self.target) for part in _constants(whole)))
+
+    @cached_property
     def is_vector(self) -> bool:
         in_matrices = (getattr(part, "is_Matrix", False) for part in (*self.subjects, self.target))
         laws = (*(source.family for source in self.sources), *self.prior.values())
@@ -111,6 +116,16 @@ def map_leaves(value: Any, change: Callable[[Basic], Basic]) -> Any:
     if isinstance(value, dict):
         return {map_leaves(key, change): map_leaves(item, change) for key, item in value.items()}
     return value
+
+
+def _constants(expr: Any) -> Iterator[Expr]:
+    """A case of a ``Piecewise``, or a term of a sum, may never be reached."""
+    if not isinstance(expr, Basic) or isinstance(expr, Piecewise | Sum | Product) or expr.is_Matrix:
+        return
+    if data_in(expr) or not isinstance(expr, Expr):
+        yield from (part for arg in expr.args for part in _constants(arg))
+    elif expr.args and expr.free_symbols:
+        yield expr
 
 
 def _name(symbol: Symbol) -> str:

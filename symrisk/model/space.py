@@ -33,9 +33,7 @@ def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
     stated = [compared(Ge, size, 1) for size in _sizes(problem)]
     ranked = [one for one in statistics if isinstance(one, OrderStatistic)]
     stated += [fact for one in ranked for fact in one.constraints if fact.free_symbols <= real.keys()]
-    stated += [
-        *(problem.loss.constraints if problem.loss else ()),
-    ]
+    stated += problem.loss.constraints if problem.loss else ()
     stated += [_without_abs(part) for fact in problem.assumed if not has_data(fact) for part in conjuncts(fact)]
     stated += [fact for fact in implied if fact.free_symbols <= real.keys()]
     sizes = {symbol for size in _sizes(problem) for symbol in size.free_symbols}

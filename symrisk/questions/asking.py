@@ -23,7 +23,12 @@ from symrisk.numeric.report import Oracle
 from symrisk.probability.context import Context
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
 from symrisk.questions.huge_sizes import answered
-from symrisk.questions.requirements import open_requirements, require_unambiguous_moments, with_true_divergence
+from symrisk.questions.requirements import (
+    open_requirements,
+    require_unambiguous_moments,
+    with_exceptions,
+    with_true_divergence,
+)
 from symrisk.steps import Step
 
 #: Called with the problem's subjects and then the context, all in working symbols.
@@ -98,8 +103,11 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     requires = tidy_condition(And(*open_requirements(Context(working, space))), space)
     if requires is S.false:
         raise ModelError(f"The question makes sense only if {And(*problem.requires)}, which the model rules out.")
+    context = Context(working, space.given(requires))
     try:
-        answer = answered(rule, Context(working, space.given(requires)))
+        answer = answered(rule, context)
+    except UndefinedError as error:
+        raise with_exceptions(error, context) from None
     except NoClosedForm as error:
         error.integral = map_leaves(error.integral, renaming.to_users)
         raise _with_numeric(error, problem, oracle) from None
@@ -112,7 +120,7 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     conditions = tidy_condition(And(requires, answer.conditions), space)
     if conditions is S.false:
         raise _with_numeric(NoClosedForm(f"{_unmet(answer)} Use .numeric({{...}})."), problem, oracle)
-    derivation = Derivation(problem, renaming, with_true_divergence(working, answer, space), conditions, oracle)
+    derivation = Derivation(problem, renaming, with_true_divergence(answer, context), conditions, oracle)
     if not all(step.trusted for step in answer.walk()) and derivation.check().passed is not True:
         message = "sympy offered a closed form that the numeric check could not confirm. Use .numeric({...})."
         raise _with_numeric(NoClosedForm(message), problem, oracle)

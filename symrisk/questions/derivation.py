@@ -167,6 +167,9 @@ class Derivation:
             if (number := at(symbol)).is_number and not (number - int(number)).is_zero:
                 raise ModelError(f"{symbol} must be an integer, not {number}.")
         if at(self.conditions) is not S.false:
+            for part in self._problem.constants:
+                if at(part).is_extended_real is False:
+                    raise ModelError(f"The question has no meaning at these values: {part} is not real there.")
             found = at(self.value)
             return found.evalf() if isinstance(found, Expr) and self.value.has(Float) else found
         if any(at(fact) is S.false for fact in (*self._problem.requires, self._as_users(self._answer.all_requires))):

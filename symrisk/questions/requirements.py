@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from sympy import Add, And, Basic, Expr, Mul, Ne, S
+from sympy import And, Basic, Or, S
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.domain import Domain
 from symrisk.algebra.logic import conjuncts
-from symrisk.errors import ModelError, NoClosedForm
+from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.model.atoms import has_data
 from symrisk.model.families import AnyDistribution
 from symrisk.model.problem import Problem
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
+from symrisk.probability.degeneracy import special_cases
 from symrisk.probability.events import probability
 from symrisk.steps import Step
 
@@ -56,22 +56,26 @@ def require_unambiguous_moments(problem: Problem, answer: Step) -> None:
             )
 
 
-def with_true_divergence(problem: Problem, answer: Step, space: Domain) -> Step:
-    """Claim no divergence where a statistic's coefficient vanishes: (n − 1)/ΣXᵢ is simply 0 at n = 1."""
+def with_true_divergence(answer: Step, context: Context) -> Step:
+    """Claim no divergence in a special case: (n − 1)/ΣXᵢ is simply 0 at n = 1."""
     if (finite := answer.all_finite_if) is S.true:
         return answer
-    terms = [
-        term
-        for subject in problem.subjects
-        if isinstance(subject, Expr)
-        for term in Add.make_args(subject)
-        if has_data(term)
-    ]
-    weights = [
-        Mul(*(factor for factor in Mul.make_args(term) if not (has_data(factor) or factor.is_Matrix))) for term in terms
-    ]
-    doubtful = [Ne(weight, 0) for weight in weights if not space.given(~finite).is_nonzero(weight)]
-    return answer.but(requires=answer.requires & (finite | And(*doubtful))) if doubtful else answer
+    doubtful = _special_cases(context.given(~finite))
+    return answer.but(requires=answer.requires & (finite | ~Or(*doubtful))) if doubtful else answer
+
+
+def with_exceptions(error: UndefinedError, context: Context) -> UndefinedError:
+    """The same error, saying which special cases it does not cover."""
+    if not (cases := _special_cases(context)):
+        return error
+    listed = " or ".join(f"{case.lhs} = {case.rhs}" for case in cases)
+    return UndefinedError(f"{error} This leaves open the case of {listed}; for that, put the value in the model.")
+
+
+def _special_cases(context: Context) -> list[Boolean]:
+    problem = context.problem
+    statistics = () if problem.question.startswith("posterior") else filter(has_data, problem.subjects)
+    return list(dict.fromkeys(one.case for statistic in statistics for one in special_cases(statistic, context)))
 
 
 def _almost_surely(fact: Boolean, context: Context) -> Boolean:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from symrisk.decision import risk as rules
-from symrisk.probability.branching import unless_a_weight_vanishes
+from symrisk.probability.degeneracy import unless_degenerate
 from symrisk.questions.asking import Options, ask
 from symrisk.questions.derivation import Derivation
 from symrisk.questions.oracles import Oracles
@@ -18,7 +18,7 @@ checks = Oracles("expectations")
 
 def bias(T: Any, target: Any, **options: Unpack[Options]) -> Derivation:
     """E[T] − target."""
-    rule = partial(unless_a_weight_vanishes, rules.bias)
+    rule = partial(unless_degenerate, rules.bias)
     return ask("bias", rule, checks.MOMENT, options, T, target=target, estimators=True)
 
 

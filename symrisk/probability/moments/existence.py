@@ -11,7 +11,7 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import UndefinedError
-from symrisk.model.atoms import has_data, substitute
+from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.probability.moments.polynomials import Expansion, Polynomial
 from symrisk.probability.moments.totals import POSITION, NotPolynomial, draws_in
 from symrisk.steps import Step
@@ -50,16 +50,28 @@ def existence(statistic: Expr, polynomial: Polynomial, expansion: Expansion) -> 
         for base in sorted(bases, key=str)
     ]
     signs = context.knowing_data(statistic).domain.signs(statistic) - {0}
-    if len(signs) > 1 and all(sum(powers) <= 1 for powers in polynomial):
-        directions = [
-            (doubtful[part], _direction(doubtful[part], c, expansion)) for part in highest for c in needed[part]
-        ]
-        if condition is S.false and any(isinstance(cited, Step) and len(way) > 1 for cited, way in directions):
-            raise NotPolynomial  # the sign of a weight decides between ∞, −∞ and no mean
-        signs = frozenset().union(*(way for _, way in directions))
+    if len(signs) > 1:
+        directions = [(part, c, _direction(doubtful[part], c, expansion)) for part in highest for c in needed[part]]
+        signs = frozenset().union(*(way for *_, way in directions))
+        is_open = any(
+            isinstance(doubtful[part], Step) and len(way) > 1 and _turns_on_constants(c) for part, c, way in directions
+        )
+        # In X₁² + X₂² − 3X₁X₂ a lower moment that is infinite too may pull the other way.
+        is_linear = all(sum(powers) <= 1 for powers in polynomial)
+        is_led = is_linear or len(doubtful) == len(highest)
+        if condition is S.false and (is_open or (len(signs) == 1 and not is_led)):
+            raise NotPolynomial
+        signs = signs if is_led else frozenset({-1, 1})
     return Existence(
         S.true, condition, next(iter(signs)) * S.Infinity if len(signs) == 1 else None, doubtful[highest[0]]
     )
+
+
+def _turns_on_constants(coefficient: Expr) -> bool:
+    """Whether a constant may settle its sign, and so decide between ∞, −∞ and no mean."""
+    ends = (end for source in sources_of(coefficient) for end in source.family.ends)
+    constants = [symbol for symbol in coefficient.free_symbols if not has_data(symbol)]
+    return bool(constants) or not has_data(coefficient) or any(end.free_symbols for end in ends)
 
 
 def _for_each_draw(condition: Boolean, expansion: Expansion) -> Boolean:
@@ -93,7 +105,8 @@ def _direction(cited: Step | UndefinedError, coefficient: Expr, expansion: Expan
     limit = None if isinstance(cited, UndefinedError) else cited.value if diverges(cited.value) else cited.otherwise
     if limit not in (S.Infinity, S.NegativeInfinity):
         return frozenset({-1, 1})
-    return expansion.context.domain.signs(coefficient if limit is S.Infinity else -coefficient) - {0}
+    domain = expansion.context.knowing_data(coefficient).domain
+    return domain.signs(coefficient if limit is S.Infinity else -coefficient) - {0}
 
 
 def _needed(polynomial: Polynomial, expansion: Expansion) -> dict[Expr, list[Expr]] | None:
@@ -108,6 +121,8 @@ def _needed(polynomial: Polynomial, expansion: Expansion) -> dict[Expr, list[Exp
     ):
         return None
     rests = [Dummy(real=True) for _ in totals]
+    # The other draws of a total have the signs of all of it.
+    like = {rest: Mul(*expansion.written(place)) for place, rest in enumerate(rests)}
     found: dict[Expr, list[Expr]] = {}
     for draws, position in dict.fromkeys((total.draws, total.first if total.is_single else None) for total in totals):
         parts = []
@@ -126,7 +141,7 @@ def _needed(polynomial: Polynomial, expansion: Expansion) -> dict[Expr, list[Exp
             )
         for part, coefficient in terms.items():
             if factors_of(coefficient)[0] != 0:
-                found.setdefault(part, []).append(coefficient)
+                found.setdefault(part, []).append(substitute(coefficient, like))
     return found
 
 
