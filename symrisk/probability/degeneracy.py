@@ -41,7 +41,7 @@ def unless_degenerate(derive: Derive, statistic: Expr, context: Context) -> Step
     """What ``derive`` finds. If that is infinite, the special cases in which it is not are worked out or excluded."""
     if not diverges((step := derive(statistic, context)).value):
         return step
-    if fixed := _point_masses(statistic, context):
+    if fixed := point_masses(statistic, context):
         return _with_constants(derive, statistic, fixed, context)
     left_out = [one.lhs - one.rhs for one in step.all_requires.atoms(Ne)]
     specials = special_cases(statistic, context, left_out)
@@ -80,7 +80,7 @@ def special_cases(statistic: Basic, context: Context, weights: list[Expr] | None
         *(() if problem.is_vector else _small_sizes(statistic, context)),
     ]
     # A prior averages over its parameter, and one value does not change an infinite average.
-    kept = (one for one in found if not one.case.has(*problem.prior) and context.domain.decide(one.case) is None)
+    kept = (one for one in found if not one.case.has(*problem.prior) and context.domain.decide(one.case) is not False)
     return list({one.case: one for one in kept}.values())
 
 
@@ -144,7 +144,7 @@ def _small_sizes(statistic: Basic, context: Context) -> Iterator[Special]:
         compares = len(parts) > 1 or any(isinstance(part, SampleVariance) for part in parts)
         for size in _SMALL_SIZES[: degree_in_data(statistic) + 1] if compares and sample.size.is_Symbol else ():
             case = Eq(sample.size, size)
-            if context.domain.decide(case) is None and _collapses(statistic, {sample.size: size}, context):
+            if context.domain.decide(case) is not False and _collapses(statistic, {sample.size: size}, context):
                 yield Special(case)
 
 
@@ -173,14 +173,14 @@ def _at(values: Mapping[Basic, Basic], derive: Derive, statistic: Expr, context:
         changed = {name: put(getattr(problem, name)) for name in ("subjects", "sources", "target", "loss", "prior")}
         inner = Context(problem.but(**changed), Domain(put(context.domain.facts)))
         statistic = put(statistic)
-        if fixed := _point_masses(statistic, inner):
+        if fixed := point_masses(statistic, inner):
             return _with_constants(derive, statistic, fixed, inner)
         return unless_degenerate(derive, statistic, inner)
     except (ModelError, NoClosedForm, UndefinedError):
         return None
 
 
-def _point_masses(statistic: Expr, context: Context) -> dict[Any, Expr]:
+def point_masses(statistic: Expr, context: Context) -> dict[Any, Expr]:
     """The sources that can take only one value, with that value."""
     found = ((source, _only_value(source.family, context)) for source in sources_of(statistic) if source.is_iid)
     return {source: value for source, value in found if value is not None}
@@ -195,14 +195,19 @@ def _only_value(law: Family, context: Context) -> Expr | None:
     return None
 
 
-def _with_constants(derive: Derive, statistic: Expr, fixed: Mapping[Any, Expr], context: Context) -> Step:
+def at_point_masses(statistic: Expr, fixed: Mapping[Any, Expr]) -> Expr:
+    """``statistic`` when every draw of each source in ``fixed`` has the value given."""
     values = {
         part: S.Zero if isinstance(part, SampleVariance) else fixed[source]
         for part in _random_parts(statistic)
         for source in sources_of(part)
         if source in fixed
     }
-    plain = substitute(statistic, values).replace(_is_fixed_total, lambda total: total.doit(deep=False))
+    return substitute(statistic, values).replace(_is_fixed_total, lambda total: total.doit(deep=False))
+
+
+def _with_constants(derive: Derive, statistic: Expr, fixed: Mapping[Any, Expr], context: Context) -> Step:
+    plain = at_point_masses(statistic, fixed)
     step = None if plain.has(*_NOT_FINITE[2:]) else unless_degenerate(derive, plain, context)
     if step is None or step.value.has(*_NOT_FINITE[2:]):
         raise UndefinedError(f"The data can take only one value here, and {statistic} is not defined at it.")
