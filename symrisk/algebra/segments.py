@@ -23,6 +23,8 @@ from symrisk.algebra.solving import zeros
 
 _Result = TypeVar("_Result")
 _KINKS = (Relational, sp.Abs, sp.Max, sp.Min, sp.sign, sp.Heaviside)
+#: These are constant on whole intervals, or may be, so that a zero of theirs need not be isolated.
+_STEPS = (floor, ceiling, sp.frac, sp.Mod, sp.KroneckerDelta)
 _MOST_SPLITS = 8
 
 
@@ -168,7 +170,7 @@ def _signed_parts(expr: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Domai
         tie = tie * sign if [factors[factor] for factor in moving] == [1] else 0
     for factor in moving if sign else ():
         power = factors[factor]
-        if power % 2 == 0 and tie is None:
+        if power % 2 == 0 and tie is None and not _steps_in(factor, x):
             continue
         signed = [(part, one) for part in parts for one in _factor_parts(factor, x, *part[:2], domain, tie)]
         if power < 0 and any(one.value == 0 for _, one in signed):
@@ -189,14 +191,36 @@ def _factor_parts(factor: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Dom
         facts = (y >= lower, y <= upper) if whole else (y > lower, y < upper)
         possible = domain.given(*facts).signs(factor)
         # A smooth function that keeps one sign vanishes only at isolated points, unless it is a sum that cancels.
-        possible -= set() if whole or factor.is_Add else {0}
+        possible -= set() if whole or factor.is_Add or _steps_in(factor, y) else {0}
         if len(possible) == 1:
             return [Segment(lower, upper, min(possible))]
+        if steps := _steps_in(factor, y):
+            return segments(_sign_of_rounded(factor, steps[0], y, domain), y, lower, upper, domain, whole=whole)
     find = _polynomial_signs if factor.is_polynomial(y) else _other_signs
     roots, signs = find(factor, y, lower, upper, domain)
     if tie is None:
         return _clipped(roots, signs, lower, upper, domain)
     return _clipped_to_integers(roots, signs, Segment(lower, upper, tie), domain)
+
+
+def _steps_in(factor: Expr, x: Symbol) -> list[Expr]:
+    return [part for part in by_name(factor.atoms(*_STEPS)) if part.has_free(x)]
+
+
+def _sign_of_rounded(factor: Expr, step: Expr, y: Symbol, domain: Domain) -> Expr:
+    """The sign of a line in ⌊u⌋ or ⌈u⌉, by conditions on u itself."""
+    whole = Dummy()
+    line = linear_parts(factor.xreplace({step: whole}), whole) if isinstance(step, floor | ceiling) else None
+    if line is None or any(part.has_free(y) for part in line):
+        raise Stuck
+    if (slope := _sign(line[0], domain)) == 0:
+        return S(_sign(line[1], domain))
+    (u,), level = step.args, -line[1] / line[0]
+    if not (level.is_number or level.is_integer):
+        raise Stuck
+    if isinstance(step, ceiling):  # ⌈u⌉ = −⌊−u⌋
+        u, level, slope = -u, -level, -slope
+    return Piecewise((-slope, u < ceiling(level)), (0, u < floor(level) + 1), (slope, True))
 
 
 def _sorted_zeros(factor: Expr, y: Symbol, known: Domain, domain: Domain) -> list[Expr]:

@@ -26,7 +26,7 @@ def shapes_of(function: Any, args: Sequence[Expr]) -> Sequence[Expr]:
     shapes = args[: len(args) // 2]
     if not all(arg.is_number and arg.is_nonnegative for arg in args) or not all(one.is_positive for one in shapes):
         return ()
-    return shapes if function is not betainc_regularized or (args[2].is_zero and args[3] <= 1) else ()
+    return shapes if function is not betainc_regularized or (args[2].is_zero and (1 - args[3]).is_nonnegative) else ()
 
 
 def incomplete(function: Any, args: Sequence[Expr], digits: int) -> Expr:

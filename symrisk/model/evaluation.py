@@ -50,6 +50,7 @@ from symrisk.algebra.long_numbers import (
     power_digits,
     short_numbers,
 )
+from symrisk.algebra.pointwise import branch_of, unordered
 from symrisk.errors import ModelError
 from symrisk.model import long_data
 from symrisk.model.atoms import Datum, remodel, sources_of
@@ -236,7 +237,7 @@ class Values:
         ):
             return self._accumulate(expr, numbers)
         if isinstance(expr, Piecewise):
-            return self._branch(expr, numbers)
+            return branch_of(expr, lambda part: self._walk(part, numbers))
         if not expr.args:
             return expr
         bound = set(getattr(expr, "bound_symbols", ()))
@@ -245,6 +246,8 @@ class Values:
 
     def _applied(self, expr: Basic, args: list[Basic]) -> Basic:
         """``expr`` with new arguments, which are rounded if the exact value would be too long."""
+        if (value := unordered(expr, args)) is not None:
+            return value
         if any(shape > tails.LARGEST_SHAPE for shape in tails.shapes_of(expr.func, args)):
             self._rounded = True
             return tails.incomplete(expr.func, args, self._digits)
@@ -260,16 +263,6 @@ class Values:
     def _round(self, number: Expr) -> Expr:
         self._rounded = True
         return number.evalf(self._digits)
-
-    def _branch(self, expr: Piecewise, numbers: Mapping[Basic, Basic]) -> Basic:
-        """Only the branches that can apply are evaluated: another may be undefined here."""
-        branches = []
-        for value, condition in expr.args:
-            if (holds := self._walk(condition, numbers)) is not S.false:
-                branches.append((self._walk(value, numbers), holds))
-            if holds is S.true:
-                break
-        return Piecewise(*branches) if branches else S.NaN
 
     def _accumulate(self, expr: Sum | Product, numbers: Mapping[Basic, Basic]) -> Basic:
         *inner, (index, first, last) = expr.limits

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from sympy import Add, Expr, Gt, Mul, Piecewise, S, Symbol
 
+from symrisk.algebra.pointwise import value_at
 from symrisk.model.atoms import sources_of, substitute
 from symrisk.model.data import Sample
 from symrisk.model.families import Piece
@@ -71,7 +72,7 @@ def _pair_by_pair(statistic: Expr, sample: Sample, table: list[Piece], context: 
     for j, k in combinations(range(len(table)), 2):
         chances[j, k] = _reaching_both(masses[j], Add(*masses[j + 1 : k]), masses[k], n, context)
     terms = [
-        with_leaves(statistic, {sample.min(): table[j].lower, sample.max(): table[k].lower}) * chance
+        value_at(statistic, {sample.min(): table[j].lower, sample.max(): table[k].lower}) * chance
         for (j, k), chance in chances.items()
     ]
     if (total := Add(*terms)).has(S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):

@@ -32,9 +32,10 @@ from sympy import (
 )
 
 from symrisk.algebra.outcome import diverges
+from symrisk.algebra.pointwise import value_at
 from symrisk.algebra.segments import has_kinks
 from symrisk.errors import NoClosedForm, UndefinedError
-from symrisk.model.atoms import sources_of, substitute
+from symrisk.model.atoms import sources_of
 from symrisk.model.data import OrderStatistic
 from symrisk.model.families import Bernoulli, Family, Piece
 from symrisk.model.families.base import CountFamily
@@ -90,9 +91,9 @@ def iterated_mean(statistic: Expr, laws: dict[Expr, Family], context: Context) -
 def _require_defined(statistic: Expr, g: Expr, variables: list[_Variable]) -> None:
     """One sum at a time would take 0/(0 + y) for 0, also where y is 0."""
     least = {one.x: one.law.ends[0] for one in variables if one.law.is_discrete and not one.law.ends[0].is_infinite}
-    if g.xreplace(least).has(S.NaN) and not g.has(log):
+    if value_at(g, least).has(S.NaN) and not g.has(log):
         raise UndefinedError(
-            f"{statistic} is 0/0 for some data that have positive probability. "
+            f"{statistic} is 0/0, or compares such a quotient, for some data that have positive probability. "
             "Say with Piecewise what it is for those data."
         )
 
@@ -105,7 +106,7 @@ def _value_by_value(statistic: Expr, g: Expr, variables: list[_Variable], contex
     (trial,), (other,) = trials, (one for one in variables if one not in trials)
     terms = []
     for at, mass in ((S.Zero, 1 - trial.law.p), (S.One, trial.law.p)):
-        there = piecewise_fold(substitute(g, {trial.x: at}))
+        there = piecewise_fold(value_at(g, {trial.x: at}))
         if there.has(S.NaN, S.ComplexInfinity):
             return None
         step = expect_under(other.law, there, other.x, context, other.shown, last_resort=False)

@@ -22,6 +22,7 @@ from sympy import (
     uppergamma,
 )
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.gammas import as_gammas
@@ -161,7 +162,8 @@ def _separated(expr: Expr, x: Symbol, domain: Domain) -> dict[Expr, Expr]:
         for part, times in parts:
             base, power = part.as_base_exp()
             whole = x in power.free_symbols or not domain.is_positive(base)
-            found[log(part if whole else base)] = times * (S.One if whole else power)
+            term = log(part if whole else base)
+            found[term] = found.get(term, S.Zero) + times * (S.One if whole else power)
         return found
     base, power = expr.as_base_exp()
     if x not in base.free_symbols:
@@ -185,15 +187,14 @@ def term_ratio(piece: Piece, k: Symbol) -> TermRatio | None:
     factor, roots = S.One, Counter[Expr]()
     for base, power in _factors(as_gammas(piece.weight).xreplace({k: k + piece.lower}), k):
         if k not in base.free_symbols:
-            if k in (slope := expand_mul(power).diff(k)).free_symbols:
+            if (line := linear_parts(expand_mul(power), k)) is None:
                 return None
-            factor *= base**slope
+            factor *= base ** line[0]
             continue
-        line = expand_mul(base.args[0] if isinstance(base, gamma) else base)
-        slope = line.diff(k)
-        if k in slope.free_symbols or not power.is_Integer:
+        line = linear_parts(expand_mul(base.args[0] if isinstance(base, gamma) else base), k)
+        if line is None or not power.is_Integer:
             return None
-        root = expand_mul(line.xreplace({k: S.Zero}) / slope)
+        slope, root = line[0], expand_mul(line[1] / line[0])
         if not isinstance(base, gamma):
             roots.update({root + 1: int(power), root: -int(power)})
         elif slope.is_Integer:

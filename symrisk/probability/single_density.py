@@ -18,6 +18,7 @@ from symrisk.algebra.integrals.special import aligned
 from symrisk.algebra.limits import Side, limit
 from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import Outcome, diverges
+from symrisk.algebra.pointwise import value_at
 from symrisk.algebra.segments import Segment, has_kinks, in_cases, joined, segments
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import substitute
@@ -200,7 +201,7 @@ class _Totals:
         if kind == "interval":
             outcome = self._solved(integrate, g * weight, x, piece, domain)
             return _Part(written, replace(outcome, requires=outcome.requires & requires))
-        ends = (end for end in (lower, upper) if not end.is_infinite and substitute(g, {x: end}).has(*_UNDEFINED))
+        ends = (end for end in (lower, upper) if not end.is_infinite and value_at(g, {x: end}).has(*_UNDEFINED))
         if poles := [part for end in ends if (part := self._at(end, g, weight)).pole is not None]:
             return self._added(poles)._replace(written=written)
         k = Symbol(x.name, integer=True)
@@ -236,7 +237,7 @@ class _Totals:
         return [end for piece in self.pieces for end in (piece.lower, piece.upper)]
 
     def _at(self, point: Expr, g: Expr, weight: Expr) -> _Part:
-        value, mass = (substitute(part, {self.x: point}) for part in (g, weight))
+        value, mass = (value_at(part, {self.x: point}) for part in (g, weight))
         if mass == 0 or not value.has(*_UNDEFINED):
             term = S.Zero if mass == 0 else self.context.domain.refine(value) * mass
             if term.is_extended_real is False:

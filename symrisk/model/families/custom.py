@@ -177,9 +177,9 @@ def closed_mass(piece: Piece, end: Expr, family: Family) -> Expr:
     """The mass of ``piece`` up to ``end``, which lies within it: in closed form if there is one."""
     if end == (piece.lower if piece.kind == "interval" else piece.lower - 1):
         return S.Zero
-    count = piece.upper - piece.lower + 1
-    if piece.kind == "integers" and count.is_Integer and count <= _FEW_POINTS:
-        points = [piece.lower + step for step in range(count)]
+    counts = [last - piece.lower + 1 for last in (piece.upper, end)] if piece.kind == "integers" else []
+    if few := [count for count in counts if count.is_Integer and count <= _FEW_POINTS]:
+        points = [piece.lower + step for step in range(min(few))]
         masses = [(piece.weight.xreplace({VARIABLE: point}), S(end >= point)) for point in points]
         return Add(*(Piecewise(mass, (0, True)) for mass in masses))
     real = {} if is_about_data(family) else as_real_symbols(family)

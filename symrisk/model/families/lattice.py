@@ -37,8 +37,10 @@ class Lattice(Family):
 
     @property
     def ends(self) -> tuple[Expr, Expr]:
-        low, high = (end if end.is_infinite else self.offset + self.step * end for end in self.counts.ends)
-        return (-high if high.is_infinite else high, low) if self._is_reflected else (low, high)
+        direction = -1 if self._is_reflected else 1
+        ends = [direction * end if end.is_infinite else self.offset + self.step * end for end in self.counts.ends]
+        low, high = ends[::direction]
+        return low, high
 
     @property
     def constraints(self) -> tuple[Boolean, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cmp_to_key
 from itertools import pairwise
 
@@ -12,6 +12,7 @@ from sympy import Abs, Add, Expr, Interval, Piecewise, S, Symbol, Tuple, Union
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.cases import Stuck
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.pointwise import value_at
 from symrisk.algebra.segments import Segment, at_most, in_cases, segments
 from symrisk.errors import UndefinedError
 from symrisk.model import families as f
@@ -49,13 +50,17 @@ def tidy_family(law: Family, context: Context) -> Family:
 
 def table(masses: Mapping[Expr, Expr], context: Context) -> Family:
     """The law with these masses."""
-    if any(value.has(S.NaN, S.ComplexInfinity) or value.is_extended_real is False for value in masses):
+    _require_real(masses)
+    kept = {value: tidy for value, mass in masses.items() if (tidy := context.tidy(mass)) != 0}
+    return f.Bernoulli(kept[S.One]) if set(kept) == {0, 1} else Table._from_args(*map(Tuple, kept, kept.values()))
+
+
+def _require_real(values: Iterable[Expr]) -> None:
+    if any(value.has(S.NaN, S.ComplexInfinity) or value.is_extended_real is False for value in values):
         raise UndefinedError(
             "The statistic is not a real number for some data that have positive probability. "
             "Say with Piecewise what it is for those data."
         )
-    kept = {value: tidy for value, mass in masses.items() if (tidy := context.tidy(mass)) != 0}
-    return f.Bernoulli(kept[S.One]) if set(kept) == {0, 1} else Table._from_args(*map(Tuple, kept, kept.values()))
 
 
 def with_density(parts: list[Segment], y: Symbol, context: Context) -> Family:
@@ -123,6 +128,7 @@ def _image(law: Family, g: Expr, x: Symbol, context: Context) -> Family | None:
     masses = {level: Add(*(_mass_of(law, piece, x, context) for piece in found)) for level, found in levels.items()}
     if not densities:
         return table(masses, context)
+    _require_real(masses)
     rest = context.tidy(1 - Add(*masses.values()))
     tidied = [Segment(a, b, _tidy_between(value / rest, y, a, b, context)) for a, b, value in densities]
     continuous = with_density(tidied, y, context)
@@ -160,7 +166,7 @@ def _parts(
     densities: list[Segment] = []
     for piece in pieces:
         if piece.kind == "point":
-            levels[domain.refine(substitute(g, {x: piece.lower}))].append(piece)
+            levels[domain.refine(value_at(g, {x: piece.lower}))].append(piece)
             continue
         for lower, upper, formula in segments(g, x, piece.lower, piece.upper, domain, whole=piece.kind == "integers"):
             if not formula.has_free(x):

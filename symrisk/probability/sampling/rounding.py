@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Dummy, ceiling, floor
+from sympy import Dummy, Piecewise, S, ceiling, floor
 
 from symrisk.model.atoms import has_data, substitute
 from symrisk.probability.context import Context
@@ -26,6 +26,9 @@ def rounded(rewriting: Rewriting, context: Context) -> Rewriting | None:
     (lower, upper), cdf, k = inner.ends, cdf_of(inner, context), context.fresh("k j", expr, inner, integer=True)
     shift = int(isinstance(part, ceiling))
     mass = context.tidy(cdf.at(k + 1 - shift) - cdf.at(k - shift))
+    if substitute(mass, {k: lower + shift}).has(S.NaN, S.ComplexInfinity) and not lower.is_infinite:
+        # The formula of a distribution function need not hold at the end of the support, where log x has no value.
+        mass = Piecewise((context.tidy(cdf.at(lower + 1)), k <= lower + shift), (mass, True))
     counts = with_masses(mass, k, lower + shift, upper - 1 + shift, context)
     reason = say("The probability of the unit interval that is rounded to {} is {}, so", k, mass)
     variable, step = auxiliary("K Y", part, counts, reason, expr, context)

@@ -11,6 +11,7 @@ from typing import Any
 from sympy import Abs, Add, Basic, Dummy, Expr, Indexed, Max, Min, Mul, Product, S, Sum
 
 from symrisk.algebra.deadline import check_deadline
+from symrisk.algebra.pointwise import value_at
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import Median, OrderStatistic, Sample, SampleMean, SampleVariance
 from symrisk.model.families import AnyDistribution, Family, Piece
@@ -100,7 +101,7 @@ def enumerated(expr: Basic, context: Context) -> Rewriting | None:
         check_deadline()
         given = {source: values for source, (values, _) in zip(sources, outcome, strict=True)}
         # All the leaves go in at once: one at a time, a numerator of 0 would hide a denominator of 0.
-        value = with_leaves(statistic, {leaf: _value_of(leaf, given) for leaf in leaves(statistic)})
+        value = value_at(statistic, {leaf: _value_of(leaf, given) for leaf in leaves(statistic)})
         if has_data(value):
             return None
         masses[context.domain.refine(value)].append(Mul(*(mass for _, mass in outcome)))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sympy import Add, Basic, Dummy, Eq, Expr, Indexed, KroneckerDelta, Product, S, Sum, exp, expand, log
 
 from symrisk.algebra.cases import cancelled
+from symrisk.algebra.pointwise import value_at
 from symrisk.algebra.powers import split_logs
 from symrisk.model import families as f
 from symrisk.model.atoms import has_data, sources_of, substitute
@@ -96,7 +97,9 @@ class Reading:
 
     def _parts(self, term: Expr) -> tuple[Expr, ...]:
         if isinstance(self.law, f.Bernoulli) and term != self.x:
-            at_zero, at_one = (substitute(term, {self.x: value}) for value in (S.Zero, S.One))
+            at_zero, at_one = (value_at(term, {self.x: value}) for value in (S.Zero, S.One))
+            if (at_one - at_zero).has(S.NaN, S.ComplexInfinity):
+                raise NotSums
             return at_zero, (at_one - at_zero) * self.x
         if not self._expanded:
             return term.as_independent(self.x, as_Add=True)
