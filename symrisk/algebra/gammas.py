@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from sympy import Expr, Mul, beta, binomial, expand_mul, factorial, gamma, harmonic, polygamma, rf
+from sympy import Expr, Mul, S, beta, binomial, expand_mul, factorial, gamma, harmonic, polygamma, rf
 
 #: Arguments further apart than this stay as gamma functions.
 _LONGEST_PRODUCT = 40
@@ -21,11 +21,14 @@ def _in_gammas(part: Expr) -> Expr:
         return gamma(a + 1)
     if isinstance(part, beta):
         return gamma(a) * gamma(b) / gamma(a + b)
-    if isinstance(part, rf):
-        return gamma(a + b) / gamma(a)
+    if isinstance(part, rf):  # Γ has poles at the integers up to zero, so a product from there is reflected
+        is_reflected = a.is_nonpositive and b.is_integer
+        return S.NegativeOne**b * gamma(1 - a) / gamma(1 - a - b) if is_reflected else gamma(a + b) / gamma(a)
     for short in (b, expand_mul(a - b)):
         if short.is_Integer and 0 <= short <= _LONGEST_PRODUCT:
             return Mul(*(a - step for step in range(short))) / factorial(short)
+    if a.is_negative and b.is_integer:
+        return S.NegativeOne**b * gamma(b - a) / (gamma(-a) * gamma(b + 1))
     return gamma(a + 1) / (gamma(b + 1) * gamma(a - b + 1))
 
 

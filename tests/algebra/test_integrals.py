@@ -253,3 +253,20 @@ def test_a_polynomial_of_very_high_degree_is_not_taken_for_zero():
     assert (solve(x ** (n - 1) * (1 - x**1001), 0, 1).value - 1 / n + 1 / (n + 1001)).cancel() == 0
     with pytest.raises(NoClosedForm):
         solve((1 - x**1001) / sqrt(1 - x) ** 3, 0, 1)
+
+
+@pytest.mark.parametrize("integrand", [sin(x) * sin(2 * x), x**2 * sin(x) ** 2 - x], ids=str)
+def test_waves_that_change_sign_for_ever_are_not_said_to_diverge_upward(integrand):
+    with pytest.raises((NoClosedForm, UndefinedError)):
+        solve(integrand, 1, oo)
+
+
+def test_an_infinity_inside_a_factor_does_not_make_the_integrand_infinite():
+    with pytest.raises(NoClosedForm):
+        solve(Piecewise((oo, c > 0), (1, True)) * exp(-x), 0, oo)
+
+
+def test_a_high_power_of_a_quadratic_is_not_reduced_step_by_step():
+    integrand = (1 + x**2 / 2501) ** -1251
+
+    assert number(solve(integrand, 0, 1).value) == pytest.approx(float(sp.Integral(integrand, (x, 0, 1)).evalf(8)))

@@ -6,6 +6,7 @@ import sympy as sp
 from sympy import Abs, Eq, Max, Min, Piecewise, Rational, S, binomial, cos, exp, factorial, gamma, log, oo, sin
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.gammas import as_gammas
 from symrisk.algebra.integrals import summate
 from symrisk.errors import NoClosedForm, UndefinedError
 
@@ -171,3 +172,39 @@ def test_facts_that_contradict_each_other_do_not_make_a_sum_undefined():
     impossible = Domain([top >= 0, top <= trials, S.false])
     with pytest.raises(NoClosedForm):
         summate(place * sp.binomial(trials, place) * 2**place, place, 0, top, impossible)
+
+
+def test_the_formula_for_the_even_terms_may_have_a_pole_at_an_odd_one():
+    term = Piecewise((1 / (k - 1), Eq(sp.Mod(k, 2), 0)), (0, True)) / 2**k
+
+    assert number(solve(term, 1, oo).value) == pytest.approx(number(log(3) / 4))  # the series of atanh at 1/2
+    assert solve(term, 1, 4).value == Rational(1, 4) + Rational(1, 48)
+
+
+def test_odd_terms_that_fall_are_not_hidden_by_even_terms_that_rise_faster():
+    with pytest.raises((NoClosedForm, UndefinedError)):
+        solve(Piecewise((k, Eq(sp.Mod(k, 2), 0)), (-1, True)), 1, oo)
+
+
+def test_a_pole_in_a_condition_is_approached_from_within_the_range():
+    assert [solve(step(1 / k < 2), 0, last).value for last in (3, 30)] == [3, 30]
+    assert solve(step(1 / k > -2), -30, 0).value == 30
+
+
+def test_a_factorial_does_not_outgrow_a_power_of_zero():
+    outcome = solve(factorial(k) * ge, 1, oo, p > 0, p <= 1)
+
+    assert outcome.value == oo
+    assert [outcome.requires.subs(p, value) for value in (S.Half, 1)] == [S.true, S.false]
+
+
+def test_a_generating_function_is_infinite_beyond_its_radius_and_undefined_before_it():
+    outcome = solve(t**k / 2**k, 1, oo)
+
+    assert [outcome.otherwise.subs(t, value) for value in (3, -3)] == [oo, S.NaN]
+
+
+@pytest.mark.parametrize("product", [sp.rf(-3, m), sp.rf(-n, m), binomial(-n, m)], ids=str)
+def test_a_product_from_a_negative_integer_keeps_its_value_in_gamma_functions(product):
+    for point in ({n: 3, m: 2}, {n: 2, m: 3}, {n: 1, m: 1}):
+        assert as_gammas(product).subs(point) == product.subs(point)

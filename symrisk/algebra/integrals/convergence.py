@@ -9,7 +9,7 @@ from sympy import And, Eq, Expr, Mul, Or, S, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.integrals.growth import LOG_LOG, PHASE, Asymptotics, Growth, T, approaching
+from symrisk.algebra.integrals.growth import LOG_LOG, Asymptotics, Growth, Phase, T, approaching
 from symrisk.algebra.integrals.parts import flat, is_count, is_endless, simple, split_constant
 from symrisk.algebra.integrals.span import Span, Stuck
 
@@ -23,6 +23,10 @@ class Divergence(NamedTuple):
     harmless: Boolean
     rises: Boolean
     falls: Boolean
+
+    def only_if(self, condition: Boolean) -> Divergence:
+        """The same, with its direction known only where ``condition`` holds."""
+        return Divergence(self.harmless, self.rises & condition, self.falls & condition)
 
 
 def divergences(function: Expr, span: Span) -> list[Divergence]:
@@ -39,6 +43,21 @@ def converges(function: Expr, span: Span, sides: tuple[int, ...] = (1, -1)) -> b
 
 
 def divergences_at(function: Expr, span: Span, side: int) -> list[Divergence]:
+    found = _of_leading_terms(function, span, side)
+    bases = {one.base for one in function.atoms(sp.Pow) if one.exp.has(span.x)} if found else set()
+    for base in sorted((base for base in bases if not base.has(span.x)), key=sp.default_sort_key):
+        if span.domain.interior.is_positive(base):
+            # k!·qᵏ grows whatever q is, but for the edge q = 0.
+            inside = _settled(base > 0, span.domain)
+            found = [one if one.harmless.has(*base.free_symbols) else one.only_if(inside) for one in found]
+        elif len(found) == 1 and span.domain.decide(base > 0) is None:
+            steady = _of_leading_terms(function, span.given(base > 0), side)
+            if len(steady) == 1 and found[0][1:] == (S.false, S.false):  # tᵏ alternates only for t < 0
+                found = [steady[0].only_if(base > 0)._replace(harmless=found[0].harmless)]
+    return found
+
+
+def _of_leading_terms(function: Expr, span: Span, side: int) -> list[Divergence]:
     end, domain = span.lower if side == 1 else span.upper, span.domain
     if not is_endless(end) and (span.is_discrete or _is_bounded(function, end, span)):
         return []
@@ -61,7 +80,7 @@ def divergences_at(function: Expr, span: Span, side: int) -> list[Divergence]:
 
 def toward(size: Expr, domain: Domain, harmless: Boolean = S.false) -> Divergence:
     """A divergence in the direction of the sign of ``size``."""
-    size, wave = split_constant(size, PHASE)
+    size, wave = size.as_independent(*size.atoms(Phase), as_Add=False) if size.has(Phase) else (size, S.One)
     if isinstance(wave, sp.sin | sp.cos):
         return Divergence(harmless, S.false, S.false)
     if not (domain.is_nonnegative(wave) or domain.is_nonpositive(wave)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 import sympy as sp
 from sympy import Add, Expr, S, exp, factorial, gamma, lowergamma, uppergamma
@@ -109,7 +110,7 @@ def _gamma(s: Expr, rate: Expr, low: Expr, high: Expr, domain: Domain) -> Expr:
         return power(rate, -s, domain) * (uppergamma(s, simple(rate * low)) - beyond)
     if s == 0 and low != 0 and sign_of(rate, domain):
         return sp.Ei(simple(-rate * high)) - sp.Ei(simple(-rate * low))
-    if is_count(-s) and low != 0:
+    if is_count(-s) and low != 0 and -s <= _LONGEST_ELEMENTARY:
         boundary = high**s * exp(-rate * high) - low**s * exp(-rate * low)
         return (boundary + rate * _gamma(s + 1, rate, low, high, domain)) / s
     if not domain.is_positive(s):
@@ -123,9 +124,10 @@ def _bessel(s: Expr, a: Expr, b: Expr, low: Expr, high: Expr, domain: Domain) ->
     root_a, root_b = power(a, S.Half, domain), power(b, S.Half, domain)
     if (low, high) == (0, S.Infinity):
         return 2 * power(simple(b / a), s / 2, domain) * bessel_k(s, 2 * root_a * root_b)
-    if not (s.is_Rational and s.q == 2):
+    if not (s.is_Rational and s.q == 2 and abs(s) <= _LONGEST_ELEMENTARY):
         raise Stuck
 
+    @cache
     def up_to(s: Expr, w: Expr) -> Expr:
         if w in (0, S.Infinity):
             return w and _bessel(s, a, b, S.Zero, w, domain)

@@ -18,9 +18,12 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals.parts import flat, is_count, is_endless, is_singular, merged, spread, vanishes
 from symrisk.algebra.integrals.span import Inner, Slack, Stuck, is_zero, sign_of
 
+
+class Phase(Inner):
+    """The argument of a factor that oscillates for ever. Factors that may be out of step have different ones."""
+
+
 T = Inner("t", positive=True)
-#: The argument of a factor that oscillates for ever.
-PHASE = Inner("phase", real=True)
 #: log log T counts as this power of log T, of which nothing is known but that it is positive.
 LOG_LOG = Slack("loglog", positive=True)
 
@@ -105,7 +108,7 @@ class Asymptotics:
         if not lasting:
             return S.Zero
         top = lasting[0] if len(lasting) == 1 else self.dominant(expr)
-        if top.coefficient.has(PHASE, LOG_LOG):
+        if top.coefficient.has(Phase, LOG_LOG):
             raise Stuck
         if self.compare(top, _ONE, insist=True) == 0:
             return top.coefficient
@@ -148,6 +151,8 @@ class Asymptotics:
                 groups = [*(group for group, order in zip(groups, orders, strict=True) if order is None), one]
         lost = next((group for group in groups if vanishes(group.coefficient)), None)
         if lost is None:
+            if any(self._comes_to_rest(group.coefficient) for group in groups):  # there the lesser terms lead
+                groups += [one for _, one in members if all(self.compare(one, group) != 0 for group in groups)]
             return groups
         if any(len(found) > 1 for _, found, _ in terms):
             raise Stuck
@@ -161,6 +166,10 @@ class Asymptotics:
         scale = lost._replace(coefficient=S.One)
         left = [scale.times(one) for one in self._from_derivative(Add(*(term / scale.scale for term in within)))]
         return self._deeper._of_sum([*others, (Add(*within), left, S.One)]) if others else left
+
+    def _comes_to_rest(self, wave: Expr) -> bool:
+        """Whether it keeps one sign but may touch zero again and again, as 1 + (−1)ᵏ does."""
+        return wave.has(Phase) and self.domain.signs(wave) in ({0, 1}, {0, -1})
 
     def _levelled(self, expr: Expr) -> Expr:
         """(T + 1)ᵃ as Tᵃ·(1 + 1/T)ᵃ, and a logarithm likewise: L'Hôpital's rule then makes headway."""
@@ -193,6 +202,8 @@ class Asymptotics:
         return [self._integrated(one) for one in self._deeper.leading(expr.diff(T))]
 
     def _integrated(self, slope: Growth) -> Growth:
+        if slope.coefficient.has(Phase):
+            raise Stuck
         if self.rates(slope.exponent):
             return slope.times(self._invertible(slope.exponent.diff(T)).raised(S.NegativeOne))
         if not is_zero(flat(slope.power + 1), self.domain):
@@ -211,7 +222,10 @@ class Asymptotics:
         if exponent.has(T):
             if base.has(T) or self.domain.interior.is_positive(base):
                 return [self._of_exponential(exponent * log(base))]
-            return [self._of_exponential(exponent * log(abs(base))).times(Growth(sp.cos(PHASE)))]
+            if not is_endless(self.limit(exponent)):
+                raise Stuck
+            phase = Phase(f"{-1 if self.domain.is_negative(base) else base}^{exponent}", real=True)
+            return [self._of_exponential(exponent * log(abs(base))).times(Growth(sp.cos(phase)))]
         if is_count(exponent) or self.domain.is_positive(exponent):
             return [one.raised(exponent) for one in self.leading(base)]
         return [self._invertible(base).raised(exponent)]
@@ -243,7 +257,7 @@ class Asymptotics:
             raise Stuck
         point = self.limit(argument)
         if isinstance(expr, sp.sin | sp.cos) and is_endless(point):
-            return [Growth(expr.func(PHASE))]
+            return [Growth(expr.func(Phase(str(argument), real=True)))]
         if isinstance(expr, sp.gamma):
             return self._of_gamma(argument, point)
         if point is S.Infinity and isinstance(expr, sp.besselk):

@@ -119,7 +119,7 @@ class _Search:
             return found.times(term.constant)
         orders: list[tuple[Slack, int]] = []
         for base, times in list(term.rest.items()):
-            if isinstance(base, log) and is_count(times):
+            if isinstance(base, log) and is_count(times) and not base.args[0].has(log):
                 del term.rest[base]
                 orders.append((Slack(f"log{len(orders)}", positive=True), int(times)))
                 if line := linear_parts(base.args[0], span.x):

@@ -167,7 +167,7 @@ def _is_nonnegative(expr: Expr, span: Span) -> bool:
     points.sort(key=cmp_to_key(from_the_right))
     # From the right, pass each point that the span lies before. A zero belongs to the side that is positive.
     for root, is_pole in points if sign else ():
-        closed = not same(root, span.upper) if is_pole else sign == 1
+        closed = (span.goes_on or not same(root, span.upper)) if is_pole else sign == 1
         if span.side(ceiling(root) if closed else floor(root) + 1) == 1:
             break
         sign = -sign

@@ -213,9 +213,10 @@ def _even_primitive(e: Expr, y: Expr, height: Expr, domain: Domain) -> Expr:
     if e in (-1, -S.Half):
         return sp.atan(simple(y / d)) / d if e == -1 else sp.asinh(simple(y / d))
     q = y**2 + height
-    if (2 * e).is_Integer and e > 0:
+    is_elementary = (2 * e).is_Integer and abs(e) <= HIGHEST_EXPANDED
+    if is_elementary and e > 0:
         return (y * power(q, e, domain) + 2 * e * height * _even_primitive(e - 1, y, height, domain)) / (2 * e + 1)
-    if (2 * e).is_Integer:
+    if is_elementary:
         higher = (2 * e + 3) * _even_primitive(e + 1, y, height, domain)
         return (higher - y * power(q, e + 1, domain)) / (2 * (e + 1) * height)
     if domain.is_positive(b):

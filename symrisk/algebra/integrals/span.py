@@ -127,6 +127,8 @@ class Span:
     domain: Domain
     #: For each point placed so far: 1 if the span lies to its right, and -1 if to its left.
     sides: dict[Expr, int] = field(default_factory=dict)
+    #: Whether it was cut from a range that goes on above it. A pole is approached from there.
+    goes_on: bool = False
 
     @property
     def is_discrete(self) -> bool:
@@ -159,7 +161,7 @@ class Span:
     def split(self, point: Expr) -> tuple[Span, Span]:
         # What was proved of r does not show by itself in ⌊r⌋.
         known = self.given(point > self.lower, point <= self.upper) if point.has(floor, ceiling) else self
-        left = known.between(self.lower, point - 1 if self.is_discrete else point)
+        left = replace(known.between(self.lower, point - 1 if self.is_discrete else point), goes_on=True)
         right = known.between(point, self.upper)
         left.sides[point], right.sides[point] = -1, 1
         return left, right

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from sympy import Add, Dummy, Eq, Expr, Integral, Mod, Mul, Ne, Piecewise, S, Sum, Symbol, binomial, ceiling, floor
@@ -28,6 +29,8 @@ from symrisk.errors import NoClosedForm, UndefinedError
 
 #: A sum of up to this many terms is added up at once, and one of up to the second many if it has no closed form.
 _FEW_TERMS, _MOST_TERMS = 12, 2000
+_PARITY = Mod(WHOLE, 2)
+_SIGNS = {S.Infinity: S.One, S.NegativeInfinity: S.NegativeOne}
 
 _Part = tuple[Expr, Span]
 
@@ -114,8 +117,8 @@ def _infinite(formula: Expr, span: Span) -> list[Divergence]:
     """A part on which the function itself is infinite."""
     if not is_singular(formula):
         return []
-    signs = span.signs(formula.xreplace({S.Infinity: S.One, S.NegativeInfinity: S.NegativeOne}))
-    if (not formula.is_Mul and not is_endless(formula)) or signs not in ({1}, {-1}):
+    finite = Mul(*(_SIGNS.get(factor, factor) for factor in Mul.make_args(formula)))
+    if is_singular(finite) or (signs := span.signs(finite)) not in ({1}, {-1}):
         raise Stuck
     return [Divergence(S.false, S(signs == {1}), S(signs == {-1}))]
 
@@ -140,25 +143,25 @@ def _values(
 
 def _sum(problem: Problem, domain: Domain, last_resort: bool) -> Result:
     function, first, last = problem
-    function = _without_parity(function)
     span = Span(WHOLE, first, _last_with_mass(function, first, domain) if last is S.Infinity else last, domain)
     if _has_at_most(span, _FEW_TERMS):
-        return _sum_of_parts(problem, [], _each_term(function, span, span), domain, last_resort)
+        return _sum_of_parts(problem, [], _each_term(function, span), domain, last_resort)
     try:
-        function, corrections = _without_single_points(function, span)
+        usual, corrections = _without_single_points(_without_parity(function), span)
         parts: list[_Part] = []
         terms: list[Expr | Divergence] = [*corrections]
-        for formula, part in smooth_parts(function, span):
-            for piece in _regular_parts(formula, part, span):
-                if isinstance(piece, Expr | Divergence):
-                    terms.append(piece)
+        for formula, part in smooth_parts(usual, span):
+            for piece in _regular_parts(formula, part):
+                if isinstance(piece, Expr):
+                    # The formula for the odd terms may have a pole at an even one.
+                    terms.append(_term(function if function.has(_PARITY) and not corrections else formula, piece, span))
                 else:
                     parts.append(piece)
         return _sum_of_parts(problem, parts, terms, domain, last_resort and not _has_at_most(span, _MOST_TERMS))
     except Stuck:
         if not _has_at_most(span, _MOST_TERMS):
             raise
-    return _sum_of_parts(problem, [], _each_term(problem.function, span, span), domain, last_resort)
+    return _sum_of_parts(problem, [], _each_term(function, span), domain, last_resort)
 
 
 def _sum_of_parts(
@@ -178,19 +181,32 @@ def _has_at_most(span: Span, most: int) -> bool:
     return bool(count.is_Integer and count <= most)
 
 
-def _each_term(function: Expr, part: Span, whole: Span) -> list[Expr | Divergence]:
-    return [_term(function, part.lower + step, whole) for step in range(flat(part.upper - part.lower + 1))]
+def _points(span: Span) -> list[Expr]:
+    return [span.lower + step for step in range(flat(span.upper - span.lower + 1))]
+
+
+def _each_term(function: Expr, span: Span) -> list[Expr | Divergence]:
+    return [_term(function, point, span) for point in _points(span)]
 
 
 def _term(function: Expr, point: Expr, span: Span) -> Expr | Divergence:
     check_deadline()
     sides = (1,) if same(point, span.lower) else (-1,) if same(point, span.upper) else (1, -1)
-    if function.has(Piecewise) and is_singular(function.xreplace({WHOLE: point})):
-        function = next(smooth_parts(function, span.between(point, point)), (S.Zero,))[0]
-        if infinite := _infinite(function, span.between(point, point)):
+    function = function.xreplace({_PARITY: Mod(point, 2)}) if function.has(_PARITY) else function
+    if function.has(Piecewise) and _fails_at(function, point):
+        alone = replace(span.between(point, point), goes_on=1 in sides)
+        function = next(smooth_parts(function, alone), (S.Zero,))[0]
+        if infinite := _infinite(function, alone):
             return infinite[0]
     term = term_at(function, WHOLE, point, sides, span.domain)
     return term if isinstance(term, Divergence) else span.domain.refine(term)
+
+
+def _fails_at(function: Expr, point: Expr) -> bool:
+    try:
+        return is_singular(function.xreplace({WHOLE: point}))
+    except TypeError:  # sympy refuses to compare 1/0
+        return True
 
 
 def _last_with_mass(function: Expr, first: Expr, domain: Domain) -> Expr:
@@ -204,9 +220,9 @@ def _last_with_mass(function: Expr, first: Expr, domain: Domain) -> Expr:
 
 def _without_parity(function: Expr) -> Expr:
     """(1 ± (−1)ᵏ)/2 picks out the even or the odd terms."""
-    if not function.has(parity := Mod(WHOLE, 2)):
+    if not function.has(_PARITY):
         return function
-    even, odd = (function.xreplace({parity: S(rest)}) for rest in (0, 1))
+    even, odd = (function.xreplace({_PARITY: S(rest)}) for rest in (0, 1))
     return (even + odd) / 2 + S.NegativeOne**WHOLE * (even - odd) / 2
 
 
@@ -226,19 +242,19 @@ def _without_single_points(function: Expr, span: Span) -> tuple[Expr, list[Expr]
     return usual, [(special - usual).xreplace({WHOLE: point})] if inside else []
 
 
-def _regular_parts(formula: Expr, part: Span, whole: Span) -> Iterator[_Part | Expr | Divergence]:
-    """The terms at which the formula is singular, one by one, and the runs between them, each with a first term."""
+def _regular_parts(formula: Expr, part: Span) -> Iterator[_Part | Expr]:
+    """The points at which the formula is singular, one by one, and the runs between them, each with a first term."""
     if _has_at_most(part, _FEW_TERMS) and not is_singular(formula):
-        yield from _each_term(formula, part, whole)
+        yield from _points(part)
     elif (point := _singular_point(formula, part)) is not None:
         if not at_least(part.upper, part.lower, part.domain):
             return
-        yield _term(formula, point, whole)
+        yield point
         for rest in (part.between(part.lower, point - 1), part.between(point + 1, part.upper)):
-            yield from _regular_parts(formula, rest, whole)
+            yield from _regular_parts(formula, rest)
     elif part.is_whole_line:
         for half in part.split(S.Zero):
-            yield from _regular_parts(formula, half, whole)
+            yield from _regular_parts(formula, half)
     elif is_endless(part.lower):
         yield formula.xreplace({WHOLE: -WHOLE}), Span(WHOLE, -part.upper, S.Infinity, part.domain)
     else:
