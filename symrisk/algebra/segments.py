@@ -196,8 +196,10 @@ def _factor_parts(factor: Expr, x: Symbol, lower: Expr, upper: Expr, domain: Dom
             return [Segment(lower, upper, min(possible))]
         if steps := _steps_in(factor, y):
             return segments(_sign_of_rounded(factor, steps[0], y, domain), y, lower, upper, domain, whole=whole)
-    find = _polynomial_signs if factor.is_polynomial(y) else _other_signs
-    roots, signs = find(factor, y, lower, upper, domain)
+    if factor.is_polynomial(y):
+        roots, signs = _polynomial_signs(factor, y, domain)
+    else:
+        roots, signs = _other_signs(factor, y, lower, upper, domain, whole)
     if tie is None:
         return _clipped(roots, signs, lower, upper, domain)
     return _clipped_to_integers(roots, signs, Segment(lower, upper, tie), domain)
@@ -234,27 +236,23 @@ def _sorted_zeros(factor: Expr, y: Symbol, known: Domain, domain: Domain) -> lis
     return sorted(roots, key=cmp_to_key(compare))
 
 
-def _polynomial_signs(
-    factor: Expr, y: Symbol, lower: Expr, upper: Expr, domain: Domain
-) -> tuple[list[Expr], list[int]]:
+def _polynomial_signs(factor: Expr, y: Symbol, domain: Domain) -> tuple[list[Expr], list[int]]:
     """An irreducible polynomial changes sign at each root, and ends with the sign of its leading coefficient."""
     top, *rest = linear_parts(factor, y) or factor.as_poly(y).all_coeffs()
     if (last := _sign(top, domain)) == 0:
         remainder = Add(*(coefficient * y**power for power, coefficient in enumerate(reversed(rest))))
-        return (
-            _polynomial_signs(remainder, y, lower, upper, domain)
-            if remainder.has(y)
-            else ([], [_sign(remainder, domain)])
-        )
+        return _polynomial_signs(remainder, y, domain) if remainder.has(y) else ([], [_sign(remainder, domain)])
     roots = [cancelled(-rest[0] / top)] if len(rest) == 1 else _sorted_zeros(factor, y, domain, domain)
     if (len(rest) - len(roots)) % 2:
         raise Stuck
     return roots, [last * (-1) ** (len(roots) - place) for place in range(len(roots) + 1)]
 
 
-def _other_signs(factor: Expr, y: Symbol, lower: Expr, upper: Expr, domain: Domain) -> tuple[list[Expr], list[int]]:
+def _other_signs(
+    factor: Expr, y: Symbol, lower: Expr, upper: Expr, domain: Domain, whole: bool
+) -> tuple[list[Expr], list[int]]:
     """A function that is continuous on one interval has, beside each simple zero, the sign that its slope gives."""
-    defined = []
+    edges = []
     for part in by_name({part for part in generators(factor) if part.has_free(y) and part != y}):
         moving = [arg for arg in part.args if arg.has_free(y)]
         is_entire = isinstance(part, sp.exp | sp.erf | sp.erfc | sp.atan | sp.tanh | sp.sinh) or (
@@ -266,8 +264,29 @@ def _other_signs(factor: Expr, y: Symbol, lower: Expr, upper: Expr, domain: Doma
             raise Stuck
         if not domain.given(y > lower, y < upper).is_nonnegative(moving[0]):
             raise Stuck
-        defined.append(moving[0] > 0)
-    roots = _sorted_zeros(factor, y, domain.given(*defined), domain)
+        edges.append(moving[0])
+    inside = _sorted_zeros(factor, y, domain.given(*(base > 0 for base in edges)), domain)
+    roots, signs = _signs_between(factor, y, inside, lower, upper, domain)
+    # √y is zero where its range begins, which matters if that is an integer of the run.
+    for side, end in ((1, lower), (-1, upper)) if whole else ():
+        if _vanishes_at_edge(factor, y, end, edges, domain) and not any(domain.is_zero(root - end) for root in roots):
+            roots = [end, *roots] if side == 1 else [*roots, end]
+            signs = [-signs[0], *signs] if side == 1 else [*signs, -signs[-1]]
+    return roots, signs
+
+
+def _vanishes_at_edge(factor: Expr, y: Symbol, end: Expr, bases: list[Expr], domain: Domain) -> bool:
+    if end.is_infinite or not any(_sign(base.xreplace({y: end}), domain) == 0 for base in bases):
+        return False
+    value = factor.xreplace({y: end})
+    zeros = (part for part in by_name(value.atoms(sp.Pow)) if part.base == 0)
+    value = value.xreplace({part: S.Zero ** _sign(part.exp, domain) for part in zeros})
+    return not value.has(S.NaN, S.ComplexInfinity) and _sign(value, domain) == 0
+
+
+def _signs_between(
+    factor: Expr, y: Symbol, roots: list[Expr], lower: Expr, upper: Expr, domain: Domain
+) -> tuple[list[Expr], list[int]]:
     if not roots:
         ends = lower + 1 if upper.is_infinite else lower, upper - 1 if lower.is_infinite else upper
         finite = [end for end in ends if not end.is_infinite] or [S.Zero]

@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from sympy import Abs, And, Eq, Max, Min, Or, Piecewise, Rational, S, Symbol, exp, floor, log, oo, sign
+from sympy import Abs, And, Eq, Max, Min, Or, Piecewise, Rational, S, Symbol, exp, floor, log, oo, sign, sqrt
 
 from symrisk.algebra.cases import Stuck
 from symrisk.algebra.domain import Domain
@@ -62,3 +62,14 @@ def test_a_kink_that_cannot_be_located_is_refused():
 def test_a_single_value_that_the_general_formula_covers_is_no_case():
     n = Symbol("n", integer=True, positive=True)
     assert joined([(n <= 1, S.Zero), (n >= 2, 1 - 1 / n)], Domain([n >= 1])) == 1 - 1 / n
+
+
+@pytest.mark.parametrize(
+    "event", [sqrt(x) > 0, sqrt(x) > x / 2, sqrt(x) + x <= 0, sqrt(5 - x) > 0, x ** Rational(1, 3) > c], ids=str
+)
+def test_a_root_is_zero_at_the_integer_where_it_begins(event):
+    cases = cut(event, 0, 5, whole=True)
+    for value in (-1, 0, 1):
+        for point in range(6):
+            (truth,) = [truth for lower, upper, truth in parts_at(cases, value) if lower <= point <= upper]
+            assert truth == event.subs({c: value, x: point})
