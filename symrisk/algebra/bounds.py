@@ -9,7 +9,7 @@ from itertools import pairwise
 from operator import methodcaller
 from typing import NamedTuple
 
-from sympy import And, Expr, Poly, Rational, S, Symbol, ceiling, floor
+from sympy import And, Expr, Or, Poly, Rational, S, Symbol, ceiling, floor
 from sympy.core.relational import Equality, GreaterThan, LessThan, Relational, StrictGreaterThan, StrictLessThan
 from sympy.logic.boolalg import Boolean
 
@@ -55,6 +55,14 @@ def margins(fact: Boolean) -> Iterator[Margin]:
         size, strict = fact.gts - fact.lts, isinstance(fact, StrictGreaterThan | StrictLessThan)
         if not size.has(S.Infinity, S.NegativeInfinity):
             yield Margin(size - 1, False) if strict and _is_whole(size) else Margin(size, strict)
+
+
+def hull_margins(fact: Boolean) -> Iterator[Margin]:
+    """That a symbol lies between the least and the greatest of the numbers that ``fact`` lists for it."""
+    if isinstance(fact, Or) and all(isinstance(one, Equality) and one.rhs.is_Rational for one in fact.args):
+        sides, values = {one.lhs for one in fact.args}, [one.rhs for one in fact.args]
+        if len(sides) == 1 and (symbol := sides.pop()).is_Symbol:
+            yield from (Margin(symbol - min(values), False), Margin(max(values) - symbol, False))
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,16 @@ from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanFunction
 
 from symrisk.algebra import signs
-from symrisk.algebra.bounds import Bounds, Margin, by_name, declared_bounds, linear_parts, margins, numeric_bounds
+from symrisk.algebra.bounds import (
+    Bounds,
+    Margin,
+    by_name,
+    declared_bounds,
+    hull_margins,
+    linear_parts,
+    margins,
+    numeric_bounds,
+)
 from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, ZERO, Signs
 from symrisk.caching import cached_property
@@ -159,7 +168,7 @@ class Domain:
 
     @cached_property
     def _numeric_bounds(self) -> dict[Symbol, Bounds]:
-        return numeric_bounds(self.margins)
+        return numeric_bounds((*self.margins, *(margin for fact in self.facts for margin in hull_margins(fact))))
 
     @cached_property
     def _bounds(self) -> dict[Symbol, Bounds]:

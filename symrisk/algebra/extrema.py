@@ -13,7 +13,17 @@ from sympy import And, Basic, Eq, Expr, FiniteSet, Interval, Max, Mul, Or, Piece
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Bounds
-from symrisk.algebra.cases import Branch, Case, Stuck, by_cases, condition_of, is_defined, signs_of
+from symrisk.algebra.cases import (
+    Branch,
+    Case,
+    Stuck,
+    by_cases,
+    condition_of,
+    declared_fact,
+    holds,
+    is_defined,
+    signs_of,
+)
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema_shape import Stretch, stretches_of
 from symrisk.algebra.forms import tidy
@@ -123,7 +133,8 @@ def supremum(function: Expr, variables: Sequence[Symbol], domain: Domain) -> Sup
         found, rest = None, domain
         try:
             for x in order:
-                found = replace(_over_one(function if found is None else found.value, x, rest), inner=found)
+                stage = _over_one(function if found is None else found.value, x, rest, is_last=x == order[-1])
+                found = replace(stage, inner=found)
                 rest = projected(x, rest)
         except Stuck:
             continue
@@ -136,7 +147,8 @@ def region_of(x: Symbol, facts: Sequence[Boolean], domain: Domain) -> list[Bound
     for fact in facts:
         values = [one.rhs for one in disjuncts(fact) if isinstance(one, Eq) and one.lhs == x and not one.rhs.has(x)]
         if len(values) == len(disjuncts(fact)):
-            return [point(value) for value in values if domain.decide(put(And(*facts), x, value)) is not False]
+            allowed = (And(declared_fact(x, value), put(And(*facts), x, value)) for value in values)
+            return [point(value) for value, test in zip(values, allowed, strict=True) if holds(test, domain)]
     real, span = as_real(x), span_of(x, domain.given(*facts))
     inside = domain.given(within(x, span))
     unmet = And(*(fact for fact in facts if not inside.proves(fact)))
@@ -148,21 +160,29 @@ def region_of(x: Symbol, facts: Sequence[Boolean], domain: Domain) -> list[Bound
     return cells
 
 
-def _over_one(function: Expr, x: Symbol, domain: Domain) -> Supremum:
+def _over_one(function: Expr, x: Symbol, domain: Domain, *, is_last: bool) -> Supremum:
+    """Constants that leave ``x`` no value are no part of the question. Later variables would have to avoid theirs."""
     facts, rest = [fact for fact in domain.facts if fact.has_free(x)], projected(x, domain)
     try:
         cases = by_cases(partial(_peak, function, x, facts, must_choose=True), rest)
     except Stuck:
         cases = by_cases(partial(_peak, function, x, facts, must_choose=False), rest)
-    return Supremum(function, x, _merged(cases, rest))
+    posed = [Case(case.branch, case.result) for case in cases if case.result is not None]
+    if not posed or (len(posed) < len(cases) and not is_last):
+        raise Stuck
+    return Supremum(function, x, _merged(posed, rest))
 
 
-def _peak(function: Expr, x: Symbol, facts: list[Boolean], branch: Branch, *, must_choose: bool) -> Peak:
+def _peak(function: Expr, x: Symbol, facts: list[Boolean], branch: Branch, *, must_choose: bool) -> Peak | None:
     domain, real = branch.domain, as_real(x)
     function = branch.put(function).xreplace({x: real})
+    if function.has(S.ComplexInfinity):
+        raise Stuck
     summits: list[Summit] = []
     stretches: list[Stretch] = []
-    for span in region_of(x, [branch.put(fact) for fact in facts], domain):
+    if not (region := region_of(x, [branch.put(fact) for fact in facts], domain)):
+        return None
+    for span in region:
         if is_point(span):
             summits.append(Summit(_value_at(function, real, span.lower, domain), span, True))
         elif unbounded := list(_unbounded_ends(function, real, span, domain)):

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from itertools import combinations, groupby
-from math import lcm
+from math import lcm, prod
 
-from sympy import Basic, Dummy, Expr, Poly, Pow, Rational, S, Symbol, ceiling, floor, integer_nthroot, sign
+from sympy import Basic, Dummy, Expr, Poly, Pow, Rational, S, Symbol, ceiling, floor, integer_nthroot, log, sign
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.bounds import Bounds, sample_points
+from symrisk.algebra.bounds import Bounds
 from symrisk.algebra.deadline import check_deadline
+
+#: An irrational coefficient is enclosed to about this many digits.
+_DIGITS = 15
 
 
 def whole_ranges(condition: Boolean, n: Symbol, span: Bounds) -> list[Bounds] | None:
@@ -20,20 +23,44 @@ def whole_ranges(condition: Boolean, n: Symbol, span: Bounds) -> list[Bounds] | 
     if condition.free_symbols != {n} or not n.is_integer or span.symbols or (degree > 1 and not n.is_nonnegative):
         return None
     root = Dummy(nonnegative=True) if degree > 1 else Dummy(real=True)
-    polynomials: dict[Relational, Poly] = {}
+    polynomials: dict[Relational, tuple[Poly, list[Poly]]] = {}
     for relation in condition.atoms(Relational):
         top, bottom = (relation.lhs - relation.rhs).xreplace({n: root**degree}).as_numer_denom()
         polynomial = (top * bottom).as_poly(root)
-        if polynomial is None or not (polynomial.domain.is_ZZ or polynomial.domain.is_QQ):
+        if polynomial is None or not (fences := _fences(polynomial, span)):
             return None
-        polynomials[relation] = polynomial
+        polynomials[relation] = polynomial, fences
 
-    def is_true(point: Expr) -> bool:
-        at = {root: point ** Rational(1, degree)}
-        truths = {one: one.func(sign(poly.as_expr().xreplace(at)), 0) for one, poly in polynomials.items()}
+    def is_true(point: Expr) -> bool | None:
+        at, truths = {root: point ** Rational(1, degree)}, {}
+        for relation, (polynomial, fences) in polynomials.items():
+            signs = {sign(fence.as_expr().xreplace(at)) for fence in fences}
+            if len(signs) > 1 and polynomial.as_expr().xreplace(at).expand() != 0:
+                return None
+            truths[relation] = relation.func(signs.pop() if len(signs) == 1 else S.Zero, 0)
         return bool(condition.xreplace(truths))
 
-    return _runs(is_true, polynomials.values(), degree, span)
+    return _runs(is_true, (fence for _, fences in polynomials.values() for fence in fences), degree, span)
+
+
+def _fences(polynomial: Poly, span: Bounds) -> list[Poly]:
+    """The polynomial if its coefficients are rational; else two such, just below and just above it, or none.
+
+    Its first variable ranges over ``span``, and no other is negative.
+    """
+    if polynomial.domain.is_ZZ or polynomial.domain.is_QQ:
+        return [polynomial]
+    terms = dict(polynomial.terms())
+    values = {powers: one.evalf(2 * _DIGITS, chop=True) for powers, one in terms.items() if not one.is_Rational}
+    if span.lower < 0 or not all(value.is_Float for value in values.values()):
+        return []
+
+    def beside(value: Expr, side: int) -> Rational:
+        unit = S(10) ** (_DIGITS - int(log(abs(value)) / log(10.0)))
+        return (int(value * unit) + 2 * side) / unit
+
+    moved = ({powers: beside(value, side) for powers, value in values.items()} for side in (-1, 1))
+    return [Poly(terms | one, *polynomial.gens) for one in moved]
 
 
 def root_degree(expr: Basic, n: Symbol) -> int:
@@ -41,19 +68,21 @@ def root_degree(expr: Basic, n: Symbol) -> int:
     return lcm(*(power.exp.q for power in expr.atoms(Pow) if power.base == n and power.exp.is_Rational))
 
 
-def ranges_with_signs(
-    function: Expr, x: Symbol, cell: Bounds, n: Symbol, span: Bounds, wanted: set[int]
-) -> list[Bounds] | None:
-    """The runs of ``n`` ≥ 0 at which a rational function of ``x`` and a root of ``n`` takes just the ``wanted`` signs
-    on ``cell``, zero aside.
-
-    The signs change with n only where a zero or a pole crosses an end, meets another, or goes off to infinity.
-    """
+def positive_ranges(function: Expr, x: Symbol, cell: Bounds, n: Symbol, span: Bounds) -> list[Bounds] | None:
+    """The runs of ``n`` ≥ 0 at which a rational function of ``x`` and a root of ``n`` is somewhere positive on
+    ``cell``, and nowhere negative."""
     degree, root = root_degree(function, n), Dummy(nonnegative=True)
     top, bottom = function.xreplace({n: root**degree}).as_numer_denom()
     whole, ends = (top * bottom).as_poly(x, root), [end for end in (cell.lower, cell.upper) if end.is_finite]
-    if whole is None or not (whole.domain.is_ZZ or whole.domain.is_QQ) or not all(end.is_Rational for end in ends):
+    if whole is None or not all(end.is_Rational for end in ends):
         return None
+    found = [_positive_runs(fence, cell, degree, span) for fence in _fences(whole, cell)]
+    return found[0] if found and found[0] == found[-1] else None
+
+
+def _positive_runs(whole: Poly, cell: Bounds, degree: int, span: Bounds) -> list[Bounds] | None:
+    """The signs change with n only where a zero crosses an end, meets another, or goes off to infinity."""
+    (x, root), ends = whole.gens, [end for end in (cell.lower, cell.upper) if end.is_finite]
     factors = [factor for factor, _ in whole.factor_list()[1]]
     moving = [factor for factor in factors if factor.degree(x) > 0]
     events = [
@@ -63,12 +92,17 @@ def ranges_with_signs(
         *(one.resultant(other) for one, other in combinations(moving, 2)),
     ]
     critical = [Poly(event.as_expr(), root) for event in events if not event.is_zero]
+    limits = [end if end.is_finite else None for end in (cell.lower, cell.upper)]
+    inner = sum(ends) / 2 if len(ends) == 2 else sum(ends) + (1 if cell.lower.is_finite else -1)
 
     def is_true(point: Expr) -> bool | None:
         if (near := _rational_like_root(point, degree, critical)) is None:
             return None
-        section = whole.eval(root, near)
-        return {sign(section.eval(at)) for at in sample_points(section, cell, integer=False)} - {0} == wanted
+        constant, parts = whole.eval(root, near).sqf_list()
+        odd = prod((part for part, times in parts if times % 2), start=Poly(constant, x))
+        if odd.is_zero or odd.count_roots(*limits) > sum(odd.eval(end) == 0 for end in ends):
+            return False
+        return bool(odd.eval(inner) > 0)
 
     return _runs(is_true, critical, degree, span)
 

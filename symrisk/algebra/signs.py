@@ -166,8 +166,9 @@ def _as_polynomial(expr: Expr, domain: Domain) -> Signs:
         if part.is_Pow and part.exp.is_Rational and part.base.is_Symbol and domain.is_nonnegative(part.base):
             root = Dummy("root", nonnegative=True)
             change = {part.base: root**part.exp.q}
-            lower = domain.numeric_bounds(part.base)
-            least = Margin(root**part.exp.q - sp.Max(lower.lower, 0), lower.lower_open and lower.lower.is_finite).fact
+            span = domain.numeric_bounds(part.base)
+            edge = sp.Max(span.lower, 0)
+            least = Margin(root**part.exp.q - edge, span.lower_open and span.lower == edge).fact
             rooted = type(domain)(
                 [*(replaced_in(fact, change) for fact in domain.facts), least], searches=domain.searches
             )

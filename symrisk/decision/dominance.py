@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from sympy import And, Eq, Expr, Max, Or, S, Symbol
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.bounds import Margin
 from symrisk.algebra.cases import Stuck, is_defined
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema import region_of, supremum
 from symrisk.algebra.inequalities import is_point, middle, projected, simplest, within
-from symrisk.algebra.inequalities_whole import ranges_with_signs, root_degree
+from symrisk.algebra.inequalities_whole import positive_ranges, root_degree, whole_ranges
 from symrisk.algebra.limits import limit
 from symrisk.algebra.monotony import proved_signs
 from symrisk.decision.comparison import advantage, as_function, constants_of, difference, is_positive
@@ -80,7 +81,11 @@ def _dominant_sizes(gain: Expr, unknown: Sequence[Symbol], domain: Domain) -> Bo
     inside = Domain([within(x, cell)])
     if is_point(cell) or not all(inside.proves(fact) for fact in domain.facts if fact.has_free(x)):
         return None
-    runs = ranges_with_signs(gain, x, cell, n, domain.numeric_bounds(n), {1})
+    ends = [end for end, is_open in ((cell.lower, cell.lower_open), (cell.upper, cell.upper_open)) if not is_open]
+    values = filter(is_defined, (gain.xreplace({x: at}) for at in (*ends, middle(cell))))
+    if whole_ranges(And(*(Margin(value, False).fact for value in values)), n, domain.numeric_bounds(n)) == []:
+        return S.false  # every size loses at one of these places
+    runs = positive_ranges(gain, x, cell, n, domain.numeric_bounds(n))
     return None if runs is None else simplest(Or(*(within(n, run) for run in runs)), domain)
 
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from sympy import Dummy, Expr, Ge, Indexed, Le, Max, Min, Or, Product, S, Sum
+from sympy import Dummy, Eq, Expr, Ge, Indexed, Le, Max, Min, Or, Product, S, Sum
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import is_defined
+from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.inequalities import simplest
+from symrisk.algebra.logic import disjuncts
 from symrisk.algebra.monotony import is_smooth, proved_signs
 from symrisk.decision.curves import either, target_of
 from symrisk.decision.risk import risk
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import data_in, has_data, sources_of, substitute
 from symrisk.model.data import SampleVariance
-from symrisk.model.families.base import VARIABLE
+from symrisk.model.families.base import VARIABLE, Family
 from symrisk.model.losses import AbsoluteLoss, LinexLoss, LpLoss, QuantileLoss, SquaredLoss, WeightedSquaredLoss
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
@@ -135,11 +137,23 @@ def _at_equal_draws(excess: Expr, context: Context) -> Boolean | None:
         facts.append(between(draws[source], piece.lower, piece.upper, not is_count, not is_count))
     flat = _flattened(excess, draws)
     domain = context.domain.given(*facts)
+    if any(_is_held_at_an_edge(source.family, x, domain) for source, x in draws.items()):
+        return None
     if has_data(flat) or not is_defined(flat) or not all(is_smooth(flat, x, domain) for x in draws.values()):
         return None
     if (found := supremum(flat, [*draws.values(), *context.problem.unknown], domain)) is None:
         return None
     return either([(condition, peak.value > 0) for condition, peak in found.cases], context)
+
+
+def _is_held_at_an_edge(law: Family, x: Dummy, domain: Domain) -> bool:
+    """Whether equations may take all the mass from a point of the support, as p = 1 does."""
+    lists = (disjuncts(fact) for fact in domain.facts if law.is_discrete and fact.free_symbols & law.free_symbols)
+    return any(
+        all(isinstance(one, Eq) for one in options)
+        and not any(domain.is_positive(domain.refine(law.density(x)).xreplace({one.lhs: one.rhs})) for one in options)
+        for options in lists
+    )
 
 
 def _flattened(expr: Expr, draws: dict[Expr, Dummy]) -> Expr:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from sympy import And, Eq, Expr, Matrix, Or, S, Symbol, exp, hessian, log
+from sympy import And, Eq, Expr, Matrix, Or, S, Symbol, exp, floor, hessian, log
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.cases import cancelled, declared_fact, is_defined
+from symrisk.algebra.cases import Stuck, cancelled, declared_fact, is_defined
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.extrema import Supremum, supremum
-from symrisk.algebra.inequalities import simplest
+from symrisk.algebra.extrema import Supremum, region_of, supremum
+from symrisk.algebra.inequalities import is_point, projected, simplest
 from symrisk.algebra.outcome import diverges
 from symrisk.algebra.solving_systems import coefficients, solutions
 from symrisk.decision.comparison import criterion
@@ -38,6 +38,8 @@ def minimize_risk(estimator: Expr, context: Context, *, risk_of: RiskRule = risk
         needed = And(*(context.tidy_condition(fact) for fact in facts))
         best = Step(None, {}, say("No other rule of this form is unbiased, so"), requires=needed)
     choice = {c: context.tidy((forced[c].xreplace(best.value)) if c in forced else best.value[c]) for c in constants}
+    if options.get("unbiased") and len(known := _listed_values(context)) == 1 and known[0]:
+        choice = {c: context.tidy(value.xreplace(known[0])) for c, value in choice.items()}
     extras = {**best.extras, "estimator": substitute(estimator, choice)}
     answer = best.but(uses=(*steps, *best.uses), extras=extras, remark=best.remark + _oracle_remark(choice, context))
     if options.get("many"):
@@ -66,11 +68,12 @@ def _allowed(fact: Boolean, choice: Choice) -> Boolean:
 def _unbiased(offset: Step, constants: list[Symbol], context: Context) -> tuple[Choice, tuple[Step, ...]]:
     """What a bias of zero for all values of the unknowns forces."""
     unknown = context.problem.unknown
-    terms = coefficients(offset.value, unknown)
+    groups = [coefficients(offset.value.xreplace(one), unknown) for one in _listed_values(context)]
+    terms = [term for group in groups for term in group]
     irrational = {part for term in terms for part in term.atoms(exp, log)}
     independent = all(term.xreplace(dict.fromkeys(irrational, S.One)).is_rational_function(*unknown) for term in terms)
     # Constants that are eliminated last stay free, and the first ones read best.
-    found = solutions(list(terms.values()), constants[::-1], context.domain.interior)
+    found = solutions([one for group in groups for one in group.values()], constants[::-1], context.domain.interior)
     if found == [] and independent and len(irrational) <= 1:
         raise UndefinedError(f"No choice of {', '.join(map(str, constants))} removes the bias {offset.value}.")
     if not found or len(found) > 1 or not independent or len(irrational) > 1 or offset.conditions.has(*constants):
@@ -80,7 +83,26 @@ def _unbiased(offset: Step, constants: list[Symbol], context: Context) -> tuple[
         return {}, (Step(None, S.true, say("So every rule of this form is unbiased."), uses=(offset,)),)
     values = listed([say("{}", Eq(Symbol(c.name), value, evaluate=False)) for c, value in found[0].items()])
     reason = say("This vanishes for every ") + every + say(" exactly when ") + values + say(".")
-    return found[0], (Step(None, S.true, reason, uses=(offset,)),)
+    whole = (Eq(value, floor(value)) for c, value in found[0].items() if c.is_integer)
+    return found[0], (Step(None, S.true, reason, uses=(offset,), requires=And(*whole)),)
+
+
+def _listed_values(context: Context) -> list[Choice]:
+    """Each way to fix the unknowns to which equations leave only a few values."""
+    found: list[Choice] = [{}]
+    domain = context.domain
+    for x in context.problem.unknown:
+        facts = [fact for fact in domain.facts if fact.has_free(x)]
+        if any(fact.has(Eq) for fact in facts):
+            domain = projected(x, domain)
+            try:
+                cells = region_of(x, facts, domain)
+            except Stuck:
+                raise NoClosedForm(f"The values of {x} were not found. Put what is known into the model.") from None
+            if all(map(is_point, cells)):
+                pins = [{x: cell.lower} for cell in cells]
+                found = [{y: value.xreplace(pin) for y, value in one.items()} | pin for one in found for pin in pins]
+    return found
 
 
 def _minimum(curve: Curve, free: list[Symbol], context: Context) -> Step:

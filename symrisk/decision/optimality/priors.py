@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sympy import And, Expr, S, Symbol
+from sympy import And, Expr, S, Symbol, erf, erfc
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import Stuck
@@ -77,7 +77,8 @@ def bayes_rule(scene: Scene, prior: Prior, *facts: Boolean, lead: str = "Take th
     """The Bayes rule, if one formula gives it for all possible data."""
     context = scene.with_prior(prior, *facts)
     step = bayes_estimator(context)
-    if any(map(has_data, step.value.atoms(f.Family))):  # a quantile with no formula has no risk in closed form
+    # Neither a quantile with no formula nor a normal tail of the data has a risk in closed form.
+    if any(map(has_data, step.value.atoms(f.Family, erf, erfc))):
         raise Stuck
     conditions = context.knowing_data(step.conditions).tidy_condition(step.conditions)
     if conditions is S.false or has_data(conditions) or conditions.has(*prior):

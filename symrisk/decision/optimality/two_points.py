@@ -8,7 +8,7 @@ from functools import partial
 from sympy import Expr, Rational, S, exp, sqrt, tanh
 
 from symrisk.algebra.cases import Stuck, cancelled, is_defined
-from symrisk.algebra.inequalities import is_point, simplest
+from symrisk.algebra.inequalities import is_point, point, simplest
 from symrisk.algebra.solving import real_roots
 from symrisk.decision.curves import curve_of
 from symrisk.decision.optimality.priors import Prior, bayes_rule
@@ -94,7 +94,8 @@ def _for_a_normal_mean(scene: Scene, low: Expr, high: Expr) -> Solution | None:
     if not is_plain or family.var.has(theta) or not isinstance(context.problem.loss, SquaredLoss):
         return None
     centre, reach, spread = context.tidy((low + high) / 2), context.tidy((high - low) / 2), family.var / source.size
-    is_short = S.true if len(scene.region(theta)) == 2 else reach**2 <= _WIDEST_NORMAL_RANGE**2 * spread
+    has_more = scene.region(theta) != [point(low), point(high)] and not (theta.is_integer and high - low == 1)
+    is_short = reach**2 <= _WIDEST_NORMAL_RANGE**2 * spread if has_more else S.true
     if (is_short := simplest(is_short, context.domain)) is S.false:
         raise Stuck
     prior = _prior(scene, low, high, S.Half)
@@ -104,19 +105,15 @@ def _for_a_normal_mean(scene: Scene, low: Expr, high: Expr) -> Solution | None:
     step = rule.step
     if are_same(_in_exponentials(closed), _in_exponentials(rule.estimator), context):
         step = step.but(value=closed, through=(*step.through, step.value), remark=Text())
-    symmetric = Step(
-        None,
-        None,
-        say("By symmetry its risk is the same at {} and at {}. ", low, high)
-        + say(
-            "By a theorem of Casella and Strawderman the risk is nowhere greater between them as long as the "
+    reason = say("By symmetry its risk is the same at {} and at {}.", low, high)
+    if has_more:
+        reason += say(
+            " By a theorem of Casella and Strawderman the risk is nowhere greater between them as long as the "
             "half-width of the range, here {}, is at most $1.05$ times the standard error, here {}.",
             reach,
             context.tidy(sqrt(spread)),
-        ),
-        uses=(step,),
-        requires=is_short,
-    )
+        )
+    symmetric = Step(None, None, reason, uses=(step,), requires=is_short)
     theorem = say(
         "A Bayes rule whose risk is greatest where its prior sits is minimax, and the prior is least favourable."
     )

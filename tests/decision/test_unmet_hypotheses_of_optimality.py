@@ -1,0 +1,107 @@
+"""Ranges and constants for which a theorem on comparing or choosing rules does not hold as usually stated."""
+
+import numpy as np
+import pytest
+from sympy import Abs, E, Eq, FiniteSet, Max, Min, Ne, Rational, S, Symbol, pi, sqrt, symbols, tanh
+
+from symrisk import (
+    Bernoulli,
+    Binomial,
+    NoClosedForm,
+    Normal,
+    Observation,
+    OutOfTime,
+    Poisson,
+    Sample,
+    Uniform,
+    dominates,
+    max_risk,
+    minimax_estimator,
+    minimize_risk,
+)
+from symrisk.algebra.domain import Domain
+
+a, b, c, k, m, n, p, mu, lam, theta = symbols("a b c k m n p mu lam theta")
+DRAW = Observation("X", Normal(theta, 1))
+COINS = Sample("X", Bernoulli(p), n)
+COUNT = Observation("X", Binomial(n, p))
+
+
+@pytest.mark.parametrize("gap", [Ne(theta, 0), Abs(theta) >= 1])
+def test_two_intervals_are_not_two_points(gap):
+    # At θ = 1 the rule 5 tanh 5X has a risk above 15, and X has 1.
+    with pytest.raises(NoClosedForm):
+        minimax_estimator(DRAW, theta, assume=[Abs(theta) <= 5, gap])
+
+
+def test_two_points_need_not_be_near_each_other():
+    result = minimax_estimator(DRAW, theta, assume=[Eq(theta, -5) | Eq(theta, 5)])
+
+    assert result.value == 5 * tanh(5 * DRAW)
+    assert "Casella" not in result.markdown()
+
+
+@pytest.mark.parametrize("target", [Max(theta, 0), Abs(theta)])
+def test_a_kinked_target_is_declined_and_not_timed_out(target):
+    with pytest.raises(NoClosedForm) as raised:
+        minimax_estimator(DRAW, target)
+
+    assert not isinstance(raised.value, OutOfTime)
+
+
+def test_a_listed_value_counts_only_where_it_is_in_the_space():
+    result = max_risk(DRAW / 2, theta, over={theta: FiniteSet(a, 2)}, assume=[theta > 0])
+    either = max_risk(Observation("Y", Poisson(lam)), lam, over={lam: FiniteSet(a, b)})
+
+    assert [result.value.subs(a, at) for at in (-5, 1, 3)] == [Rational(5, 4), Rational(5, 4), Rational(5, 2)]
+    assert [either.value.subs({a: first, b: 2}) for first in (-3, 1, 3)] == [2, 2, 3]
+
+
+def test_unbiasedness_is_needed_only_where_the_assumptions_hold():
+    first, second = Sample("X", Normal(mu, 1), n), Sample("Y", Normal(theta, 1), m)
+    pooled = minimize_risk(
+        a * first.mean() + b * second.mean(), mu, [a, b], unbiased=True, assume=[Eq(mu, theta)], unknown=[mu, theta]
+    )
+
+    assert pooled.value == {a: n / (m + n), b: m / (m + n)}
+
+
+def test_an_unbiased_rank_must_be_whole():
+    result = minimize_risk(Sample("X", Uniform(0, theta), n).order(k), theta / 2, k, unbiased=True)
+
+    assert result.evaluate({n: 5}) == 3
+    assert result.conditions.subs(n, 4) is S.false
+
+
+def test_cutting_off_values_that_have_no_mass_gains_nothing():
+    assert dominates(Min(COUNT, 1), COUNT, p, assume=[Eq(p, 0)]).value is S.false
+
+
+def test_projection_onto_the_hull_of_listed_values():
+    low, high = Rational(1, 4), Rational(1, 2)
+
+    assert dominates(Min(Max(COINS.mean(), low), high), COINS.mean(), p, over={p: [low, high]}).value is S.true
+
+
+@pytest.mark.parametrize(
+    ("added", "weight", "low"), [(0, 0, 1 / pi), (sqrt(n) / E, pi, S.Zero), (1, E, Rational(2, 5))]
+)
+def test_sizes_under_a_root_beside_irrational_constants(added, weight, low):
+    rules = [(sqrt(n) / 2, sqrt(n)), (S(added), S(weight))]
+    first, second = ((COINS.sum() + top) / (n + bottom) for top, bottom in rules)
+    verdict = dominates(first, second, p, assume=[p >= low, p <= 1 - low]).value
+    grid = np.linspace(float(low), float(1 - low), 201)
+
+    def risk(size, *rule):
+        top, bottom = (float(part.subs(n, size)) for part in rule)
+        return (size * grid * (1 - grid) + (top - bottom * grid) ** 2) / (size + bottom) ** 2
+
+    assert not verdict.has(pi, E)
+    for size in (*range(1, 25), 100, 185, 186, 2075, 2076):
+        assert bool(verdict.subs(n, size)) == (risk(size, *rules[0]) <= risk(size, *rules[1])).all()
+
+
+def test_a_bound_below_zero_does_not_keep_a_root_from_zero():
+    x, y = Symbol("x", real=True), Symbol("y", nonnegative=True)
+
+    assert 0 in Domain([x > -1, x >= y]).signs(sqrt(x) + x)
