@@ -38,8 +38,9 @@ from symrisk.algebra.powers import split_logs
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.inference.joint import Draw, joint_density
 from symrisk.inference.likelihood import likelihood, log_likelihood_inside
+from symrisk.inference.outside_the_space import with_missed_maxima
 from symrisk.inference.peaks import Peak, best_integer, clamped, peak
-from symrisk.inference.ranges import Range, data_domain, range_of
+from symrisk.inference.ranges import Range, data_domain, declared_facts, range_of
 from symrisk.inference.separation import depends, separated
 from symrisk.inference.summaries import Summaries, as_summand, outside_the_sum, with_means
 from symrisk.inference.symbols import CONSTANT, function_of, hat, listed, partial
@@ -68,10 +69,15 @@ def estimate(target: Expr, context: Context) -> Step:
     """The maximum likelihood estimator of ``target``, where each parameter has one interval to range over."""
     search = Search(context)
     profile = search.run(lambda done: not depends(Tuple(search.at(target, done), *done.slack), done.remaining))
+    return with_missed_maxima(_answer(target, search, profile, context), search.fitted(profile), context)
+
+
+def _answer(target: Expr, search: Search, profile: _Profile, context: Context) -> Step:
     value = search.sums.statistic(search.at(target, profile))
     remark = Text()
     if any(cancelled(width) != 0 for width in profile.slack):
-        remark = say("The maximum is not unique.")
+        is_whole = any(one.is_integer for one in profile.estimates)  # a short interval may hold only one integer
+        remark = say("The maximum need not be unique." if is_whole else "The maximum is not unique.")
     elif profile.remaining:
         remark = say("This does not depend on {}, so it stands when that is maximised too.", listed(profile.remaining))
     if profile.step.subject == hat(target) and profile.step.value == value:
@@ -128,6 +134,11 @@ class Search:
     def at(self, expr: Basic, profile: _Profile) -> Expr:
         return cancelled(substitute(expr, profile.estimates))
 
+    def fitted(self, profile: _Profile) -> dict[Symbol, Expr]:
+        """The estimates that no longer depend on another unknown, in the data."""
+        settled = (one for one, value in profile.estimates.items() if not depends(value, profile.remaining))
+        return {one: self.sums.statistic(self.at(one, profile)) for one in settled}
+
     def value(self, profile: _Profile) -> Expr:
         """The profile in the data, with its sums worked out."""
         terms = ((draw, case, part) for draw, case, term in profile.terms for part in Add.make_args(term))
@@ -137,7 +148,7 @@ class Search:
     def _tied(self, profile: _Profile, parameter: Symbol, value: Expr, why: Step) -> _Profile:
         domain = self._context.domain.interior
         terms = tuple((draw, case, _put(term, parameter, value, domain)) for draw, case, term in profile.terms)
-        facts = tuple(_closed(fact, {parameter: value}) for fact in profile.facts)
+        facts = tuple(_closed(fact, {parameter: value}) for fact in (*profile.facts, *declared_facts(parameter)))
         return _Profile(
             terms, facts, tuple(one for one in profile.remaining if one != parameter), why, {parameter: value}
         )
@@ -254,7 +265,9 @@ class Search:
         slope = self._slope(profile, parameter)
         domain = domain.given(*self.sums.facts)
         found = None if slope is None or _has_digamma(slope, parameter) else peak(slope, parameter, allowed, domain)
-        if parameter.is_integer and (found is None or found.shape not in ("rising", "falling")):
+        if parameter.is_integer and found is not None and found.shape == "flat":
+            found = Peak("flat", floor(found.value))
+        elif parameter.is_integer and (found is None or found.shape not in ("rising", "falling")):
             return self._by_ratio(profile, parameter, allowed, domain, found)
         if slope is None or found is None:
             shown = with_means(self.sums.restored(self.written(profile).diff(parameter) if slope is None else slope))
@@ -308,7 +321,8 @@ class Search:
             reason = say("The likelihood is monotone in {}, so it is highest at an end of the range:", parameter)
         elif found.shape == "flat":
             lower, upper = map(self.sums.statistic, ends)
-            reason = say("So every {} from {} to {} is a maximum. The midpoint is", parameter, lower, upper)
+            middle = "The midpoint, rounded down, is" if parameter.is_integer else "The midpoint is"
+            reason = say(f"So every {{}} from {{}} to {{}} is a maximum. {middle}", parameter, lower, upper)
         else:
             reason = self._about_turn(found, parameter, working)
         through = [form for form in through if is_labelled or self._context.tidy(form) != value]

@@ -16,6 +16,7 @@ from symrisk.algebra.solving import zeros
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.independence import rank
 from symrisk.inference.information import unknowns_of
+from symrisk.inference.outside_the_space import with_unmatched_moments
 from symrisk.inference.summaries import in_statistics
 from symrisk.inference.symbols import listed
 from symrisk.model.atoms import substitute
@@ -43,7 +44,7 @@ def method_of_moments(target: Expr, context: Context) -> Step:
     unknown = unknowns_of(target, context)
     equations = _identifying_moments(context)
     exist = And(*(equation.step.conditions for equation in equations))
-    context = context.given(exist)
+    whole, context = context, context.given(exist)
     cited = tuple(equation.step.without_conditions() for equation in equations)
     equations, centred = _centred(equations, context)
     system = listed([Eq(equation.model, equation.observed, evaluate=False) for equation in equations])
@@ -59,18 +60,20 @@ def method_of_moments(target: Expr, context: Context) -> Step:
     true = {parameter: Dummy("true", **parameter.assumptions0) for parameter in unknown}
     domain = context.domain.given(*(substitute(fact, true) for fact in facts))
     gaps = [equation.model - name for equation, name in zip(equations, names, strict=True)]
-    solutions = next(_solutions(gaps, list(unknown), domain), None)
-    values = list(dict.fromkeys(_simplified(substitute(target, one), domain) for one in solutions or ()))
+    solutions = next(_solutions(gaps, list(unknown), domain), [])
+    values = list(dict.fromkeys(_simplified(substitute(target, one), domain) for one in solutions))
     if len(values) != 1:
         trouble = "have several roots in the parameter space" if values else "have no solution in closed form"
         raise NoClosedForm(f"The moment equations {system} {trouble}. Use .numeric({{...}}) with the data.", system)
     value = in_statistics(substitute(values[0], back), context)
-    is_rational = all(one.is_rational_function(*names) for one in solutions[0].values())  # type: ignore[index]
+    is_rational = all(one.is_rational_function(*names) for one in solutions[0].values())
     lead = "Solving," if is_rational else "Solving, with the root that lies in the parameter space,"
     subject = Label(r"\tilde{#1}" if target.is_Symbol else r"\widetilde{#1}", target)
     spelled = substitute(value, {one: one.source.mean(lambda x: x**2) - one.source.mean() ** 2 for one in centred})
     through = (spelled,) if value in centred else ()
-    return Step(subject, value, say(lead), through, (stated,), requires=exist)
+    answer = Step(subject, value, say(lead), through, (stated,), requires=exist)
+    fitted = {one: substitute(_simplified(root, domain), back) for one, root in solutions[0].items()}
+    return with_unmatched_moments(answer, fitted, whole)
 
 
 def _identifying_moments(context: Context) -> list[_Equation]:

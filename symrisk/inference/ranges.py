@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Dummy, Expr, Max, Min, Ne, S, Symbol, ceiling, floor
+from sympy import Dummy, Expr, Ge, Gt, Le, Lt, Max, Min, Ne, S, Symbol, ceiling, floor
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.bounds import Margin, linear_parts, margins
+from symrisk.algebra.bounds import Margin, declared_bounds, linear_parts, margins
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.logic import conjuncts
@@ -38,6 +38,15 @@ def _binding(extreme: Any, side: int, ends: tuple[Expr, ...], domain: Domain) ->
         if end.is_number and len(others) > 1 and domain.given(*(side * (end - other) > 0 for other in others)).is_empty:
             return extreme(*others)
     return tightest
+
+
+def declared_facts(symbol: Symbol) -> Iterator[Boolean]:
+    """The sign that a symbol carries, as an inequality that a value can be put into."""
+    bounds = declared_bounds(symbol)
+    if bounds.lower.is_finite:
+        yield (Gt if bounds.lower_open else Ge)(symbol, bounds.lower, evaluate=False)
+    if bounds.upper.is_finite:
+        yield (Lt if bounds.upper_open else Le)(symbol, bounds.upper, evaluate=False)
 
 
 def data_domain(statistics: Sequence[Expr], bounds: Boolean, parameters: Sequence[Symbol], context: Context) -> Domain:

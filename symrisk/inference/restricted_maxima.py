@@ -20,6 +20,7 @@ from symrisk.inference.information import unknowns_of
 from symrisk.inference.joint import joint_density
 from symrisk.inference.likelihood import log_likelihood_inside
 from symrisk.inference.maximum_likelihood import Search, estimate
+from symrisk.inference.outside_the_space import with_missed_maxima
 from symrisk.inference.separation import depends
 from symrisk.inference.summaries import with_means
 from symrisk.inference.symbols import function_of, hat
@@ -86,9 +87,8 @@ def _under_an_order(target: Expr, context: Context) -> Step | None:
         tied=(pair[0], tie, Step(None, S.true, reason, uses=(opening, peaks.step))),
     )
     inside, on_edge = (one.sums.statistic(one.at(target, done)) for one, done in ((apart, peaks), (together, edge)))
-    return Step(
-        hat(target), Piecewise((inside, sealed(is_allowed)), (on_edge, True)), say("Together,"), uses=(edge.step,)
-    )
+    value = Piecewise((inside, sealed(is_allowed)), (on_edge, True))
+    return with_missed_maxima(Step(hat(target), value, say("Together,"), uses=(edge.step,)), fitted, context)
 
 
 def _part_by_part(target: Expr, context: Context) -> Step | None:

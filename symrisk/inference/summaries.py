@@ -199,15 +199,15 @@ def in_statistics(expr: Expr, context: Context) -> Expr:
         sample = variance.source
         if variance.ddof == 0 and sample.size != 1:
             forms.append(substitute(named, {variance: sample.var() * (sample.size - 1) / sample.size}))
-    shortest = min((context.knowing_data(*_plain_statistics(form)).tidy(form) for form in forms), key=length)
+    shortest = min((context.knowing_data(*plain_statistics(form)).tidy(form) for form in forms), key=length)
     return shortest.replace(_is_upside_down, lambda power: (1 / power.base) ** -power.exp)
 
 
-def _plain_statistics(expr: Expr) -> list[Expr]:
+def plain_statistics(expr: Expr) -> list[Expr]:
     """The statistics whose bounds are cheap to find: all but the sums that hold other sums."""
     if isinstance(expr, Sum):
         return [] if expr.function.has(Sum) else [expr]
-    return [expr] if isinstance(expr, Datum) else [part for arg in expr.args for part in _plain_statistics(arg)]
+    return [expr] if isinstance(expr, Datum) else [part for arg in expr.args for part in plain_statistics(arg)]
 
 
 def _is_upside_down(part: Basic) -> bool:
