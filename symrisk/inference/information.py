@@ -25,6 +25,7 @@ from sympy import (
     floor,
     sign,
 )
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import cancelled
@@ -62,6 +63,7 @@ def cramer_rao(target: Expr, context: Context) -> Step:
 
 def efficiency(estimator: Expr, context: Context) -> Step:
     """The Cramér–Rao bound for the estimator's own mean, divided by its variance."""
+    require_statistic(estimator, context)
     target, mean = context.problem.target, expectation(estimator, context)
     if diverges(mean.value):
         raise UndefinedError(f"{estimator} has no finite mean, so no bound applies. Try asymptotic=True.")
@@ -120,9 +122,13 @@ def _differentiable_if(target: Expr, unknown: Sequence[Symbol]) -> Boolean:
     """That the parameters are not at a kink of the target."""
     if any(depends(part, unknown) for part in target.atoms(*JUMPS) if not part.is_Piecewise):
         raise NoClosedForm(f"{target} may jump, and the information inequality needs its derivative.")
-    gaps = [part.args[0] for part in target.atoms(Abs)]
-    gaps += [one - other for part in target.atoms(Max, Min) for one, other in combinations(part.args, 2)]
-    return And(*(Ne(gap, 0) for gap in gaps if depends(gap, unknown)))
+    return And(*(Ne(gap, 0) for gap in _kinks(target) if depends(gap, unknown)))
+
+
+def _kinks(expr: Expr) -> list[Expr]:
+    """What is 0 where ``expr`` changes formula."""
+    gaps = [part.args[0] for part in expr.atoms(Abs)] + [part.lhs - part.rhs for part in expr.atoms(Relational)]
+    return gaps + [one - other for part in expr.atoms(Max, Min) for one, other in combinations(part.args, 2)]
 
 
 def unknowns_of(target: Expr, context: Context) -> tuple[Symbol, ...]:
@@ -134,6 +140,14 @@ def unknowns_of(target: Expr, context: Context) -> tuple[Symbol, ...]:
             f"Its parameters are {list(context.problem.parameters)}."
         )
     return unknown
+
+
+def require_statistic(estimator: Expr, context: Context) -> None:
+    if leaked := [one for one in context.problem.unknown if one in estimator.free_symbols]:
+        raise ModelError(
+            f"{estimator} contains the unknown {leaked[0]}, so it is no statistic, and the theorems about estimators "
+            "do not apply to it. If that parameter is known, list the others in unknown=."
+        )
 
 
 def require_smooth(parameters: Sequence[Symbol]) -> None:
@@ -224,11 +238,15 @@ def information_of_one(draw: Draw, parameters: tuple[Symbol, ...], context: Cont
         logarithm = _log_density(draw)
         shown = Step(Label(r"\log f(#1)", draw.shown), draw.of_data(logarithm), say("For one draw,"))
         entries = {pair: _from_density(draw, logarithm, shown, *pair, inside) for pair in pairs}
+    # A kink that moves with the draw has probability zero, but one in the parameters alone is met by every draw.
+    corners = (gap for gap in _kinks(draw.formula) if depends(gap, parameters) and not depends(gap, draw.varying))
+    smooth = And(*(Ne(gap, 0) for gap in corners))
     if len(parameters) == 1:
-        return entries[pairs[0]].but(subject=subject)
+        return entries[pairs[0]].but(subject=subject, requires=entries[pairs[0]].requires & smooth)
     entries |= {pair[::-1]: step for pair, step in entries.items()}
     matrix = ImmutableMatrix([[entries[row, column].value for column in parameters] for row in parameters])
-    return Step(subject, matrix, say("So the information matrix is"), uses=tuple(entries[pair] for pair in pairs))
+    cited = tuple(entries[pair] for pair in pairs)
+    return Step(subject, matrix, say("So the information matrix is"), uses=cited, requires=smooth)
 
 
 def _require_regular(draw: Draw, parameters: tuple[Symbol, ...]) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Add, Expr, ImmutableMatrix, Piecewise, S, Symbol
+from sympy import Add, Derivative, Expr, ImmutableMatrix, Piecewise, S, Symbol, ceiling, floor
 
-from symrisk.errors import ModelError
+from symrisk.errors import ModelError, UndefinedError
 from symrisk.inference.information import reparametrisation, require_smooth
 from symrisk.inference.joint import Draw, joint_density
 from symrisk.inference.separation import depends, separated
@@ -59,6 +59,8 @@ def score(theta: Expr | Sequence[Expr], context: Context) -> Step:
     require_smooth(parameters)
     logarithm = log_likelihood_inside(context)
     slopes = [_slope(parameter, context) for parameter in parameters]
+    if any(isinstance(part.expr, floor | ceiling) for slope in slopes for part in slope.atoms(Derivative)):
+        raise UndefinedError(f"The likelihood jumps as {listed(parameters)} moves, so it has no score.")
     if all(slope == 0 for slope in slopes) and not depends(
         joint_density(context.problem.sources, context).support, parameters
     ):

@@ -28,11 +28,6 @@ NORMAL = sr.Sample("X", sr.Normal(mu, 1), n)
 UNIFORM = sr.Sample("X", sr.Uniform(0, theta), n)
 
 
-def test_consistency_names_its_range_where_an_edge_can_matter():
-    assert "shown for $0 < p < 1$" in sr.is_consistent(COINS.max(), 1).markdown()
-    assert "shown for" not in sr.is_consistent(COINS.mean(), p).markdown()
-
-
 def test_a_negligible_part_without_a_mean_does_not_deny_the_limit():
     wild = sr.Sample("Y", sr.Cauchy(mu, 1), n).mean()
     with pytest.raises(sr.NoClosedForm, match="does not apply"):

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from sympy import Abs, Add, And, Eq, Expr, Indexed, Ne, Or, S, Symbol, Tuple, ceiling
+from sympy import Abs, Add, And, Eq, Expr, Indexed, Ne, S, Symbol, Tuple, ceiling
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts, margins
 from symrisk.algebra.cases import cancelled
-from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.limits import limit
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
+from symrisk.inference.large_samples.edges import Edge, edges
 from symrisk.inference.large_samples.expansion import Expansion, Outcome
 from symrisk.inference.large_samples.locally import clear_of_poles, continuous_if, settled_formula, where_defined
 from symrisk.inference.large_samples.parts import Parts, line_in_one_sum, size_symbols
+from symrisk.inference.large_samples.vanishing import vanishes_if
 from symrisk.inference.separation import depends, separated
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.families import Normal
@@ -29,7 +30,7 @@ _GENEROUS = 1000
 
 
 def is_consistent(estimator: Expr, context: Context) -> Step:
-    """Whether the estimator tends to the target at every value of the parameters, short of the edges of their range."""
+    """Whether the estimator tends to the target at every value of the parameters."""
     target, order = context.problem.target, context.problem.options["order"]
     context = Context(context.problem, where_defined(target, context.domain))
     if order is not None and not (order.is_number and order.is_positive):
@@ -37,18 +38,42 @@ def is_consistent(estimator: Expr, context: Context) -> Step:
     verdict = _in_probability(estimator, target, context)
     if order is not None and verdict.value is not S.false:
         verdict = _in_mean(estimator, target, order, verdict, context)
-    return verdict if verdict.value is S.false else _noting_edges(verdict, estimator, context)
-
-
-def _noting_edges(verdict: Step, estimator: Expr, context: Context) -> Step:
-    """Limits are taken inside the parameter space, and on its edge may differ: at p = 0 no Bernoulli draw is 1."""
-    domain = context.given(verdict.conditions).domain
-    inside = [fact for fact in domain.interior.facts if not domain.proves(fact)]
-    if not inside or _is_plain_average(estimator):
+    if verdict.value is S.false or (_is_plain_average(estimator) and target.is_rational_function()):
         return verdict
-    where = Context(context.problem, domain).tidy_condition(And(*inside))
-    note = say("This is shown for {}. On the edge of that range the limit may be another.", where)
-    return verdict if where is S.true else Step(None, verdict.value, note, uses=(verdict,))
+    return _with_the_edges(verdict, estimator, context)
+
+
+def _with_the_edges(verdict: Step, estimator: Expr, context: Context) -> Step:
+    """The limit theorems speak of the inside of the parameter space, so each of its edges is a problem of its own."""
+    problem, value, requires = context.problem, verdict.value, S.true
+    alike, unlike, working = list[Boolean](), list[Boolean](), list[Step]()
+
+    def on(edge: Edge, there: Context) -> Step:
+        plain = edge.statistic(estimator, there)
+        found, words = is_consistent(plain, there), say("Now suppose that {}.", edge.equation)
+        if len(sources_of(plain)) < len(sources_of(estimator)):
+            words += say(" Then the draws can take only one value, and the estimator is {}.", plain)
+        return found.but(uses=(Step(None, S.true, words), *found.uses))
+
+    for edge in edges(context.given(verdict.conditions, value)):
+        found = edge.attempt(on)
+        requires &= edge.inside | (S.false if found is None else found.conditions)
+        if found is not None and found.value is S.true:
+            alike.append(edge.equation)
+        elif found is not None:
+            is_known = not depends(edge.gap, problem.unknown or problem.parameters)
+            value &= found.value | (edge.inside if is_known else S.false)
+            unlike.append(edge.inside)
+            working.append(found.without_conditions())
+    if not working:
+        if not alike:
+            return verdict.but(requires=verdict.requires & requires)
+        note = f"The same holds on the edge of the parameter space, where {' or '.join(['{}'] * len(alike))}."
+        return Step(None, value, say(note, *alike), uses=(verdict,), requires=requires)
+    working[:0] = Step(None, S.true, say("Suppose first that {}.", And(*unlike))), verdict
+    if (value := context.tidy_condition(value)) is S.false:
+        return _refuted(say("So it is not consistent on the whole parameter space."), tuple(working))
+    return Step(None, value, say("So it is consistent exactly when {}.", value), uses=tuple(working), requires=requires)
 
 
 def _is_plain_average(estimator: Expr) -> bool:
@@ -107,14 +132,17 @@ def _by_continuity(estimator: Expr, target: Expr, context: Context) -> Step | No
 
 def _by_mean_square(estimator: Expr, target: Expr, context: Context) -> Step | None:
     """A statistic whose variance vanishes tends to the limit of its mean, by Chebyshev's inequality."""
-    sizes = size_symbols(estimator)
+    sizes = size_symbols(estimator, *context.problem.sources)
     mean, spread = expectation(estimator, context), variance(estimator, context)
     if diverges(mean.value) or diverges(spread.value) or Tuple(mean.value, spread.value).has(Indexed):
         return None
     inside = context.given(mean.conditions, spread.conditions)
-    if not _vanishes(spread.value, sizes, inside) or len(moving := [one for one in sizes if mean.value.has(one)]) > 1:
+    if not _vanishes(spread.value, sizes, inside):
         return None
-    value = limit(mean.value, moving[0], S.Infinity, inside.domain.interior) if moving else mean.value
+    if len(moving := [one for one in sizes if mean.value.has(one)]) > 1:
+        value = target if _vanishes(mean.value - target, sizes, inside) else None
+    else:
+        value = limit(mean.value, moving[0], S.Infinity, inside.domain.interior) if moving else mean.value
     needs = _for_large_samples(mean.conditions & spread.conditions, context)
     if value is None or needs is S.false:
         return None
@@ -143,7 +171,8 @@ def _by_expansion(estimator: Expr, target: Expr, context: Context) -> Step | Non
     constants = (
         And(*(part for part in And.make_args(one.condition) if not depends(part, parameters))) for one in wrong
     )
-    condition = And(*(~one for one in constants))
+    errors = (context.tidy(one.result - substitute(target, one.pinned)) for one in wrong)
+    condition = And(*(~one | vanishes_if(error, context) for one, error in zip(constants, errors, strict=True)))
     if has_data(condition):  # the cases were split on a draw, which is no constant of the estimator
         return None
     same = (one.condition for one in cases if set(margins(one.condition)) == set(margins(condition)) != set())
@@ -199,6 +228,9 @@ def _in_mean(estimator: Expr, target: Expr, order: Expr, in_probability: Step, c
             and not level.has(*sizes)
             and (level.is_infinite or is_somewhere_nonzero(level, inside.domain))
         ):
+            if (exact := context.tidy_condition(vanishes_if(level, context))) is not S.false:
+                reason = say("This tends to 0 exactly when {}, and then it is consistent in {}.", exact, _space(order))
+                return Step(None, exact, reason, uses=(shown,), requires=needs)
             reason = say("This does not tend to 0, so the estimator is not consistent in {}.", _space(order))
             return _refuted(reason, (shown,))
     raise Undecided(
@@ -247,15 +279,14 @@ def _verdict(value: Expr, target: Expr, working: tuple[Step, ...], context: Cont
     if has_data(gap):
         if not _is_random(gap, context):
             raise NoClosedForm(f"Its limit {value} was not shown to be random.")
+        if (fixed := context.tidy_condition(vanishes_if(gap, context))) is not S.false:
+            return _consistent_if(fixed, target, working, context)
         return _refuted(
             say("However large the sample, {} stays random, so the estimator is not consistent.", value), working
         )
     if not (gap.is_infinite or is_somewhere_nonzero(gap, context.domain)):
         raise NoClosedForm(f"Its limit {value} was neither shown to be {target} nor to differ from it.")
-    factors = [] if gap.is_infinite else [factor for factor, power in factors_of(gap)[1].items() if power > 0]
-    unknown, known = context.problem.unknown or context.problem.parameters, set(context.problem.parameters)
-    tunable = [factor for factor in factors if not depends(factor, unknown) and factor.free_symbols - known]
-    return _consistent_if(Or(*(Eq(factor, 0) for factor in tunable)), target, working, context)
+    return _consistent_if(vanishes_if(gap, context), target, working, context)
 
 
 def _consistent_if(condition: Boolean, target: Expr, working: tuple[Step, ...], context: Context) -> Step:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sympy import And, Expr, ImmutableMatrix, S, Symbol, Tuple, diag, sqrt
 
-from symrisk.algebra.cases import cancelled
+from symrisk.algebra.cases import cancelled, is_defined
 from symrisk.algebra.limits import limit
 from symrisk.errors import NoClosedForm
 from symrisk.inference.large_samples.fluctuations import covariance_matrix, tail_of
@@ -50,6 +50,8 @@ def delta_method(statistics: Sequence[Expr], context: Context) -> Linearised | N
     if needs is S.false:
         return None
     context = Context(context.problem, inside.given(needs))
+    if not all(_settles_fast(*pair, size, parts, context) for pair in zip(formulas, settled, strict=True)):
+        return None
     centres = [context.tidy(substitute(one, limits)) for one in settled]
     gaps = [cancelled(substitute(formula - one, limits)) for formula, one in zip(formulas, settled, strict=True)]
     drifts = [limit(sqrt(size) * gap, n, S.Infinity, context.domain) for gap in gaps]
@@ -64,6 +66,15 @@ def delta_method(statistics: Sequence[Expr], context: Context) -> Linearised | N
         cited = (*cited, _function_step(settled[0], names, parts, context, is_exact=not formulas[0].has(n)))
     step = step.but(uses=(*cited, *step.uses), requires=needs)
     return Linearised(tuple(centres), tuple(map(context.tidy, drifts)), step)
+
+
+def _settles_fast(formula: Expr, settled: Expr, size: Expr, parts: Parts, context: Context) -> bool:
+    """Whether what dies out is of order 1/√n near the limits. A slower term could magnify a rough or wild part."""
+    n, limits = size_symbol(*parts.shown.values()), parts.limits
+    if formula.is_rational_function(n):
+        return True
+    rest = settled_formula(sqrt(size) * (formula - settled), [n], limits, context.domain)
+    return rest is not None and is_defined(rest) and context.domain.proves(continuous_if(rest, limits, context.domain))
 
 
 def _function_step(formula: Expr, names: list[Symbol], parts: Parts, context: Context, *, is_exact: bool) -> Step:

@@ -9,6 +9,7 @@ from symrisk.algebra.cases import Stuck
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.limits import limit_or_stuck
 from symrisk.errors import NoClosedForm
+from symrisk.inference.large_samples.edges import Edge, up_to_the_edges
 from symrisk.probability.context import Context
 from symrisk.steps import Step, say
 
@@ -18,6 +19,16 @@ _POWERS_OF_LOG = (0, 1, 2, -1, -2, S.Half, -S.Half, 3)
 
 def leading_term(quantity: Expr, n: Symbol, context: Context) -> Step:
     """The c·ρⁿ·nᵃ·(log n)ᵇ whose ratio to ``quantity`` tends to 1, wherever c is not zero."""
+
+    def stands(edge: Edge, there: Context) -> bool:
+        found = leading_term(edge.put(quantity), n, there)
+        return found.conditions is S.true and there.tidy(found.value - edge.put(answer.value)) == 0
+
+    answer = _leading_inside(quantity, n, context)
+    return up_to_the_edges(answer, stands, context) if answer.value != quantity else answer
+
+
+def _leading_inside(quantity: Expr, n: Symbol, context: Context) -> Step:
     constant, varying = quantity.as_independent(n, as_Add=False)
     if quantity.is_infinite or not quantity.has(n):
         return Step(None, quantity, say("The quantity {} does not change with {}.", quantity, n))

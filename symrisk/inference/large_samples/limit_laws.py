@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from sympy import Expr, Not, Or, Piecewise, S, Tuple, sqrt
+from sympy import Expr, Ne, Not, Or, Piecewise, S, Tuple, cos, default_sort_key, sin, sqrt
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.cases import is_defined
+from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.limits import limit
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
 from symrisk.inference.information import information_of_one, inverse_information, require_smooth, unknowns_of
 from symrisk.inference.joint import Draw
 from symrisk.inference.large_samples.delta import common_size, delta_method, variance_label
+from symrisk.inference.large_samples.edges import Edge, up_to_the_edges
 from symrisk.inference.large_samples.expansion import Expansion
 from symrisk.inference.large_samples.locally import where_defined
-from symrisk.inference.large_samples.parts import line_in_one_sum, size_symbols
+from symrisk.inference.large_samples.parts import line_in_one_sum, size_symbol, size_symbols
 from symrisk.inference.separation import depends
 from symrisk.inference.symbols import function_of, listed
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.families import Discrete, Normal
 from symrisk.probability.context import Context
+from symrisk.probability.degeneracy import point_masses
 from symrisk.probability.laws import law_of
 from symrisk.steps import Held, Label, Ratio, Step, say
 
@@ -28,7 +34,29 @@ from symrisk.steps import Held, Label, Ratio, Step, say
 def asymptotic_variance(estimators: Sequence[Expr], targets: Sequence[Expr], context: Context) -> Step:
     """v in √n (T − target) → N(0, v). For several estimators it is their limiting covariance matrix."""
     context = Context(context.problem, where_defined(Tuple(*targets), context.domain))
+
+    def stands(edge: Edge, there: Context) -> bool:
+        statistics, claimed = [edge.statistic(one, there) for one in estimators], edge.put(answer.value)
+        if any(map(has_data, statistics)):
+            found = asymptotic_variance(statistics, edge.put(list(targets)), there)
+            return there.domain.proves(found.conditions) and _is_zero(found.value - claimed, there)
+        errors = (sqrt(size) * (one - edge.put(target)) for one, target in zip(statistics, targets, strict=True))
+        return _is_zero(claimed, there) and all(_limit_of(error, there) == 0 for error in errors)
+
     size = common_size(estimators)
+    answer = _variance_inside(estimators, targets, size, context)
+    return up_to_the_edges(answer, stands, context)
+
+
+def _is_zero(value: Any, context: Context) -> bool:
+    return all(context.tidy(entry) == 0 for entry in (value if value.is_Matrix else [value]))
+
+
+def _limit_of(constant: Expr, context: Context) -> Expr | None:
+    return limit(constant, size_symbol(*context.problem.sources), S.Infinity, context.domain)
+
+
+def _variance_inside(estimators: Sequence[Expr], targets: Sequence[Expr], size: Expr, context: Context) -> Step:
     try:
         linear = delta_method(estimators, context)
     except UndefinedError as obstacle:
@@ -67,6 +95,14 @@ def mle_asymptotic_variance(target: Expr | tuple[Expr, ...], context: Context) -
         raise NoClosedForm(
             "This limit is stated for identically distributed draws, in samples of one size. Use cramer_rao."
         )
+    growing = (
+        sources[0].size.free_symbols or Tuple(*(size for one in sources for size in one.family.sizes)).free_symbols
+    )
+    if changing := [source for source in sources if depends(source.family, growing)]:
+        raise NoClosedForm(
+            f"This limit is stated for ever more draws from one law, and {changing[0].family} changes as the sample "
+            "grows. Write the draws as a Sample from a fixed law, or use cramer_rao."
+        )
     each = [information_of_one(Draw(source, context), unknown, context, named=len(sources) > 1) for source in sources]
     information = each[0]
     if len(each) > 1:
@@ -75,7 +111,32 @@ def mle_asymptotic_variance(target: Expr | tuple[Expr, ...], context: Context) -
             function_of("I_1", unknown), total, say("One draw from each sample carries"), uses=tuple(each)
         )
     lead = "In a regular model the maximum likelihood estimator of {} is asymptotically normal, with variance"
-    return inverse_information(target, information, variance_label(context), lead, context)
+    answer = inverse_information(target, information, variance_label(context), lead, context)
+    _require_no_fold(information, context)
+
+    def stands(edge: Edge, there: Context) -> bool:
+        """Where the estimate cannot cross an edge its limit is not normal, unless the data are constant there."""
+        is_constant = len(point_masses(Tuple(*there.problem.sources), there)) == len(sources)
+        return not depends(edge.gap, unknown) or (is_constant and _is_zero(edge.put(answer.value), there))
+
+    targets = Tuple(*target) if isinstance(target, tuple) else target
+    return up_to_the_edges(answer, stands, Context(context.problem, where_defined(targets, context.domain)))
+
+
+def _require_no_fold(information: Step, context: Context) -> None:
+    """Where the information vanishes or has a kink, the model may turn back on itself, as N(θ², 1) does at 0."""
+    unknown, inside = context.problem.unknown, context.domain.interior.given(information.all_finite_if)
+    if set(unknown) <= {part for source in context.problem.sources for part in source.family.args}:
+        return
+    volume = information.value.det(method="berkowitz") if information.value.is_Matrix else information.value
+    turns = [one.lhs - one.rhs for one in information.all_requires.atoms(Ne)]
+    turns += [one for one in factors_of(volume)[1] if one.is_polynomial(*unknown) or one.has(sin, cos)]
+    for turn in sorted(turns, key=default_sort_key):
+        if depends(turn, unknown) and inside.signs(turn) not in ({1}, {-1}):
+            raise NoClosedForm(
+                f"Parameters on the two sides of {turn} = 0 may give the same law, and then the maximum likelihood "
+                "estimator has no limit. Keep to one side with assume=."
+            )
 
 
 def asymptotic_efficiency(estimator: Expr, context: Context) -> Step:
@@ -90,12 +151,28 @@ def asymptotic_efficiency(estimator: Expr, context: Context) -> Step:
         say("The asymptotic efficiency is their ratio:"),
         (Ratio(best.subject, own.subject),),
         (best, own),
+        requires=S.true if context.domain.interior.is_nonzero(own.value) else Ne(own.value.as_numer_denom()[0], 0),
     )
 
 
 def limit_distribution(statistic: Expr, context: Context) -> Step:
     """The law that ``statistic`` tends to as the sample grows."""
     context = Context(context.problem, where_defined(statistic, context.domain))
+
+    def stands(edge: Edge, there: Context) -> bool:
+        law, plain = answer.value, edge.statistic(statistic, there)
+        if has_data(plain):
+            found = limit_distribution(plain, there)
+            return there.domain.proves(found.conditions) and bool(found.value == edge.put(law))
+        if isinstance(law, Normal):  # with no spread it is a constant
+            return _is_zero(edge.put(law.var), there) and _limit_of(plain - edge.put(law.args[0]), there) == 0
+        return (end := _limit_of(plain, there)) is not None and bool(edge.put(law) == Discrete({end: 1}))
+
+    answer = _law_inside(statistic, context)
+    return up_to_the_edges(answer, stands, context)
+
+
+def _law_inside(statistic: Expr, context: Context) -> Step:
     try:
         linear = delta_method([statistic / sqrt(common_size([statistic]))], context)
     except UndefinedError as obstacle:  # a limit may exist where a moment does not
@@ -157,8 +234,10 @@ def _law_from_expansion(statistic: Expr, context: Context) -> Step:
         raise NoClosedForm(f"The limit of {statistic} depends on whether {split}. Say which with assume=.")
     value = general[0].result
     if value.has(S.Infinity, S.NegativeInfinity):
+        settles = Or(*(case.condition for case in cases if is_defined(case.result)))
+        unless = "" if settles is S.false else f" unless {settles}"
         raise UndefinedError(
-            f"{statistic} drifts off to infinity, so it has no limiting law. Centre it, or scale it down."
+            f"{statistic} drifts off to infinity{unless}, so it has no limiting law. Centre it, or scale it down."
         )
     special = [case.condition for case in cases if case.result != substitute(value, case.pinned)]
     context = expansion.context.given(Not(Or(*special)))
