@@ -6,17 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Add, And, Eq, Expr, Max, Min, S, Symbol, Tuple, exp, log
+from sympy import Add, And, Eq, Expr, Matrix, Max, Min, S, Symbol, Tuple, exp, linsolve, log
 from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.bounds import margins
 from symrisk.algebra.cases import cancelled
 from symrisk.errors import ModelError, NoClosedForm
+from symrisk.inference.growing_support import complete_count
 from symrisk.inference.independence import affine_rank, combination, rank
 from symrisk.inference.joint import Draw, JointDensity, joint_density
-from symrisk.inference.ranges import data_domain, range_of
+from symrisk.inference.ranges import data_domain, declared_facts, range_of
 from symrisk.inference.separation import depends
 from symrisk.inference.symbols import function_of, listed
-from symrisk.model.atoms import has_data
+from symrisk.model.atoms import has_data, substitute
+from symrisk.model.data import OrderStatistic
 from symrisk.model.sets import indicator
 from symrisk.probability.context import Context
 from symrisk.steps import Factors, Held, Label, Step, Text, say
@@ -63,7 +66,10 @@ class Reduction:
 def sufficient_statistic(context: Context) -> Step:
     """A minimal sufficient statistic for the unknowns."""
     sources, unknown = context.problem.sources, context.problem.unknown
+    if (count := lone_count(context)) is not None:
+        return count
     found, density = reduction(sources, unknown, context), joint_density(sources, context)
+    _require_free_ends(found, context)
     kernel = density.kernel * indicator(density.support)
     factorised = Step(
         function_of("L", unknown),
@@ -76,6 +82,35 @@ def sufficient_statistic(context: Context) -> Step:
         "The likelihoods of two data sets are proportional only when it is the same for both, so it is minimal."
     )
     return Step(statistic_label(context), listed(found.statistics), reason, uses=(factorised,), remark=remark)
+
+
+def lone_count(context: Context) -> Step | None:
+    """The proof that the data are one complete count, where its law does not factorise."""
+    if not context.problem.unknown or joint_density(context.problem.sources, context).is_separable:
+        return None
+    return context.once("lone count", lambda: complete_count(statistic_label(context), context))
+
+
+def _require_free_ends(found: Reduction, context: Context) -> None:
+    """Every extreme matters if the parameter space lets the ends of the support close in on the data."""
+    moving = [one for one in found.parameters if any(edge.end.has(one) for edge in found.edges)]
+    is_tangled = not all(edge.end.is_Symbol for edge in found.edges)
+    facts = [*context.problem.assumed, *(fact for one in moving for fact in declared_facts(one))]
+    facts = [part for fact in facts for part in And.make_args(fact) if len(moving) > 1 and depends(part, moving)]
+    # A bound on one end alone is in that end's statistic already.
+    facts = [fact for fact in facts if is_tangled or len(fact.free_symbols & set(moving)) > 1]
+    gaps = [edge.end - edge.statistic for edge in found.edges]
+    if not facts or (Matrix(gaps).jacobian(moving).has(*moving) and not context.problem.assumed):
+        return
+    support = joint_density(context.problem.sources, context).support
+    known = data_domain(sorted(support.atoms(OrderStatistic), key=str), support, found.parameters, context)
+    is_linear = len(gaps) == len(moving) and not Matrix(gaps).jacobian(moving).has(*moving)
+    tight = dict(zip(moving, *linsolve(gaps, moving), strict=True)) if is_linear else {}
+    sizes = [[size for size, _ in margins(fact)] for fact in facts]
+    if not tight or not all(own and all(known.is_nonnegative(substitute(one, tight)) for one in own) for own in sizes):
+        raise NoClosedForm(
+            f"{listed(found.statistics)} is sufficient, but on this parameter space it was not shown to be minimal."
+        )
 
 
 def statistic_label(context: Context) -> Label:

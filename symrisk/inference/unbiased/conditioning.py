@@ -36,6 +36,8 @@ def by_symmetry(statistic: Expr, found: Reduction, context: Context) -> tuple[Ex
     draw = Draw(sample, context)
     if (term := _as_one_draw(statistic, draw)) is None:
         return None
+    if sample.size == 1 and sample.min() in found.statistics:
+        return substitute(term, {draw.x: sample.min()}), say("It is the only draw, so")
     parts = separated(term, draw.varying, (), draw.domain)
     averaged = Add(*(weight * draw.total(part) / sample.size for part, weight in parts.items()))
     if is_function_of(averaged, found):

@@ -48,7 +48,8 @@ def for_gamma(wanted: Expr, rate: Symbol, shape: Expr, w: Expr, domain: Domain) 
             raise NoneFound
         for base, j in powers.items():
             line = linear_parts(base, rate)
-            if line is None:
+            # The transform converges to the right of its pole, so the base must grow with the rate.
+            if line is None or not ((j.is_nonnegative and j.is_integer) or domain.is_nonnegative(line[0])):
                 raise NoneFound
             left = shape - k - j
             series = sp.hyper([-j], [left], -line[1] / line[0] * w)

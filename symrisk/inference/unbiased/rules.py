@@ -7,13 +7,14 @@ from sympy import Abs, Expr, Max, Min, Piecewise, Pow, factor
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.counts import with_counts_named
-from symrisk.inference.information import unknowns_of
+from symrisk.inference.information import require_statistic, unknowns_of
 from symrisk.inference.separation import depends
-from symrisk.inference.sufficiency import completeness, reduction, sufficient_statistic
+from symrisk.inference.sufficiency import completeness, lone_count, reduction, sufficient_statistic
 from symrisk.inference.symbols import listed
 from symrisk.inference.unbiased.conditioning import by_symmetry, is_function_of
 from symrisk.inference.unbiased.construction import with_mean
 from symrisk.inference.unbiased.inversion import NoneExists, NoneFound
+from symrisk.inference.unbiased.polynomials import as_polynomial
 from symrisk.probability.context import Context
 from symrisk.probability.expectation import expectation
 from symrisk.steps import Expectation, Label, Step, say
@@ -35,6 +36,7 @@ def umvue(target: Expr, context: Context) -> Step:
 
 def rao_blackwell(estimator: Expr, context: Context) -> Step:
     """The expectation of ``estimator`` given a minimal sufficient statistic for the unknowns."""
+    require_statistic(estimator, context)
     sufficient = sufficient_statistic(context)
     found = reduction(context.problem.sources, context.problem.unknown, context)
     subject = Expectation(estimator, sufficient.value)
@@ -64,6 +66,8 @@ def _without_idle_kinks(target: Expr, context: Context) -> Expr:
 
 def _complete_statistic(context: Context) -> Step:
     sufficient = sufficient_statistic(context)
+    if lone_count(context) is not None:
+        return sufficient
     why = completeness(reduction(context.problem.sources, context.problem.unknown, context), context)
     if why is None:
         raise NoClosedForm(
@@ -75,7 +79,8 @@ def _complete_statistic(context: Context) -> Step:
 
 def _with_mean(wanted: Expr, complete: Step, context: Context) -> tuple[Expr, tuple[Step, ...]]:
     try:
-        return with_mean(wanted, context)
+        count = lone_count(context)
+        return with_mean(wanted, context) if count is None else as_polynomial(wanted, count.value, context)
     except NoneExists as cause:
         raise UndefinedError(f"{wanted} has no unbiased estimator: {cause}. Try mle.") from None
     except NoneFound:

@@ -49,10 +49,16 @@ def for_edge(wanted: Expr, edge: Edge, mass: Expr, domain: Domain) -> Unbiased:
     if is_stopped and (edge.stop != far or not is_defined(substitute(wanted, {end: far}))):
         raise NoneFound
     if end.is_integer:
-        before = {end: end - side}
-        if not is_stopped and (far.is_infinite or not is_defined(substitute(wanted, {end: far - side}))):
+        if far.is_infinite:
             raise NoneFound
-        return Unbiased((wanted * mass - substitute(wanted * mass, before)) / (mass - substitute(mass, before)))
+        before = {end: end - side}
+        value = (wanted * mass - substitute(wanted * mass, before)) / (mass - substitute(mass, before))
+        if is_stopped or (is_defined(substitute(wanted, past := {end: far - side})) and substitute(mass, past) == 0):
+            return Unbiased(value)
+        if not is_defined(first := substitute(wanted, {end: far})):
+            raise NoneFound
+        # At the first value of the end the statistic is constant, and there is no difference to take.
+        return Unbiased(Piecewise((first, Eq(end, far)), (value, True)))
     reach = cancelled(merge_powers(mass / mass.diff(end), domain))
     if any(part.has(end) for part in wanted.atoms(Abs, Max, Min)):
         wanted = piecewise_fold(wanted.rewrite(Piecewise))
