@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from sympy import Abs, And, Eq, Max, Min, Piecewise, Rational, S, ceiling, exp, floor, log, oo, sign, sqrt, symbols
+from sympy import Abs, And, Eq, Max, Min, Ne, Piecewise, Rational, S, ceiling, exp, floor, log, oo, sign, sqrt, symbols
 
 import symrisk as sr
 
@@ -83,3 +83,15 @@ def test_a_case_that_does_not_apply_need_not_be_real():
 def test_an_incomplete_beta_function_of_another_is_evaluated():
     chance = sr.probability(sr.Sample("X", sr.Binomial(m, p), n).order(k) < j)
     assert float(chance.evaluate({n: 2, m: 3, k: 1, j: 3, p: 0})) == pytest.approx(1)
+
+
+def test_the_law_of_a_multiple_does_not_take_the_factor_for_a_scale():
+    U = sr.Observation("U", sr.Uniform(0, 1))
+    assert sr.evaluate(sr.distribution(c * U).value.cdf(t), {c: -2, t: -HALF}).doit() == Rational(3, 4)
+    assert sr.probability(floor(c * U) < -1, assume=[Ne(c, 0)]).evaluate({c: -2}) == HALF
+    assert sr.probability(ceiling(c * U) > 0).evaluate({c: 0}) == 0
+
+
+def test_a_mass_may_hold_a_power_of_minus_one():
+    even = sr.Discrete((1 + (-1) ** x) * Rational(3, 8) / 2**x, x, S.Naturals0)
+    assert [even.density(count) for count in range(3)] == [Rational(3, 4), 0, Rational(3, 16)]

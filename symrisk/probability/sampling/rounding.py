@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sympy import Dummy, Piecewise, S, ceiling, floor
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.model.atoms import has_data, substitute
 from symrisk.probability.context import Context
 from symrisk.probability.sampling.images import image, with_masses
@@ -20,7 +21,10 @@ def rounded(rewriting: Rewriting, context: Context) -> Rewriting | None:
         return None
     ((leaf, law),), (part,) = laws.items(), parts
     x, context = variable_for(law, context, expr), context.given(rewriting.requires)
-    inner = image(law, with_leaves(part.args[0], {leaf: x}), x, context) if law.is_continuous else None
+    g = with_leaves(part.args[0], {leaf: x})
+    if not law.is_continuous or ((line := linear_parts(g, x)) and not context.domain.is_nonzero(line[0])):
+        return None
+    inner = image(law, g, x, context)
     if inner is None or not inner.is_continuous or not all(end.is_integer or end.is_infinite for end in inner.ends):
         return None
     (lower, upper), cdf, k = inner.ends, cdf_of(inner, context), context.fresh("k j", expr, inner, integer=True)
