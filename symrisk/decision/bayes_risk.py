@@ -62,7 +62,11 @@ def _by_any_route(estimator: Expr, context: Context) -> Step:
 def over_the_prior(estimator: Expr, context: Context) -> Step:
     """r(π, T) = E[R(θ, T)]."""
     ranges = [fact for fact in prior_ranges(context, closed=True) if not context.domain.proves(fact)]
-    frequentist = risk(estimator, context.given(*ranges))
+    return averaged_over_the_prior(risk(estimator, context.given(*ranges)), estimator, context)
+
+
+def averaged_over_the_prior(frequentist: Step, estimator: Expr, context: Context) -> Step:
+    """The Bayes risk, from the step that gives the risk."""
     subject, variables = _subject(estimator), in_order_of_dependence(context.problem.prior)
     requires, finite_if = frequentist.all_requires, frequentist.all_finite_if
     if not (requires & finite_if).free_symbols.isdisjoint(variables):
@@ -130,6 +134,8 @@ def _is_polynomial(estimator: Expr) -> bool:
 
 def _is_bayes_rule(estimator: Expr, context: Context) -> bool:
     """Then the posterior risk is simple. The question is put only to a posterior that has a name."""
+    if context.problem.target.free_symbols.isdisjoint(context.problem.prior):
+        return False
     try:
         posterior = context.once(("posterior", estimator), lambda: Posterior(context, [estimator]))
         if posterior.law(posterior.target).placed is None:

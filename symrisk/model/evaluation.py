@@ -30,6 +30,7 @@ from sympy import (
     ff,
     gamma,
     harmonic,
+    hyper,
     log,
     loggamma,
     lowergamma,
@@ -51,6 +52,7 @@ from symrisk.algebra.long_numbers import (
     short_numbers,
 )
 from symrisk.algebra.pointwise import branch_of, unordered
+from symrisk.algebra.series import terminating_series
 from symrisk.errors import ModelError
 from symrisk.model import long_data
 from symrisk.model.atoms import Datum, remodel, sources_of
@@ -251,6 +253,9 @@ class Values:
         if any(shape > tails.LARGEST_SHAPE for shape in tails.shapes_of(expr.func, args)):
             self._rounded = True
             return tails.incomplete(expr.func, args, self._digits)
+        if isinstance(expr, hyper) and (total := terminating_series(*args, self._digits)) is not None:
+            self._rounded |= total.is_Float
+            return total
         if expr.is_Pow and (_is_long_power(*args) or (self.inexact and _is_awkward_power(*args))):
             number, rest = args[0].as_independent(*args[0].free_symbols, as_Add=False)
             args = [self._round(number) * rest, args[1] if args[1].is_Integer else self._round(args[1])]

@@ -74,3 +74,15 @@ def test_the_bayes_risk_of_a_bayes_test_is_its_error_rate():
 
 def test_a_constant_risk_has_no_finite_average_under_an_improper_prior():
     assert sr.bayes_risk(NORMAL.mean(), mu, {mu: sr.Improper(1, mu, Interval(-oo, oo))}).value == oo
+
+
+def test_the_prior_may_be_on_a_nuisance_parameter_alone():
+    average = sr.bayes_risk(WAITS.min(), c, {lam: sr.Uniform(1, 2)})
+    assert average.evaluate({n: 1, c: 0}) == 1  # the mean of 2/λ²
+
+
+def test_a_prior_on_the_sample_size_gives_a_bayes_risk_and_no_posterior():
+    sizes = {n: sr.DiscreteUniform(1, 2)}
+    assert sr.bayes_risk(NORMAL.mean(), mu, sizes).value == 3 * sigma**2 / 4
+    with pytest.raises(sr.NoClosedForm, match="show their number"):
+        sr.posterior(NORMAL, sizes)

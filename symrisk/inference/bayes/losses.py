@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sympy import Eq, Expr, Ne, Piecewise, S, Symbol, default_sort_key, oo
+from sympy import Eq, Expr, Lambda, Ne, Piecewise, Pow, S, Symbol, default_sort_key, log, oo
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -32,7 +32,7 @@ class LossShape:
 
     @cached_property
     def formula(self) -> Expr:
-        return self._at(self.context.problem.target, self.action)
+        return self.at(self.context.problem.target, self.action)
 
     @cached_property
     def degree(self) -> int | None:
@@ -62,6 +62,11 @@ class LossShape:
     def domain(self) -> Domain:
         return self.states.interior.given(between(self.action, *self.span, True, True))
 
+    def is_real_at(self, action: Expr) -> bool:
+        """False if the loss of this action takes a root or a logarithm of a negative number."""
+        inner = [part.args[0] for part in self.formula.atoms(log, Pow) if not (part.is_Pow and part.exp.is_integer)]
+        return not any(self.states.interior.is_negative(part.xreplace({self.action: action})) for part in inner)
+
     def tidy(self, expr: Expr) -> Expr:
         return Context(self.context.problem, self.domain).tidy(expr)
 
@@ -85,18 +90,21 @@ class LossShape:
         return found[0], found[1]
 
     @cached_property
+    def of_distance(self) -> Lambda | None:
+        """The loss as a function of |a − θ|, if it is one."""
+        truth = self.context.fresh("t", self.formula)
+        u = self.context.fresh("u", self.formula, truth, positive=True)
+        above, below = (self.context.tidy(self.at(truth, truth + side * u)) for side in (1, -1))
+        is_one = above == below and above.free_symbols.isdisjoint({truth, *self.context.problem.prior})
+        return Lambda(u, above) if is_one else None
+
+    @cached_property
     def grows_with_distance(self) -> bool:
         """Whether the loss is a function of |a − θ| that never decreases."""
-        truth = self.context.fresh("t", self.formula)
-        u, more = (self.context.fresh(name, self.formula, truth, positive=True) for name in ("u", "h"))
-        above, below = (self.context.tidy(self._at(truth, truth + side * u)) for side in (1, -1))
-        if (
-            truth in above.free_symbols
-            or above != below
-            or not above.free_symbols.isdisjoint(self.context.problem.prior)
-        ):
+        if self.of_distance is None:
             return False
-        domain = self.context.domain
+        ((u,), above), domain = self.of_distance.args, self.context.domain
+        more = self.context.fresh("h", self.formula, u, positive=True)
         if is_smooth(above, u, domain):
             return domain.is_nonnegative(above.diff(u))
         return _is_rising_step(above, u, domain) or domain.is_nonnegative(above.xreplace({u: u + more}) - above)
@@ -124,7 +132,7 @@ class LossShape:
             return [S.Zero, S.One]
         return sorted(named, key=default_sort_key) if len(named) > 1 else None
 
-    def _at(self, truth: Expr, action: Expr) -> Expr:
+    def at(self, truth: Expr, action: Expr) -> Expr:
         loss = self.context.once("loss formula", lambda: loss_formula(self.context))
         return substitute(loss.expr, dict(zip(loss.variables, (truth, action), strict=True)))
 

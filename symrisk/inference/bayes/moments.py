@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Eq, Expr, S, Sum
+from sympy import Abs, Eq, Expr, S, Sum
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -24,6 +24,17 @@ def mean(posterior: Posterior) -> Step:
     if step.brief and posterior.target in posterior.variables:
         step = step.but(reason=say("Its mean is"))
     return with_weighted_average(step.but(brief=False), posterior)
+
+
+def mean_or_infinite_size(posterior: Posterior, g: Expr) -> Step:
+    """E[g | X], or where there is none, the step that says that |g| has an infinite mean."""
+    try:
+        return posterior.expect(g)
+    except UndefinedError:
+        if not g.is_rational_function(*posterior.variables):  # it may not be real
+            raise
+    proper = posterior.expect(S.One)
+    return Step(Expectation(Abs(g), *posterior.data), S.Infinity, say("Under this law,"), uses=proper.uses)
 
 
 def variance(posterior: Posterior, target: Expr) -> Step:

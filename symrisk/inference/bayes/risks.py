@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from sympy import Add, And, Expr, S
+from sympy import Add, Expr, S
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.monotony import is_smooth
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Cell
 from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.measure import Measure, written
-from symrisk.inference.bayes.moments import variance
+from symrisk.inference.bayes.moments import mean_or_infinite_size, variance
 from symrisk.inference.bayes.notation import density_of, posterior_loss
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.model.losses import SquaredLoss, ZeroOneLoss
@@ -40,10 +41,11 @@ def expected_loss(posterior: Posterior, action: Expr) -> Step:
         (term.xreplace({shape.action: hidden}), *moments(posterior, part)) for term, part in shape.separated.items()
     ]
     uses = tuple(dict.fromkeys(step for *_, steps in parts for step in steps))
-    if any(diverges(step.value) for step in uses):
+    if infinite := tuple(step for step in uses if diverges(step.value)):
         if not loss.is_nonnegative:
-            return posterior.expect(shape.formula.xreplace({shape.action: hidden})).but(subject=subject, brief=False)
-        return Step(subject, S.Infinity, say("Hence"), uses=uses)
+            whole = shape.tidy(shape.formula.xreplace({shape.action: hidden}))
+            return posterior.expect(whole).but(subject=subject, brief=False)
+        return Step(subject, S.Infinity, say("Hence"), uses=infinite)
     if not loss.is_nonnegative:  # a weight's pole may meet a zero of the loss, and leave the risk finite
         uses = tuple(step.but(requires=step.requires & step.finite_if, finite_if=S.true) for step in uses)
     written = Add(*(term * mean for term, mean, _ in parts))
@@ -67,7 +69,7 @@ def moments(posterior: Posterior, g: Expr) -> tuple[Expr, tuple[Step, ...]]:
         if moving == 1 or term == 0:
             total += term
             continue
-        steps.append(posterior.expect(moving))
+        steps.append(mean_or_infinite_size(posterior, moving))
         total += constant * steps[-1].subject
     return total, tuple(steps)
 
@@ -96,8 +98,8 @@ def mean_over_data(posterior: Posterior, risk: Step, subject: Label) -> Step:
     """The mean of a posterior risk over the marginal law of the one statistic that it depends on."""
     summary, context = posterior.summary, posterior.context
     # That the data are possible holds with probability one, and so does whatever follows from it.
-    possible = And(*(step.requires for step in risk.walk() if "propto" in step.relation))
-    known = context.given(possible)
+    needs = (part for step in risk.walk() if "propto" in step.relation for part in conjuncts(step.requires))
+    known = context.given(*(part for part in needs if not part.free_symbols.isdisjoint(summary.symbols)))
     requires, finite_if = known.tidy_condition(risk.all_requires), known.tidy_condition(risk.all_finite_if)
     statistics = risk.value.free_symbols & summary.symbols
     if len(statistics) > 1 or not (requires & finite_if).free_symbols.isdisjoint(summary.symbols):

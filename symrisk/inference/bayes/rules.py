@@ -9,7 +9,7 @@ from sympy import Add, And, Expr, FiniteSet, Interval, Max, Min, Piecewise, S, S
 
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.outcome import diverges
-from symrisk.errors import ModelError, NoClosedForm
+from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Slice, value_at
 from symrisk.inference.bayes.choices import best_of
 from symrisk.inference.bayes.intervals import quantile_of, quantiles
@@ -17,21 +17,22 @@ from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.modes import mode
 from symrisk.inference.bayes.moments import mean
 from symrisk.inference.bayes.notation import bayes_rule, density_of, kernel_in, listed, on_range, posterior_loss
-from symrisk.inference.bayes.separable import by_moments, no_finite_risk
+from symrisk.inference.bayes.poles import as_requirement, finite_at_a_pole, no_finite_risk, only_finite_action
+from symrisk.inference.bayes.separable import by_moments
+from symrisk.inference.bayes.symmetry import by_symmetry
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.inference.bayes.windows import by_likeliest_window
-from symrisk.model import families as f
 from symrisk.model.losses import SquaredLoss, ZeroOneLoss
 from symrisk.model.sets import between
-from symrisk.steps import Factors, Label, Probability, Step, Terms, Text, say
-
-_SYMMETRIC = (f.Normal, f.StudentT, f.Cauchy, f.Laplace, f.Logistic, f.Uniform)
+from symrisk.steps import Expectation, Factors, Label, Probability, Step, Terms, Text, say
 
 
 def best_action(posterior: Posterior) -> Step:
     problem, subject = posterior.context.problem, bayes_rule(posterior.data)
     allowed = problem.options.get("actions")
     shape = LossShape(posterior.outer)
+    if allowed is not None:
+        _require_loss_for(allowed, shape)
     if isinstance(allowed, FiniteSet):
         return _among(list(allowed.args), shape, posterior, subject)
     if isinstance(problem.loss, SquaredLoss):
@@ -44,14 +45,26 @@ def best_action(posterior: Posterior) -> Step:
         return _among(shape.listed_actions, shape, posterior, subject)
     # The equation for a loss of high degree is of high degree too, where symmetry needs none.
     is_steep = shape.degree is not None and shape.degree > 2
-    for rule in (
-        (_by_symmetry, by_moments) if is_steep else (_by_quantile, by_moments, _by_symmetry, by_likeliest_window)
-    ):
+    for rule in (by_symmetry, by_moments) if is_steep else (_by_quantile, by_moments, by_symmetry, by_likeliest_window):
         if step := rule(shape, posterior, subject):
-            if allowed is None or step.extras.get("unique") or rule is _by_quantile:
+            if allowed is None or step.extras.get("actions") == allowed:
+                return step
+            if step.extras.get("unique") or rule is _by_quantile:
                 return _within(allowed, step, posterior)
             break
     return _by_search(shape, allowed, posterior, subject)
+
+
+def _require_loss_for(allowed: Set, shape: LossShape) -> None:
+    if isinstance(allowed, FiniteSet):
+        beyond = (one for one in allowed.args if shape.context.domain.decide(between(one, *shape.span)) is False)
+        is_outside = any(not shape.is_real_at(action) for action in beyond)
+    else:
+        is_outside = shape.context.domain.proves((allowed.end <= shape.span[0]) | (allowed.start >= shape.span[1]))
+    if is_outside:
+        raise ModelError(
+            f"The loss {shape.formula} is minimised over {Interval.open(*shape.span)}. Choose actions in that range."
+        )
 
 
 def _posterior_mean(posterior: Posterior, subject: Label) -> Step:
@@ -85,7 +98,7 @@ def _is_zero_one(shape: LossShape, posterior: Posterior) -> bool:
     if not test.is_Relational or test.rel_op not in ("==", "!=") or test.lhs - test.rhs not in (error, -error):
         return False
     price = (second - first) * (1 if test.rel_op == "==" else -1)
-    is_constant = not posterior.variables_in(first) + posterior.variables_in(second) and not price.has(shape.action)
+    is_constant = not any(one.has(shape.action, *posterior.variables) for one in (first, second))
     return is_constant and posterior.context.domain.is_positive(price)
 
 
@@ -126,9 +139,11 @@ def _among(actions: Sequence[Expr], shape: LossShape, posterior: Posterior, subj
     else:
         steps = []
         for action, loss in losses.items():
-            risk = posterior.expect(loss)
+            risk = as_requirement(posterior.expect(loss))
             reason = say("The posterior risk of the action {} is", action)
             steps.append(risk.but(subject=posterior_loss(action, posterior.data), reason=reason, brief=False))
+        if all(step.value is S.Infinity for step in steps):
+            raise no_finite_risk(shape.formula)
         context = posterior.context.given(*(step.conditions for step in steps))
     scores = {action: -step.value for action, step in zip(actions, steps, strict=True)}
     reason = say("Of the actions ") + listed(actions) + say(", the Bayes rule takes the one of least posterior risk:")
@@ -162,7 +177,14 @@ def _by_quantile(shape: LossShape, posterior: Posterior, subject: Label) -> Step
             reason += say("{}, which rises through zero. So", slope)
         reason += say(" the Bayes rule is the posterior ") + name + say(":")
     elif posterior.target in posterior.variables and posterior.variables_in(weight) == [posterior.target]:
-        value, working = _tilted_quantile(posterior, weight, level)
+        proper = posterior.law(posterior.target).step
+        try:
+            value, working = _tilted_quantile(posterior, weight, level)
+        except UndefinedError:  # two actions of finite risk would give the weight a finite mean
+            infinite = Step(Expectation(weight, *posterior.data), S.Infinity, say("Under this law,"), uses=(proper,))
+            only = only_finite_action(infinite, shape, posterior, subject)
+            return only.but(requires=requires)
+        working = working.without_conditions().but(requires=working.conditions)  # a pole may leave a rule elsewhere
         reason = say("The Bayes rule is the ") + name + say(" of this law:")
     else:
         return None
@@ -199,27 +221,18 @@ def _tilted_quantile(posterior: Posterior, weight: Expr, level: Expr) -> tuple[E
     return quantile_of(tilted, level), step
 
 
-def _by_symmetry(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
-    if not shape.grows_with_distance:
-        return None
-    law = posterior.law(posterior.target)
-    if law.placed is None or not isinstance(law.placed.family, _SYMMETRIC):
-        return None
-    reason = say(
-        "This law is symmetric and unimodal, and the loss does not decrease with the distance from the truth. "
-        "By Anderson's lemma the centre is a Bayes rule:"
-    )
-    return Step(subject, law.context.tidy(quantile_of(law, S.Half)), reason, uses=(law.step,))
-
-
 def _by_search(shape: LossShape, allowed: Interval | None, posterior: Posterior, subject: Label) -> Step:
     a = shape.action
     span = between(a, *shape.span, True, True) & (S.true if allowed is None else between(a, allowed.start, allowed.end))
     risk = posterior.expect(shape.formula).but(subject=posterior_loss(a, posterior.data), brief=False)
-    if diverges(risk.value):
-        raise no_finite_risk(shape.formula)
     context = posterior.context.given(span)
     conditions = context.tidy_condition(risk.conditions)
+    if diverges(risk.value):
+        if risk.value is S.Infinity and a not in conditions.free_symbols and not finite_at_a_pole(shape, posterior):
+            raise no_finite_risk(shape.formula)
+        raise NoClosedForm(
+            "Most actions have no finite posterior risk, and the others were not compared.", shape.formula
+        )
     least = None if a in conditions.free_symbols else supremum(-risk.value, [a], context.domain.given(conditions))
     if least is None or least.attained is not S.true or least.at[a].has(Set):
         raise NoClosedForm("No closed form was found for the action of least posterior risk.", risk.value)

@@ -5,7 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sympy import Add, And, Basic, Eq, Expr, Mul, Ne, Piecewise, Product, S, Sum, Symbol, Tuple, exp, piecewise_fold
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Eq,
+    Expr,
+    Mul,
+    Ne,
+    Piecewise,
+    Product,
+    S,
+    Sum,
+    Symbol,
+    Tuple,
+    betainc_regularized,
+    exp,
+    piecewise_fold,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
@@ -49,6 +66,10 @@ class Posterior:
         require_prior_within_assumptions(context)
         for source in self.data:
             _require_one_measure(source, self.prior)
+            if source.size.has(*self.prior):
+                raise NoClosedForm(
+                    f"The data show their number {source.size}, so it has no posterior to derive. Drop its prior."
+                )
         joints = [joint_density([source], context, self.variables) for source in self.data]
         densities = [_density(source, joint, self.prior) for source, joint in zip(self.data, joints, strict=True)]
         bounds = [fact for joint in joints for fact in And.make_args(joint.support) if fact is not S.true]
@@ -106,7 +127,7 @@ class Posterior:
         inner = law.expect(g)
         if inner.value.is_infinite:
             return Step(subject, inner.value, say("Hence"), uses=(inner,))
-        outer = self._iterated(inner.value, measure.without(variable))
+        outer = self._iterated(_without_complement(inner.value), measure.without(variable))
         otherwise = {step.otherwise for step in (inner, outer) if step.all_finite_if is not S.true}
         return Step(
             subject,
@@ -224,6 +245,15 @@ def answer(context: Context, derive: Callable[[Posterior], Step], *also: Basic) 
         proper_if = And(*(one.finite_if for one in step.walk() if "propto" in one.relation or one.subject is None))
         step = step.but(otherwise=piecewise_fold(Piecewise((step.otherwise, proper_if), (S.NaN, True))))
     return _outcome_by_outcome(posterior.summary.publish(step), context)
+
+
+def _without_complement(chance: Expr) -> Expr:
+    """1 − Iₓ(c, d) as I₁₋ₓ(d, c), so that a small probability is not the difference of two that are nearly equal."""
+    tail = 1 - chance
+    if not isinstance(tail, betainc_regularized) or tail.args[2] != 0:
+        return chance
+    c, d, _, x = tail.args
+    return betainc_regularized(d, c, 0, 1 - x) if c.is_integer and not (c.is_number or d.is_number) else chance
 
 
 def _outcome_by_outcome(step: Step, context: Context) -> Step:

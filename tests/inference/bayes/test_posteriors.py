@@ -258,3 +258,14 @@ def test_a_prior_on_a_few_points_needs_no_sufficient_statistic():
     null, other = (stats.cauchy(centre).pdf(data).prod() for centre in (0, 2))
 
     assert float(chance.evaluate({w: Rational(1, 4), X: data})) == pytest.approx(other / (3 * null + other))
+
+
+@pytest.mark.parametrize(("trials", "first", "second"), [(10, 7, 4), (5000, 2600, 2500), (5000, 2000, 3000)])
+def test_one_proportion_exceeds_another_after_many_trials(trials, first, second):
+    q = symbols("q")
+    A, B = Observation("A", sr.Binomial(n, p)), Observation("B", sr.Binomial(n, q))
+    chance = sr.posterior_probability(p > q, [A, B], {p: sr.Beta(1, 1), q: sr.Beta(1, 1)})
+    # Under flat priors this is the tail of Fisher's exact test, for the table with one more on its diagonal.
+    expected = stats.hypergeom.cdf(first, 2 * trials + 2, first + second + 1, trials + 1)
+
+    assert float(chance.evaluate({n: trials, A: first, B: second})) == pytest.approx(expected, rel=1e-9, abs=0)

@@ -1,0 +1,80 @@
+"""Bayes rules where some or all actions have an infinite posterior risk."""
+
+import pytest
+from sympy import Abs, Eq, Interval, Lambda, Piecewise, Rational, S, exp, log, oo, symbols
+
+import symrisk as sr
+from symrisk import Observation, Sample
+
+c, d, k, n, p, t, lam, theta = symbols("c d k n p t lam theta")
+HALF = Rational(1, 2)
+FLAT, STANDARD, EVEN = {theta: sr.Improper(1, theta, S.Reals)}, {theta: sr.Normal(0, 1)}, {p: sr.Uniform(0, 1)}
+NORMAL, CAUCHY = Observation("X", sr.Normal(theta, 1)), Observation("X", sr.Cauchy(theta, 1))
+HEADS = Observation("X", sr.Binomial(3, p))
+
+
+def loss(formula):
+    return Lambda((t, d), formula)
+
+
+@pytest.mark.parametrize(
+    ("X", "options"),
+    [
+        (CAUCHY, {"loss": sr.LpLoss(4)}),
+        (CAUCHY, {"loss": sr.LpLoss(Rational(3, 2))}),
+        (CAUCHY, {"actions": [0, 1]}),
+        (NORMAL, {"loss": loss(exp((d - t) ** 2))}),
+        (NORMAL, {"loss": loss((d - t) ** 2 / t**2), "actions": Interval(1, 2)}),
+    ],
+)
+def test_no_action_is_named_if_all_have_infinite_risk(X, options):
+    with pytest.raises(sr.UndefinedError, match="for every action"):
+        sr.bayes_estimator(X, FLAT, **options)
+
+
+def test_the_centre_needs_a_loss_that_grows_more_slowly_than_the_tails_fall():
+    steep = sr.bayes_estimator(NORMAL, FLAT, loss=loss(exp(c * (d - t) ** 2)), assume=[c > 0])
+    assert (steep.value, steep.conditions) == (NORMAL, c < HALF)
+    assert sr.bayes_estimator(CAUCHY, FLAT, loss=sr.LpLoss(k)).conditions == (k < 1)
+    assert sr.bayes_estimator(CAUCHY, FLAT, loss=loss(log(1 + (d - t) ** 2))).value == CAUCHY
+
+
+@pytest.mark.parametrize(
+    ("X", "prior", "formula"),
+    [
+        (HEADS, EVEN, (d - t) ** 4 / t**4),
+        (NORMAL, STANDARD, (d - t) ** 2 / t**2),
+        (NORMAL, STANDARD, Abs(d - t) / Abs(t)),
+    ],
+)
+def test_a_relative_error_that_is_infinite_for_all_other_actions_is_least_at_zero(X, prior, formula):
+    assert sr.bayes_estimator(X, prior, loss=loss(formula)).value == 0
+
+
+def test_infinite_terms_that_cancel_at_one_action_are_not_taken_for_an_infinite_risk():
+    with pytest.raises(sr.NoClosedForm):
+        sr.bayes_estimator(NORMAL, STANDARD, loss=loss((exp(d) - exp(t)) ** 2 / t**2))
+
+
+def test_a_pole_outside_the_allowed_actions_rescues_no_data():
+    rule = sr.bayes_estimator(HEADS, EVEN, loss=loss((d - t) ** 2 / (t * (1 - t))), actions=Interval(HALF, 0.9))
+    assert [bool(rule.conditions.subs(HEADS, x)) for x in range(4)] == [False, True, True, False]
+
+
+def test_a_posterior_risk_may_exist_where_its_terms_do_not():
+    assert sr.posterior_risk(0, NORMAL, STANDARD, loss=sr.WeightedSquaredLoss(Lambda(t, 1 / t**2))).value == 1
+    assert sr.posterior_risk(0, CAUCHY, FLAT, loss=sr.LpLoss(4)).value == oo
+    assert sr.posterior_risk(0, CAUCHY, FLAT, loss=sr.LinexLoss(1)).value == oo
+
+
+@pytest.mark.parametrize("actions", [Interval(-2, -1), [-1, 1]])
+def test_actions_at_which_the_loss_is_not_real_are_refused(actions):
+    X = Sample("X", sr.Poisson(lam), n)
+    with pytest.raises(sr.ModelError, match="minimised over"):
+        sr.bayes_estimator(X, {lam: sr.Gamma(2, rate=1)}, loss=sr.SteinLoss(), actions=actions)
+
+
+def test_a_price_for_the_action_itself_is_not_zero_one_loss():
+    priced = loss(Piecewise((10 * d, Eq(d, t)), (10 * d + 1, True)))
+    with pytest.raises(sr.NoClosedForm):
+        sr.bayes_estimator(NORMAL, {theta: sr.Discrete({0: HALF, 1: HALF})}, loss=priced)
