@@ -14,6 +14,7 @@ from sympy import Basic, Expr, IndexedBase, S, Symbol, Tuple
 from symrisk.decision.prediction import errors, forms, learning, optimal
 from symrisk.errors import ModelError
 from symrisk.model.data import Sample
+from symrisk.model.families import Improper
 from symrisk.model.inputs import as_expression, as_list, as_symbol
 from symrisk.model.vectors.estimators import regression_of
 from symrisk.model.vectors.inputs import as_column, plain_list
@@ -139,6 +140,8 @@ def _response(y: Any, law: Any) -> Symbol:
             "Give a dict with a plain symbol for each input and for the response, as in "
             "{x: Uniform(0, 1), y: Normal(a + b*x, var=sigma**2)}, and name the response y."
         )
+    if improper := [key for key, one in law.items() if isinstance(one, Basic) and one.has(Improper)]:
+        raise ModelError(f"The law of {improper[0]} is improper, so no pair can be drawn from it. Give it a family.")
     return y
 
 

@@ -43,6 +43,12 @@ def inverse(matrix: ImmutableMatrix) -> tuple[Expr, ImmutableMatrix]:
     )
 
 
+def is_singular(matrix: ImmutableMatrix) -> bool:
+    """Whatever the values of its symbols."""
+    (polynomials,) = _in_one_ring([matrix])
+    return not polynomials.to_dense().det()
+
+
 def _in_one_ring(matrices: Sequence[ImmutableMatrix]) -> list[DomainMatrix]:
     cells = [matrix.todok() for matrix in matrices]
     ring, elements = sring([entry for one in cells for entry in one.values()] or [S.Zero], field=True)

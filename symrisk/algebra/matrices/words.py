@@ -196,7 +196,7 @@ class Alphabet:
         return self._symbol(min(both, key=lambda turn: (turn[0] not in inverses, turn[-1] in inverses, turn)))
 
     def inverse(self, form: Form) -> Form:
-        if form.rows != form.cols or not form.terms:
+        if form.rows != form.cols or not form.terms or _is_complement_of_projection(form):
             raise ModelError(f"A {form.rows} × {form.cols} matrix here has no inverse. Look at its shape and rank.")
         if form.is_spherical:
             return self.identity(form.rows) * (1 / form.scalar)
@@ -294,6 +294,15 @@ def contract(factors: list[Factor], alphabet: Alphabet, row: object = None) -> F
         else:
             right = form if first is None else form.T
     return (left @ right if left.cols == 1 else left) * scale
+
+
+def _is_complement_of_projection(form: Form) -> bool:
+    """Whether it is a multiple of I − P, as a centring matrix is, which sends the range of P to zero."""
+    if () not in form.terms or not any(
+        (scale / form.scalar).could_extract_minus_sign() for scale in form.terms.values()
+    ):
+        return False
+    return not (form @ form - form * form.scalar).terms
 
 
 def _cancels(total: Expr) -> bool:

@@ -33,7 +33,7 @@ def generalization_error(predictor: Expr, context: Context) -> Step:
 def _noise_and_distance(predictor: Expr, subject: Label, context: Context) -> Step:
     mean, variance = regression_function(context)
     if diverges(variance.value):
-        return Step(subject, S.Infinity, say("As the noise has infinite variance,"), uses=(variance,))
+        return Step(subject, S.Infinity, say("As the noise has no finite variance,"), uses=(variance,))
     gap = context.tidy(mean.value - predictor) if not predictor.has(S.Infinity) else mean.value - predictor
     parts = [joint_mean(g, input_laws(context), context) for g in (variance.value, gap**2)]
     through = (

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from sympy import Add, Basic, Dummy, Expr, ImmutableMatrix, Mul, Ne, S, Sum, Symbol, Tuple, expand_mul
+from sympy.core.relational import Relational
 
 from symrisk.algebra.matrices import entries
 from symrisk.errors import ModelError
@@ -25,12 +27,20 @@ class LinearForm(NamedTuple):
     @classmethod
     def of(cls, form: Expr, coefficients: Sequence[Symbol]) -> LinearForm:
         features = tuple(form.diff(coefficient) for coefficient in coefficients)
-        if any(feature == 0 or feature.has(*coefficients) for feature in features):
+        has_step = any(test.has(*coefficients) for test in form.atoms(Relational))
+        if has_step or any(feature == 0 or feature.has(*coefficients) for feature in features):
             raise ModelError(f"{form} must be linear in each of {list(coefficients)}, as a + b*x + c*x**2 is.")
         return cls(tuple(coefficients), features, form.xreplace(dict.fromkeys(coefficients, S.Zero)))
 
     def with_values(self, values: Sequence[Expr]) -> Expr:
         return Add(self.offset, *(value * feature for value, feature in zip(values, self.features, strict=True)))
+
+
+def require_values_at(functions: Iterable[Expr], places: Iterable[Mapping[Basic, Basic]]) -> None:
+    for function, place in product(functions, places):
+        value = function.xreplace(place)
+        if value.has(S.NaN, S.ComplexInfinity) or (value.is_number and not value.is_real):
+            raise ModelError(f"{function} has no real value at {place}. Choose another input or another form.")
 
 
 def inverted(gram: ImmutableMatrix) -> tuple[Expr, ImmutableMatrix]:
@@ -70,9 +80,13 @@ def empirical_risk_minimizer(form: Expr, context: Context) -> Step:
     options, response = context.problem.options, context.problem.target
     linear, training, size = LinearForm.of(form, options["coefficients"]), dict(options["training"]), options["size"]
 
+    is_listed = all(isinstance(values, Tuple) for values in training.values())
+    rows = [{key: values[row] for key, values in training.items()} for row in range(size if is_listed else 0)]
+    require_values_at((*linear.features, linear.offset), rows)
+
     def total(g: Expr) -> Expr:
-        if all(isinstance(values, Tuple) for values in training.values()):
-            return Add(*(substitute(g, {key: values[row] for key, values in training.items()}) for row in range(size)))
+        if is_listed:
+            return Add(*(substitute(g, row) for row in rows))
         i = index_for(g, size, *training.values())
         terms = (term.as_independent(*training, as_Add=False) for term in Add.make_args(expand_mul(g)))
         at = {key: values[i] for key, values in training.items()}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from sympy import Add, And, Basic, Expr, Piecewise, S, Symbol, piecewise_fold
+from sympy import Add, And, Basic, Expr, Piecewise, Symbol, piecewise_fold
 
 from symrisk.algebra.outcome import diverges
-from symrisk.errors import ModelError, NoClosedForm
+from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.model.families import Family
 from symrisk.model.losses import KLLoss, SquaredLoss
 from symrisk.probability.context import Context
@@ -55,15 +55,20 @@ def regression_function(context: Context, places: Iterable[Mapping[Basic, Basic]
     """The response's mean and variance given the inputs, on their support and at ``places``, which may be off it."""
     response, inputs = context.problem.target, inputs_of(context)
     facts = [fact for variable, law in input_laws(context).items() for fact in support_facts(law, variable)]
-    for place in places:
-        for needed in context.problem.prior[response].constraints:
-            if context.domain.decide(needed.xreplace(place)) is False:
-                raise ModelError(f"The law of {response} needs {needed}, which fails at {place}. Choose another input.")
-        facts = [fact for fact in facts if context.domain.decide(fact.xreplace(place)) is not False]
-    law, inner = context.problem.prior[response], context.given(*facts)
-    steps = (rule(law, response, response, inner, None, *inputs) for rule in (expect_under, variance_under))
+    law, valid = context.problem.prior[response], []
+    for place in filter(None, places):
+        try:
+            valid += law.xreplace(place).constraints
+        except ModelError as error:
+            raise ModelError(f"The law of {response} fails at the input {place}. {error}") from None
+        facts = [fact for fact in facts if context.domain.proves(fact.xreplace(place))]
+    inner = context.given(*facts)
+    try:
+        steps = [rule(law, response, response, inner, None, *inputs) for rule in (expect_under, variance_under)]
+    except UndefinedError:  # with no mean the mean square is infinite, which is all that the error needs
+        steps = [expect_under(law, response**2, response, inner, None, *inputs)] * 2
     mean, variance = (settled(step, inputs, inner) for step in steps)
-    return mean, variance
+    return mean, variance.but(requires=variance.requires & context.tidy_condition(And(*valid)))
 
 
 def joint_mean(g: Expr, laws: Laws, context: Context, *given: Expr) -> Step:
@@ -129,12 +134,14 @@ def _by_cases(
         )
     terms = [(weight, step.value) for (_, weight), step in zip(table, steps, strict=True)]
     total = Add(*(weight * value for weight, value in terms))
+    infinite = {value: weight for weight, value in terms if diverges(value) and weight != 0}
     reason = say("Weighting each value of {} by its probability,", variable)
     line = Terms(*(Factors(*term) for term in terms))
     return Step(
         Expectation(g, *given),
-        context.tidy(total) if total.is_finite is not False else S.Infinity,
+        context.tidy(total) if not infinite else Add(*infinite),
         reason,
         (line,),
         tuple(steps),
+        requires=context.tidy_condition(And(*(weight > 0 for weight in infinite.values()))),
     )

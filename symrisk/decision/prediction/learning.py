@@ -9,7 +9,7 @@ from sympy import Add, Basic, Expr, ImmutableMatrix, Mul, Ne, S, expand
 
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.outcome import diverges
-from symrisk.decision.prediction.forms import LinearForm, inverted
+from symrisk.decision.prediction.forms import LinearForm, inverted, require_values_at
 from symrisk.decision.prediction.joint import (
     input_laws,
     inputs_of,
@@ -18,7 +18,7 @@ from symrisk.decision.prediction.joint import (
     joint_mean,
     regression_function,
 )
-from symrisk.errors import ModelError, NoClosedForm
+from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.inference.bayes.updating import require_prior_within_assumptions
 from symrisk.model.families import Normal
 from symrisk.probability.context import Context
@@ -37,9 +37,12 @@ def learning_error(form: Expr, context: Context) -> Step:
         raise NoClosedForm("The error of least squares is derived from the response's law given the inputs.")
     linear, listed = LinearForm.of(form, options["coefficients"]), options.get("inputs", {})
     rows = [dict(zip(listed, row, strict=True)) for row in zip(*listed.values(), strict=True)]
-    mean, variance = regression_function(context, [*rows, options.get("at") or {}])
+    places = [*rows, options.get("at") or {}]
+    require_values_at((*linear.features, linear.offset), places)
+    mean, variance = regression_function(context, places)
     if diverges(variance.value):
-        return Step(_subject(context), S.Infinity, say("As the noise has infinite variance,"), uses=(variance,))
+        return Step(_subject(context), S.Infinity, say("As the noise has no finite variance,"), uses=(variance,))
+    require_values_at((mean.value, variance.value), places)
     if "inputs" in options:
         return _for_fixed_inputs(linear, rows, mean, variance, context)
     if not any(feature.has(*inputs_of(context)) for feature in linear.features):
@@ -138,15 +141,19 @@ def _of_the_mean(form: LinearForm, mean: Step, variance: Step, context: Context)
     if len(form.features) > 1:
         raise ModelError(f"The features {list(form.features)} are all constant. Keep one.")
     signal = mean.value - form.offset
-    noise, centre = joint_mean(variance.value, laws, context), joint_mean(signal, laws, context)
-    spread = joint_mean((signal - centre.value) ** 2, laws, context)
+    noise = joint_mean(variance.value, laws, context)
+    try:
+        centre = joint_mean(signal, laws, context)
+        spread = joint_mean((signal - centre.value) ** 2, laws, context)
+    except UndefinedError:  # with no mean the mean square is infinite
+        centre = spread = joint_mean(signal**2, laws, context)
     uses = (mean, variance, *(step for step in (noise, centre, spread) if is_telling(step)))
     if diverges(noise.value) or spread.value.has(S.Infinity, S.NaN):
         needs = n >= 2 if options["in_sample"] and not diverges(noise.value) else S.true  # one pair is fitted exactly
         if needs is S.false:
             return _decomposed(_subject(context), [noise.value, S.Zero, noise.value], uses, context)
         return Step(
-            _subject(context), S.Infinity, say("As the response has infinite variance,"), uses=uses, requires=needs
+            _subject(context), S.Infinity, say("As the response has no finite variance,"), uses=uses, requires=needs
         )
     if options["in_sample"]:
         values = [noise.value, spread.value * (n - 1) / n, noise.value / n]

@@ -26,12 +26,14 @@ from symrisk.decision.prediction.joint import (
 )
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference import bayes
+from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.updating import require_prior_within_assumptions
 from symrisk.model.atoms import substitute
 from symrisk.model.data import Observation
 from symrisk.model.families import Family
 from symrisk.model.losses import ACTION, TRUTH, AbsoluteLoss, FormulaLoss, QuantileLoss, SquaredLoss, ZeroOneLoss
 from symrisk.model.problem import map_leaves
+from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.quantiles import quantile
 from symrisk.probability.single import expect_under
@@ -75,6 +77,7 @@ def _given_inputs(subject: Label, context: Context) -> Step:
         )
         return Step(subject, quantile(law, level, inner), reason)
     action = inner.fresh("a d u", *context.problem.prior)
+    inner = inner.given(between(action, *LossShape(context).span, True, True))
     risk = expect_under(law, loss_of(response, action, context), response, inner, None, *inputs)
     risk = settled(risk, [*inputs, action], inner)
     least = supremum(-risk.value, [action], inner.domain.given(risk.conditions))
@@ -193,8 +196,10 @@ def _best_of_form(form: LinearForm, subject: Label, context: Context) -> Step:
             raise NoClosedForm(f"The normal equations leave the coefficients free, which {fact} forbids. Drop it.")
     products = [one * other for one in form.features for other in (*form.features, problem.target - form.offset)]
     means = {g: joint_mean(g, problem.prior, context) for g in dict.fromkeys(products)}
-    if any(diverges(step.value) for step in means.values()):
-        raise UndefinedError("A feature has no finite second moment, so no predictor of this form is best.")
+    if infinite := [g for g, step in means.items() if diverges(step.value)]:
+        raise NoClosedForm(
+            f"The normal equations need the mean of {infinite[0]}, which is infinite. Try a lighter tail."
+        )
     table = ImmutableMatrix(len(form.features), len(form.features) + 1, [means[g].value for g in products])
     uses = tuple(step for g, step in means.items() if g.has(*problem.prior))
     lead = say(

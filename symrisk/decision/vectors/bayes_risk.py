@@ -6,9 +6,11 @@ from sympy import Basic, Expr, MatrixSymbol, S
 
 from symrisk.algebra.matrices.nodes import SquaredNorm
 from symrisk.algebra.outcome import diverges
+from symrisk.decision.bayes_risk import averaged_over_the_prior
 from symrisk.decision.vectors.risk import risk
 from symrisk.decision.vectors.stein import Shrinkage, as_shrinkage
 from symrisk.errors import NoClosedForm
+from symrisk.inference.bayes.updating import require_prior_within_assumptions
 from symrisk.inference.vectors.parameter import Parameter
 from symrisk.inference.vectors.posterior import observed_as_linear, vector_prior
 from symrisk.model.atoms import has_data, substitute
@@ -16,7 +18,6 @@ from symrisk.model.losses import SquaredLoss
 from symrisk.model.vectors.data import VectorObservation
 from symrisk.model.vectors.families import MultivariateNormal
 from symrisk.model.vectors.losses import loss_incurred
-from symrisk.probability.single import expect_under
 from symrisk.probability.vectors.families import covariance_of
 from symrisk.probability.vectors.moments import expectation
 from symrisk.probability.vectors.radial import DISTANCE, combined
@@ -31,31 +32,22 @@ def bayes_risk(estimator: Expr, space: Workspace) -> Step:
         rule = as_shrinkage(estimator, problem.target, space)
         if rule and not has_data(rule.h) and (step := _over_the_marginal(rule, prior, subject)):
             return step
+    if prior is None:
+        if any(law.is_vector for law in problem.prior.values()):
+            raise NoClosedForm(
+                "A prior on a vector cannot be combined with priors on other parameters. Give those values."
+            )
+        require_prior_within_assumptions(space.context)
+        return averaged_over_the_prior(risk(estimator, space), estimator, space.context)
     pointwise = risk(estimator, space)
     if diverges(pointwise.value):
-        return Step(subject, S.Infinity, say("As the risk is infinite,"), uses=(pointwise,))
+        return Step(subject, pointwise.value, say("As the risk is infinite,"), uses=(pointwise,))
     if any(key.free_symbols & pointwise.conditions.free_symbols for key in problem.prior):
         raise NoClosedForm(f"The risk is known only where {pointwise.conditions}, so it cannot be averaged.", subject)
-    means = (
-        [expectation(prior.put_into(pointwise.value), space.over(prior.variable))]
-        if prior
-        else _in_turn(pointwise.value, space)
-    )
+    mean = expectation(prior.put_into(pointwise.value), space.over(prior.variable))
+    otherwise = S.Infinity if problem.loss is None or problem.loss.is_nonnegative else None
     reason = say("The Bayes risk is the mean of the risk under the prior:")
-    return Step(
-        subject, means[-1].value, reason, (Expectation(pointwise.subject),), (pointwise, *means), otherwise=S.Infinity
-    )
-
-
-def _in_turn(value: Expr, space: Workspace) -> list[Step]:
-    """Scalar priors, each before those that its own law depends on."""
-    pending, steps = dict(space.context.problem.prior), list[Step]()
-    if any(law.is_vector for law in pending.values()):
-        raise NoClosedForm("A prior on a vector cannot be combined with priors on other parameters. Give those values.")
-    while pending:
-        key = next(key for key in pending if not any(law.has(key) for law in pending.values()))
-        steps.append(expect_under(pending.pop(key), steps[-1].value if steps else value, key, space.context))
-    return steps
+    return Step(subject, mean.value, reason, (Expectation(pointwise.subject),), (pointwise, mean), otherwise=otherwise)
 
 
 def _over_the_marginal(rule: Shrinkage, prior: Parameter, subject: Label) -> Step | None:

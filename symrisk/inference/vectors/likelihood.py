@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sympy import (
+    Abs,
     Add,
     And,
     Basic,
@@ -13,6 +14,8 @@ from sympy import (
     Identity,
     ImmutableMatrix,
     MatrixSymbol,
+    Max,
+    Min,
     Ne,
     S,
     Set,
@@ -71,6 +74,7 @@ def cramer_rao(space: Workspace) -> Step:
     key, target = column_of(problem.unknown), S(problem.target)
     if target.is_Matrix and target.shape[1] != 1:
         raise ModelError(f"The target must be a number or a column, not a matrix of shape {target.shape}.")
+    _require_derivative(target, key, "The target")
     information = _information(key, space)
     if isinstance(key, MatrixSymbol):
         if (parts := _as_parameter(key, space).linear_parts(problem.target, space)) is None:
@@ -201,8 +205,7 @@ def _information(key: Basic, space: Workspace) -> Step:
     source, subject = _sole_source(space), Label("I(#1)", key)
     column = key if key.is_Matrix else ImmutableMatrix([key])
     require_smooth([one for one in sorted(key.free_symbols, key=str) if not one.is_Matrix])
-    if any(part.has(*key.free_symbols) for part in source.family.atoms(*JUMPS)):
-        raise NoClosedForm(f"The law of {source} may jump as {key} moves, and then it has no derivative there.")
+    _require_derivative(source.family, key, f"The law of {source}")
     if isinstance(source.family, MultivariateNormal) and (found := _linear_mean(column, source, space)):
         _, slope, _, weight = found
         reason = say(
@@ -216,6 +219,11 @@ def _information(key: Basic, space: Workspace) -> Step:
     )
     value = space.context.tidy(matrix * source.size)
     return Step(subject, value if key.is_Matrix else value[0], say(words), requires=requires)
+
+
+def _require_derivative(formula: Basic, key: Basic, name: str) -> None:
+    if any(part.has(*key.free_symbols) for part in formula.atoms(*JUMPS, Abs, Max, Min)):
+        raise NoClosedForm(f"{name} may jump or bend as {key} moves, and then it has no derivative there.")
 
 
 def _in_counts(family: Multinomial, about: Sequence[Symbol]) -> tuple[ImmutableMatrix, str, Basic]:

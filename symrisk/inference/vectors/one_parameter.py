@@ -6,14 +6,21 @@ from collections.abc import Callable
 
 from sympy import Add, Basic, Mul, Symbol
 
+from symrisk.algebra.monotony import without
 from symrisk.algebra.powers import merge_powers
 from symrisk.errors import NoClosedForm
+from symrisk.inference.bayes.cells import Cell
+from symrisk.inference.bayes.measure import Measure, written
+from symrisk.inference.bayes.naming import stated
+from symrisk.inference.bayes.notation import density_of, product
+from symrisk.inference.bayes.updating import require_prior_within_assumptions
 from symrisk.inference.vectors.likelihood import count_symbols
+from symrisk.model.families import Improper
 from symrisk.model.vectors.families import Multinomial
-from symrisk.probability.recognition import named_family
+from symrisk.probability.context import Context
 from symrisk.probability.single import expect_under, support_facts, variance_under
 from symrisk.probability.vectors.workspace import Workspace
-from symrisk.steps import Factors, Label, Step, say
+from symrisk.steps import Step, say
 
 
 def applies(space: Workspace) -> bool:
@@ -40,21 +47,28 @@ def posterior_variance(space: Workspace) -> Step:
 def _from_the_law(space: Workspace, moment: Callable[..., Step] | None) -> Step:
     context, problem = space.context, space.context.problem
     ((theta, prior),), (source,) = problem.prior.items(), problem.sources
-    counts, pieces = count_symbols(source, context), prior.pieces(theta)
-    inner = context.given(*support_facts(prior, theta))
+    if source.family.m.has(theta) or Add(*source.family.probs).cancel() != 1:
+        raise NoClosedForm(
+            f"The posterior of {theta} is derived for a known number of trials, and probabilities that add up to 1 at "
+            "each of its values."
+        )
+    require_prior_within_assumptions(context)
+    counts, inner = count_symbols(source, context), context.given(*support_facts(prior, theta))
     likelihood = Mul(*(p**count for count, p in zip(counts, source.family.probs, strict=True) if p.has(theta)))
-    kernel = merge_powers(likelihood * pieces[0].weight, inner.domain).as_independent(theta, as_Add=False)[1]
-    law = named_family(pieces[0]._replace(weight=kernel), theta, context) if len(pieces) == 1 else None
-    if law is None or source.family.m.has(theta) or Add(*source.family.probs).cancel() != 1:
-        raise NoClosedForm(f"The posterior of {theta} is proportional to {kernel}, which is no named law.", kernel)
-    through = (Factors(likelihood, pieces[0].weight),)
-    shape = Step(
-        Label(r"\pi(#1 \mid #2)", theta, source), kernel, say("By Bayes' theorem,"), through, relation="propto"
+    if prior.is_continuous:
+        likelihood = merge_powers(likelihood, inner.domain)
+    cells = tuple(Cell(likelihood).times(theta, prior))
+    kernel = Step(
+        density_of([theta], [source]),
+        written(cells, [theta], context),
+        say("By Bayes' theorem,"),
+        (product(likelihood, prior.pieces(theta)[0].weight if len(cells) == 1 else density_of([theta])),),
+        relation="propto",
     )
-    step = Step(
-        Label(r"#1 \mid #2", theta, source), law, say("This is the kernel of a known law:"), uses=(shape,), relation="~"
-    )
+    outer, is_proper = Context(problem, without(theta, context.domain)), not prior.has(Improper)
+    step = stated(Measure((theta,), cells, kernel, outer, (source,), is_proper).law(theta))
     if moment is not None:
-        found = moment(law, problem.target, theta, context, None, source)
-        step = found.but(uses=(step, *found.uses), brief=False)
-    return step.map(lambda part: part.xreplace(counts) if isinstance(part, Basic) else part)
+        found = moment(step.value, problem.target, theta, outer.given(step.conditions), None, source)
+        step = found.but(uses=(step, *found.uses), brief=False, otherwise=found.otherwise if is_proper else None)
+    answer = step.map(lambda part: part.xreplace(counts) if isinstance(part, Basic) else part)
+    return answer.but(otherwise=None if step.otherwise is None else step.otherwise.xreplace(counts))

@@ -21,7 +21,7 @@ from symrisk.steps import Factors, Label, Step, Terms, say
 
 _COVERED = (
     "For vector data the posterior is derived for a normal prior on a normal mean with known covariance, for a "
-    "Dirichlet prior on multinomial probabilities, and for a conjugate prior on their one parameter."
+    "Dirichlet prior on multinomial probabilities, and for a prior on their one parameter."
 )
 
 

@@ -39,6 +39,7 @@ def check_mle(problem: Problem, claim: Claim) -> CheckReport:
         def height(moving: Basic | None, step: float) -> float:
             at = {key: value + step * ((key == moving) - (key == partner)) for key, value in best.items()}
             is_allowed = not law.is_discrete or all(p.xreplace(at) > -1e-12 for p in law.probs)
+            is_allowed &= not step or all(fact.xreplace(at) is not S.false for fact in problem.assumed)
             return number_at(density.xreplace(at), {}) if is_allowed else 0.0
 
         top, others = height(None, 0.0), [height(key, step) for key in symbols for step in (1e-3, -1e-3)]

@@ -182,12 +182,12 @@ def _of_distance(statistic: Expr, subject: Basic, space: Workspace) -> Step | No
     if slope.rows != slope.cols:
         return None
     factor = space.writer.untidy_value((slope @ radial.matrix).trace() / radial.matrix.trace())
-    rest = radial.form - offset * factor
-    if not space.writer.is_zero(
-        replace(rest, terms={word: scale.diff(DISTANCE) for word, scale in rest.terms.items()})
+    left = radial.form - offset * factor
+    rest = replace(left, terms={word: scale.xreplace({DISTANCE: S.One}) for word, scale in left.terms.items()})
+    if any(scale.has(S.NaN, S.ComplexInfinity) for scale in rest.terms.values()) or not space.writer.is_zero(
+        left - rest
     ):
         return None
-    rest = replace(rest, terms={word: scale.xreplace({DISTANCE: S.One}) for word, scale in rest.terms.items()})
     if (linear := as_affine(rest, space)) is None:
         return None
     if (kernels := kernels_of(factor, space)) is None:

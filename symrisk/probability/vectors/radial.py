@@ -25,6 +25,7 @@ from sympy import (
 )
 from sympy.core.relational import Relational
 
+from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.lengths import length
 from symrisk.algebra.matrices.monomials import mentions, monomials
 from symrisk.algebra.matrices.words import Form
@@ -184,8 +185,8 @@ def kernels_of(function: Expr, space: Workspace) -> Kernels | None:
                 coefficient *= factor
             elif base == DISTANCE and not exponent.has(DISTANCE):
                 power += exponent
-            elif isinstance(factor, exp) and not (slope := exponent.diff(DISTANCE)).has(DISTANCE):
-                coefficient, rate = coefficient * exp(exponent.xreplace({DISTANCE: S.Zero})), rate - slope
+            elif isinstance(factor, exp) and (line := linear_parts(exponent, DISTANCE)):
+                coefficient, rate = coefficient * exp(line[1]), rate - line[0]
             else:
                 return None
         groups[power, rate].append(coefficient)

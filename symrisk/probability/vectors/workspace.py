@@ -12,6 +12,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.lengths import length
+from symrisk.algebra.matrices import entries
 from symrisk.algebra.matrices.nodes import Named
 from symrisk.algebra.matrices.reading import Reader, Unreadable
 from symrisk.algebra.matrices.words import Alphabet, Form, Letter, Word
@@ -148,7 +149,8 @@ class Workspace:
         squares = {word: scale for word, scale in form.terms.items() if word}
         is_gram = all(self.alphabet.is_semidefinite(word) and scale.is_positive for word, scale in squares.items())
         if is_gram and () in form.terms:
-            return self.writer.scalar_value(form.scalar) >= 0
+            ridge = self.writer.scalar_value(form.scalar)
+            return ridge > 0 if self._is_singular(replace(form, terms=squares)) else ridge >= 0
         if self.writer.in_entries:
             return nonzero(1 / self.writer.inverse_scale(Letter(number)))
         if len(squares) > 1 or () in form.terms:
@@ -160,6 +162,13 @@ class Workspace:
                 for size in inner
             )
         )
+
+    def _is_singular(self, gram: Form) -> bool:
+        """Whether XᵀX is known to have no inverse."""
+        if self.writer.in_entries:
+            return entries.is_singular(self.writer.matrix(gram))
+        sizes = (self.alphabet.shape(letter)[1] for word in gram.terms for letter in word[:-1])
+        return len(gram.terms) == 1 and any(self.context.domain.is_negative(size - gram.rows) for size in sizes)
 
     def with_letters_defined(self, answer: Step) -> Step:
         """Each letter that the model does not introduce is defined where it first appears."""
