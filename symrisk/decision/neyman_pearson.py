@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sympy import Add, Basic, Eq, Expr, Indexed, Piecewise, Pow, S, Sum, Symbol, log
 
 from symrisk.algebra.gammas import align_gammas, as_gammas
-from symrisk.algebra.monotony import proved_signs
+from symrisk.algebra.monotony import is_smooth, proved_signs
 from symrisk.algebra.powers import split_logs
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import remodel, substitute
@@ -83,6 +83,10 @@ def _ordering(source: Any, null: Hypothesis, alternative: Hypothesis, context: C
     is_table = all(piece.kind == "point" for law in (first, second) for piece in law.pieces(x))
     if is_table and not isinstance(family, CountFamily):
         return _by_table(source, first, second, x, context)
+    if any(len({piece[1:3] for piece in law.pieces(x)}) > 1 for law in (first, second)):
+        raise NoClosedForm(
+            "The law is in several pieces with different ranges, and no test was derived for such a law."
+        )
     inside = context.given(
         *(between(x, law.ends[0], law.ends[1], law.is_continuous, law.is_continuous) for law in (first, second))
     )
@@ -101,6 +105,8 @@ def _ordering(source: Any, null: Hypothesis, alternative: Hypothesis, context: C
         return _by_extreme(source, first, second, context)
     if slope == 0:
         raise ModelError("The two hypotheses give the data the same law. Give the alternative another value.")
+    if not is_sample and shape != x and (step := _by_slope(log_ratio, draw, subject, x, inside)):
+        return step
     if inside.domain.is_negative(shape):  # −log X has a named law, and log X has none
         slope, shape = -slope, -shape
     term = substitute(shape, {x: draw})
@@ -111,6 +117,20 @@ def _ordering(source: Any, null: Hypothesis, alternative: Hypothesis, context: C
     remark = say(f"so the likelihood ratio {'increases' if direction > 0 else 'decreases'} with {{}}.", statistic)
     reason = say("With $f_0$ and $f_1$ the densities of one draw under the two hypotheses,")
     return Ordering(statistic, direction, Step(subject, Terms(Factors(slope, term), constant), reason, remark=remark))
+
+
+def _by_slope(log_ratio: Expr, draw: Expr, subject: Label, x: Symbol, inside: Context) -> Ordering | None:
+    """One draw is its own statistic if the ratio is monotone in it."""
+    domain = inside.domain.interior
+    if not is_smooth(log_ratio, x, inside.domain):
+        return None
+    if (signs := proved_signs(inside.tidy(log_ratio.diff(x)), domain)) not in ({1}, {-1}):
+        return None
+    (direction,) = signs
+    reason = say("With $f_0$ and $f_1$ the densities under the two hypotheses,")
+    sign, trend = ("positive", "increases") if direction > 0 else ("negative", "decreases")
+    remark = say(f"which has a {sign} derivative, so the likelihood ratio {trend} with {{}}.", draw)
+    return Ordering(draw, direction, Step(subject, substitute(log_ratio, {x: draw}), reason, remark=remark))
 
 
 def _by_table(source: Any, first: Family, second: Family, x: Symbol, context: Context) -> Ordering:

@@ -124,13 +124,14 @@ def _check_bound(problem: Problem, claim: Claim) -> CheckReport:
 
 def _check_size(problem: Problem, claim: Claim) -> CheckReport:
     (n,) = {source.size for source in problem.sources if source.size.is_Symbol}
-    method = problem.options["method"] or "exact"
+    method, needs = problem.options["method"] or "exact", (*problem.space, *problem.requires)
 
     def rows(point: Point, effort: Effort) -> list[Row]:
         bound, epsilon = (number_at(problem.options[name], point) for name in ("bound", "epsilon"))
         size = round(number_at(claim.value, point))
         found = []
-        for count, direction in [(size, 1)] + [(size - 1, -1)] * (size > 1 and method != "hoeffding"):
+        has_smaller = size > 1 and all(fact.xreplace({n: S(size - 1)}) is not S.false for fact in needs)
+        for count, direction in [(size, 1)] + [(size - 1, -1)] * (has_smaller and method != "hoeffding"):
             at, about = point | {n: S(count)}, "at most" if direction > 0 else "at least"
             if method in ("exact", "hoeffding"):
                 found.append(

@@ -126,3 +126,20 @@ def test_a_statistic_in_place_of_a_test_is_refused():
         power_function(Sample("X", Normal(symbols("mu"), 1), 4).mean())
     chance = symbols("chance")
     assert power_function(Sample("X", Bernoulli(chance), 4).mean()).value == chance
+
+
+def test_one_draw_with_a_monotone_likelihood_ratio_is_its_own_statistic():
+    X = sr.Observation("X", sr.Logistic(theta, 1))
+    test = sr.neyman_pearson(X, {theta: 0}, {theta: 1}, FIVE_PERCENT)
+    assert (test.value.gts, test.value.lts) == (X, log(19))
+
+
+def test_no_test_is_derived_for_a_law_in_pieces():
+    X = sr.Observation("X", sr.Mixture({Uniform(0, 1): p, Uniform(1, 2): 1 - p}))
+    with pytest.raises(sr.NoClosedForm, match="several pieces"):
+        sr.neyman_pearson(X, {p: Rational(1, 2)}, {p: Rational(1, 4)}, FIVE_PERCENT)
+
+
+def test_the_check_of_a_sample_size_tries_none_that_the_estimator_rules_out():
+    X = Sample("X", Normal(0, 1), n)
+    assert checked(sr.sample_size(X[1] + X[3] / n, 0, 100, Rational(1, 2), method="markov")).value == 3
