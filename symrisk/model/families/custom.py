@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 from sympy import (
+    Abs,
     Add,
     And,
     Basic,
@@ -18,6 +19,8 @@ from sympy import (
     Integral,
     Max,
     Min,
+    Mul,
+    Ne,
     Piecewise,
     Range,
     S,
@@ -184,7 +187,7 @@ def closed_mass(piece: Piece, end: Expr, family: Family) -> Expr:
         return Add(*(Piecewise(mass, (0, True)) for mass in masses))
     real = {} if is_about_data(family) else as_real_symbols(family)
     typed = Piece(piece.kind, *(part.xreplace(real) for part in piece[1:]))
-    domain = Domain(fact.xreplace(real) for fact in family.constraints)
+    domain = Domain(_without_conventions([fact.xreplace(real) for fact in family.constraints], typed.weight))
     t = _END["real" if piece.kind == "interval" else "integer"]
     if end != piece.upper:
         domain = domain.given(t > typed.lower if piece.kind == "interval" else t >= typed.lower, t < typed.upper)
@@ -200,6 +203,14 @@ def closed_mass(piece: Piece, end: Expr, family: Family) -> Expr:
     return (Integral if piece.kind == "interval" else Sum)(
         piece.weight.xreplace({VARIABLE: bound}), (bound, piece.lower, end)
     )
+
+
+def _without_conventions(facts: list[Boolean], weight: Expr) -> list[Boolean]:
+    """A divisor is taken to be positive, but a formula in its absolute value, as for cX, holds for either sign."""
+    sizes = (part.args[0] for part in weight.atoms(Abs) if not part.has(VARIABLE))
+    signed = {factor.as_base_exp()[0] for size in sizes for factor in Mul.make_args(size)}
+    loosened = {symbol > 0: Ne(symbol, 0) for symbol in signed if symbol.is_Symbol and not symbol.is_nonnegative}
+    return [loosened.get(fact, fact) for fact in facts]
 
 
 class Continuous(FormulaFamily):

@@ -109,7 +109,7 @@ class _Space:
                     and base != VARIABLE
                     and not self.domain.is_nonpositive(base)
                 ):
-                    self.need(self._as_scale(base))
+                    self.need(base > 0)
             elif part.is_Pow and base.is_number and piece.kind == "integers" and _is_whole(part.exp):
                 continue  # as (−1)ˣ is real
             elif not base.has(VARIABLE):
@@ -118,12 +118,6 @@ class _Space:
             elif part not in branched:
                 for size in signs_at_ends(*_limits(piece, base), self.domain):
                     self.need(size >= 0)
-
-    def _as_scale(self, symbol: Expr) -> Boolean:
-        """A scale is positive, unless the formula takes its absolute value, as the density of cX does."""
-        sizes = (part.args[0] for part in self.family.atoms(sp.Abs) if not part.has(VARIABLE))
-        is_signed = any(factor.as_base_exp()[0] == symbol for size in sizes for factor in Mul.make_args(size))
-        return Ne(symbol, 0) if is_signed else symbol > 0
 
     def orient_constants(self, piece: Piece) -> None:
         """No constant factor may vanish. Where several could change sign together, each is positive as written."""
@@ -146,7 +140,7 @@ class _Space:
             elif len(unsigned) > 1 and not any(one.is_Symbol for one in unsigned) and self._agree_in_sign(unsigned):
                 self.need(Ne(base, 0))
             elif len(unsigned) > 1 or (base.is_Symbol and base not in unsigned):
-                self.need(base < 0 if self.domain.is_nonpositive(base) else self._as_scale(base))
+                self.need(base < 0 if self.domain.is_nonpositive(base) else base > 0)
             elif base in unsigned:
                 rest = Mul(*(factor for factor in Mul.make_args(piece.weight) if factor.as_base_exp()[0] != base))
                 flipped = any(map(self.domain.is_negative, signs_at_ends(*_limits(piece, rest), self.domain)))
