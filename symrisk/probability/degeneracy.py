@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sympy import Basic, Eq, Expr, Indexed, Ne, Product, S, Sum, Symbol, Tuple, default_sort_key
+from sympy import Basic, Eq, Expr, Indexed, Ne, Or, Product, S, Sum, Symbol, Tuple, default_sort_key
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import by_name, declared_bounds, linear_parts, margins
@@ -40,7 +40,9 @@ class Special(NamedTuple):
 def unless_degenerate(derive: Derive, statistic: Expr, context: Context) -> Step:
     """What ``derive`` finds. If that is infinite, the special cases in which it is not are worked out or excluded."""
     if not diverges((step := derive(statistic, context)).value):
-        return step
+        # A question that ranges over a symbol needs the quantity on all of its range.
+        varying = (*context.problem.unknown, *context.problem.options.get("constants", ()))
+        return with_true_divergence(step, [statistic], context, varying)
     if fixed := point_masses(statistic, context):
         return _with_constants(derive, statistic, fixed, context)
     left_out = [one.lhs - one.rhs for one in step.all_requires.atoms(Ne)]
@@ -58,6 +60,17 @@ def unless_degenerate(derive: Derive, statistic: Expr, context: Context) -> Step
             requires &= ~case
     step = step.without_conditions().but(requires=context.given(rest).tidy_condition(requires))
     return in_cases(step.subject, [(rest, step), *cases], context) if cases else step
+
+
+def with_true_divergence(
+    step: Step, statistics: Iterable[Basic], context: Context, ignored: Iterable[Basic] = ()
+) -> Step:
+    """Where ``step`` is not finite, claim nothing in a special case: (n − 1)/ΣXᵢ is simply 0 at n = 1."""
+    if (finite := step.all_finite_if) is S.true:
+        return step
+    cases = (one.case for statistic in statistics for one in special_cases(statistic, context.given(~finite)))
+    doubtful = Or(*(case for case in cases if not case.has(*ignored)))
+    return step if doubtful is S.false else step.but(requires=step.requires & (finite | ~doubtful))
 
 
 def _own_constant(statistic: Expr, specials: list[Special], context: Context) -> Symbol | None:

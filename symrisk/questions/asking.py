@@ -21,14 +21,10 @@ from symrisk.model.problem import Problem, map_leaves
 from symrisk.model.renaming import Renaming
 from symrisk.numeric.report import Oracle
 from symrisk.probability.context import Context
+from symrisk.probability.degeneracy import with_true_divergence
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
 from symrisk.questions.huge_sizes import answered
-from symrisk.questions.requirements import (
-    open_requirements,
-    require_unambiguous_moments,
-    with_exceptions,
-    with_true_divergence,
-)
+from symrisk.questions.requirements import averaged, open_requirements, require_unambiguous_moments, with_exceptions
 from symrisk.steps import Step
 
 #: Called with the problem's subjects and then the context, all in working symbols.
@@ -120,7 +116,8 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     conditions = tidy_condition(And(requires, answer.conditions), space)
     if conditions is S.false:
         raise _with_numeric(NoClosedForm(f"{_unmet(answer)} Use .numeric({{...}})."), problem, oracle)
-    derivation = Derivation(problem, renaming, with_true_divergence(answer, context), conditions, oracle)
+    answer = with_true_divergence(answer, averaged(working), context)
+    derivation = Derivation(problem, renaming, answer, conditions, oracle)
     if not all(step.trusted for step in answer.walk()) and derivation.check().passed is not True:
         message = "sympy offered a closed form that the numeric check could not confirm. Use .numeric({...})."
         raise _with_numeric(NoClosedForm(message), problem, oracle)

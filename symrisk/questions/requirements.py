@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import And, Basic, Or, S
+from sympy import And, Basic, S
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.logic import conjuncts
@@ -56,26 +56,18 @@ def require_unambiguous_moments(problem: Problem, answer: Step) -> None:
             )
 
 
-def with_true_divergence(answer: Step, context: Context) -> Step:
-    """Claim no divergence in a special case: (n − 1)/ΣXᵢ is simply 0 at n = 1."""
-    if (finite := answer.all_finite_if) is S.true:
-        return answer
-    doubtful = _special_cases(context.given(~finite))
-    return answer.but(requires=answer.requires & (finite | ~Or(*doubtful))) if doubtful else answer
-
-
 def with_exceptions(error: UndefinedError, context: Context) -> UndefinedError:
     """The same error, saying which special cases it does not cover."""
-    if not (cases := _special_cases(context)):
+    cases = [one.case for statistic in averaged(context.problem) for one in special_cases(statistic, context)]
+    if not cases:
         return error
-    listed = " or ".join(f"{case.lhs} = {case.rhs}" for case in cases)
+    listed = " or ".join(f"{case.lhs} = {case.rhs}" for case in dict.fromkeys(cases))
     return UndefinedError(f"{error} This leaves open the case of {listed}; for that, put the value in the model.")
 
 
-def _special_cases(context: Context) -> list[Boolean]:
-    problem = context.problem
-    statistics = () if problem.question.startswith("posterior") else filter(has_data, problem.subjects)
-    return list(dict.fromkeys(one.case for statistic in statistics for one in special_cases(statistic, context)))
+def averaged(problem: Problem) -> list[Basic]:
+    """The subjects whose data are random, and not observed."""
+    return [] if problem.question.startswith("posterior") else list(filter(has_data, problem.subjects))
 
 
 def _almost_surely(fact: Boolean, context: Context) -> Boolean:

@@ -103,6 +103,13 @@ def test_a_mean_is_infinite_and_not_undefined_if_one_side_is_integrable():
         sr.expectation(heavy * (wait - c))
 
 
+def test_a_comparison_does_not_take_a_vanishing_estimator_for_infinitely_bad():
+    X = sr.Sample("X", sr.Exponential(rate=a), n)
+    better = sr.compare((n - 1) / X.sum(), 1 / X.mean(), a)
+    assert claim_at(better, {n: 1, a: 1}) in (S.true, None)
+    assert better.evaluate({n: 2, a: 1}) is S.false
+
+
 NORMAL = sr.Sample("X", sr.Normal(mu, 1), n)
 
 
