@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from sympy import Expr, Interval, Mul, Symbol
+from sympy import Expr, Interval, Mul, Ne, Symbol
+from sympy.logic.boolalg import Boolean
 
+from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals import integrate
 from symrisk.algebra.monotony import span_of, without
 from symrisk.algebra.outcome import diverges
@@ -13,6 +15,7 @@ from symrisk.inference.bayes.notation import density_of
 from symrisk.inference.information import fisher_information
 from symrisk.model import families as f
 from symrisk.model.families import Family, Piece
+from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.recognition import named_family
 from symrisk.steps import Label, Step, say
@@ -44,10 +47,12 @@ def jeffreys_prior(context: Context) -> Step:
         (information,),
         relation="propto",
     )
-    laws = {}
+    laws, later = {}, context
     for place, variable in enumerate(variables):
         own = [root for root in roots if root.has(variable) and not root.has(*variables[:place])]
-        laws[variable] = _law(Mul(*own), variable, context, alone=is_scalar)
+        laws[variable] = _law(Mul(*own), variable, later, alone=is_scalar)
+        later = Context(context.problem, without(variable, later.domain)).given(*_room_for(laws[variable]))
+    _require_whole_space(laws, context, later.domain)
     if not is_scalar:
         return Step(None, laws, say("As a prior on each parameter, that is"), uses=(kernel,))
     (law,) = laws.values()
@@ -57,6 +62,22 @@ def jeffreys_prior(context: Context) -> Step:
         else "Its total mass is finite, and it is the law"
     )
     return Step(variables[0], law, say(words), uses=(kernel,), relation="~")
+
+
+def _room_for(law: Family) -> list[Boolean]:
+    lower, upper = law.ends
+    return [] if lower.is_infinite or upper.is_infinite else [upper > lower]
+
+
+def _require_whole_space(laws: dict[Symbol, Family], context: Context, rest: Domain) -> None:
+    """The ranges of the laws must make up the parameter space, and no more."""
+    ranges = rest.given(*(between(variable, *law.ends, True, True) for variable, law in laws.items()))
+    for fact in context.domain.facts:
+        if fact.has(*laws) and not isinstance(fact, Ne) and not ranges.proves(fact):
+            raise NoClosedForm(
+                f"The parameter space, where {fact}, was not written as a range for each parameter. "
+                "Drop that restriction, or list the parameters in another order."
+            )
 
 
 def _law(kernel: Expr, x: Symbol, context: Context, *, alone: bool) -> Family:

@@ -80,7 +80,8 @@ class Measure:
         """The measure with ``name`` = ``target`` in the place of a continuous variable that it is linear in."""
         for variable in self.variables:
             line = linear_parts(target, variable)
-            if line is None or any(variable in cell.counted or variable in cell.points for cell in self.cells):
+            is_discrete = any(variable in cell.counted or variable in cell.points for cell in self.cells)
+            if line is None or is_discrete or self._carries_a_point(variable):
                 continue
             if self.context.domain.signs(line[0]) not in ({1}, {-1}):
                 continue
@@ -91,7 +92,13 @@ class Measure:
             return self._next(variables, cells, reason, (self.step,))
         return None
 
+    def _carries_a_point(self, variable: Symbol) -> bool:
+        """Whether another variable has a point mass that moves with this one, and so must be summed out first."""
+        return any(point.has(variable) for cell in self.cells for point in cell.points.values())
+
     def _slices(self, variable: Symbol) -> list[tuple[Cell, Slice]]:
+        if self._carries_a_point(variable):
+            raise NoClosedForm(f"A point mass that moves with {variable} cannot be conditioned on.")
         slices = [(cell, one) for cell in self.cells if (one := cell.along(variable, self.context))]
         if len(slices) > 1:
             slices = [(cell, self._merged(one, variable)) for cell, one in slices]
@@ -106,6 +113,8 @@ class Measure:
         return one._replace(piece=one.piece._replace(weight=merged(one.piece.weight, [variable], self.context)))
 
     def _difficulty(self, variable: Symbol) -> int:
+        if self._carries_a_point(variable):
+            return 5
         if len(self.cells) > 1:
             return int(any(variable in cell.points for cell in self.cells))
         if (placed := self.law(variable).placed) is None:

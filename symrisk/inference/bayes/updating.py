@@ -40,6 +40,7 @@ from symrisk.model.atoms import has_data, substitute
 from symrisk.model.data import Observation
 from symrisk.model.families import Family
 from symrisk.model.families.base import VARIABLE
+from symrisk.model.families.lattice import Lattice
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import split_off
@@ -126,7 +127,9 @@ class Posterior:
         law, subject = measure.law(variable), Expectation(g, *self.data)
         inner = law.expect(g)
         if inner.value.is_infinite:
-            return Step(subject, inner.value, say("Hence"), uses=(inner,))
+            return Step(
+                subject, inner.value, say("Hence"), uses=(inner,), requires=self._one_sided(g, inner.value, law)
+            )
         outer = self._iterated(_without_complement(inner.value), measure.without(variable))
         otherwise = {step.otherwise for step in (inner, outer) if step.all_finite_if is not S.true}
         return Step(
@@ -138,9 +141,26 @@ class Posterior:
             otherwise=otherwise.pop() if len(otherwise) == 1 else None,
         )
 
+    def _one_sided(self, g: Expr, infinity: Expr, law: Law) -> Boolean:
+        """An infinite conditional mean carries over only if the part of g of the other sign has a finite mean."""
+        signed = law.inside.domain.given(*prior_ranges(self.context))
+        side = 1 if infinity is S.Infinity else -1
+        if signed.is_nonnegative(side * g):
+            return S.true
+        others = [term for term in Add.make_args(g) if not signed.is_nonnegative(side * term)]
+        if others == [g]:
+            raise NoClosedForm(f"The posterior mean of {g} was not shown to exist.", Expectation(g, *self.data))
+        means = [self.expect(term) for term in others if self.variables_in(term)]
+        if any(mean.value == -infinity for mean in means):
+            raise NoClosedForm(
+                f"The terms of {g} have infinite posterior means of both signs.", Expectation(g, *self.data)
+            )
+        return And(*(mean.conditions for mean in means))
+
     def _absolutely_finite(self, g: Expr, law: Law, rest: Measure) -> Basic:
         """Iterating needs E|g| < ∞. That is no further condition unless g changes sign and its spread is random."""
-        if not law.inside.domain.signs(g) >= {-1, 1} or g.is_Piecewise:
+        is_bounded = g.is_Piecewise and not any(self.variables_in(value) for value, _ in g.args)
+        if is_bounded or not law.inside.domain.signs(g) >= {-1, 1}:
             return S.true
         spread = law.context.tidy(law.expect(g**2).value - law.expect(g).value ** 2)
         if spread.free_symbols.isdisjoint(rest.variables):
@@ -173,6 +193,10 @@ class Posterior:
             draw = Observation(law.variable.name, family_of(law))
             context = law.context.given(law.step.conditions)
             found = law_of(target.xreplace({law.variable: draw}), context)
+            if isinstance(found.value, Lattice):
+                raise NoClosedForm(
+                    f"The values of {target} are not a run of integers. Ask about {law.variable}.", target
+                )
             if found.value.is_discrete:
                 name = Symbol(name.name, integer=True)
             cells = list(Cell(S.One).times(name, found.value))

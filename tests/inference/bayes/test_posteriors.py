@@ -269,3 +269,32 @@ def test_one_proportion_exceeds_another_after_many_trials(trials, first, second)
     expected = stats.hypergeom.cdf(first, 2 * trials + 2, first + second + 1, trials + 1)
 
     assert float(chance.evaluate({n: trials, A: first, B: second})) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_infinite_means_of_both_signs_do_not_add_up_to_infinity():
+    pair = [Observation("A", sr.Poisson(lam)), Observation("B", sr.Poisson(mu))]
+    prior = {lam: sr.Gamma(1, rate=1), mu: sr.Gamma(1, rate=1)}
+
+    assert sr.posterior_mean(pair, prior, target=exp(3 * lam) - mu).value == oo
+    with pytest.raises(sr.NoClosedForm, match="both signs"):
+        sr.posterior_mean(pair, prior, target=exp(3 * lam) - exp(3 * mu))
+
+
+def test_a_point_mass_that_moves_with_another_parameter_is_summed_out_first():
+    A, B = Observation("A", sr.Normal(a, 1)), Observation("B", sr.Normal(b, 1))
+    prior = {a: sr.Normal(0, 1), b: sr.Discrete({a: HALF, 0: HALF})}
+    tied, apart = (stats.multivariate_normal.pdf([1, 2], cov=cov) for cov in ([[2, 1], [1, 2]], [[2, 0], [0, 1]]))
+
+    mean = sr.posterior_mean([A, B], prior, target=a).evaluate({A: 1, B: 2})
+    assert float(mean) == pytest.approx((tied + apart / 2) / (tied + apart))
+    with pytest.raises(sr.NoClosedForm):
+        sr.posterior_risk(0, [A, B], prior, target=a - b, loss=sr.ZeroOneLoss())
+
+
+def test_jeffreys_prior_covers_the_parameter_space_and_no_more():
+    X = Observation("X", sr.Discrete({0: a, 1: b, 2: 1 - a - b}))
+    laws = sr.jeffreys_prior(X, [a, b]).value
+
+    assert (laws[a].ends, laws[b].ends) == ((0, 1 - b), (0, 1))
+    with pytest.raises(sr.NoClosedForm, match="parameter space"):
+        sr.jeffreys_prior(Observation("X", sr.Normal(theta, 1)), theta, assume=[theta**2 > 1])
