@@ -141,7 +141,10 @@ def _smooth_parts(segment: Segment, x: Symbol, domain: Domain, whole: bool) -> I
     # Among integers a zero is a part of its own, unless the kink treats it as it does one side.
     tie = next((side for side in (1, -1) if _ties_with(kink, side)), 0) if whole else None
     for lower, upper, sign in _signed_parts(deciding, x, segment.lower, segment.upper, domain, tie):
-        resolved = segment.value.xreplace({kink: _resolved(kink, sign)})
+        try:
+            resolved = segment.value.xreplace({kink: _resolved(kink, sign)})
+        except TypeError:  # sympy refuses to compare 1/0
+            raise Stuck from None
         yield from _smooth_parts(Segment(lower, upper, resolved), x, domain, whole)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sympy import Add, And, Basic, Expr, Integral, Mul, Pow, S, Sum, Symbol, default_sort_key, log
+from sympy import Add, And, Basic, Expr, Integral, Mul, Piecewise, Pow, S, Sum, Symbol, default_sort_key, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -202,11 +202,13 @@ class _Totals:
             outcome = self._solved(integrate, g * weight, x, piece, domain)
             return _Part(written, replace(outcome, requires=outcome.requires & requires))
         ends = (end for end in (lower, upper) if not end.is_infinite and value_at(g, {x: end}).has(*_UNDEFINED))
-        if poles := [part for end in ends if (part := self._at(end, g, weight)).pole is not None]:
-            return self._added(poles)._replace(written=written)
-        k = Symbol(x.name, integer=True)
+        poles = [part for end in ends if (part := self._at(end, g, weight)).pole is not None]
+        if poles:
+            requires &= self._added(poles).outcome.requires
+        k, domain = Symbol(x.name, integer=True), self.context.domain.given(requires)
+        # Even after an infinite term, another pole or the tail may pull the other way.
         outcome = self._solved(summate, substitute(g * weight, {x: k}), k, piece, domain)
-        return _Part(written, replace(outcome, requires=outcome.requires & requires))
+        return _Part(written, replace(outcome, requires=outcome.requires & requires), poles[0].pole if poles else None)
 
     def _solved(self, solve: Callable[..., Outcome], term: Expr, x: Symbol, piece: Piece, domain: Domain) -> Outcome:
         mean = f"E[{self.subject.args[0]}]" if isinstance(self.subject, Expectation) else "the mean"
@@ -242,7 +244,8 @@ class _Totals:
             term = S.Zero if mass == 0 else self.context.domain.refine(value) * mass
             if term.is_extended_real is False:
                 raise _not_defined(self.subject)
-            return _Part(term, Outcome(term))
+            requires = S.true if mass == 0 else _real_at(value, g, self.x, self.subject, self.context)
+            return _Part(term, Outcome(term, requires=requires))
         # At a pole the statistic is infinite, with the sign that it has on the side where the other values are.
         inside = self.context.domain.interior
         sides = [side for side, sign in _SIDES if any(sign in inside.signs(end - point) for end in self._ends)]
@@ -272,6 +275,28 @@ def _real_throughout(g: Expr, x: Symbol, span: Segment, subject: Basic, context:
         elif inside.is_negative(base) or _is_negative_far_out(base, x, span, inside):
             raise _not_defined(subject)
     return context.tidy_condition(And(*needed))
+
+
+def _real_at(value: Expr, g: Expr, x: Symbol, subject: Basic, context: Context) -> Boolean:
+    """The same for ``value``, which is ``g`` at one point."""
+    if not any(part.has_free(x) for part in _roots_and_logarithms(g)):
+        return S.true
+    needed = []
+    for part in sorted(_roots_and_logarithms(value) - _roots_and_logarithms(g), key=default_sort_key):
+        base = part.args[0]
+        if context.domain.is_negative(base):
+            raise _not_defined(subject)
+        if not context.domain.interior.is_nonnegative(base):
+            needed.append(base >= 0 if part.is_Pow and part.exp > 0 else base > 0)
+    return context.tidy_condition(And(*needed))
+
+
+def _roots_and_logarithms(expr: Expr) -> set[Expr]:
+    """Those that count whatever the parameters are, and so none within cases."""
+    if isinstance(expr, Piecewise):
+        return set()
+    is_one = isinstance(expr, log) or (expr.is_Pow and expr.exp.is_Rational and not expr.exp.is_Integer)
+    return set().union({expr} if is_one else (), *map(_roots_and_logarithms, expr.args))
 
 
 def _is_negative_far_out(base: Expr, x: Symbol, span: Segment, domain: Domain) -> bool:

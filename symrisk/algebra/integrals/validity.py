@@ -15,7 +15,7 @@ from symrisk.algebra.integrals.convergence import divergences
 from symrisk.algebra.integrals.crossings import crossings, sign_on
 from symrisk.algebra.integrals.growth import Asymptotics, approaching
 from symrisk.algebra.integrals.kinks import smooth_parts
-from symrisk.algebra.integrals.parts import is_endless, put, spread
+from symrisk.algebra.integrals.parts import is_endless, is_singular, put, spread
 from symrisk.algebra.integrals.span import REAL, WHOLE, Cut, Fork, Found, Inner, NotReal, Span, Stuck, holds
 from symrisk.algebra.integrals.summation import in_gammas
 
@@ -25,7 +25,8 @@ def signs_at_ends(function: Expr, x: Symbol, lower: Expr, upper: Expr, domain: D
     for side, end in ((1, lower), (-1, upper)):
         with suppress(Stuck, Fork):
             if x.is_integer and not is_endless(end):
-                yield put(function, x, end)
+                value = put(function, x, end)
+                yield from () if is_singular(value) else (value,)
             elif len(terms := Asymptotics(domain).leading(put(function, x, approaching(end, side)))) == 1:
                 yield from () if terms[0].coefficient.has(Inner) else (terms[0].coefficient,)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, pairwise
 
@@ -27,6 +27,8 @@ from symrisk.model.families.base import VARIABLE, Family, Piece
 _COUNTER = type(VARIABLE)("k", integer=True)
 _TRIED = [Rational(value) for value in ("1/3", "3/4", "1/10", "3/2", "1", "2", "3", "5", "8", "-1/2", "-2", "-5")]
 _TOLERANCE = 1e-6
+#: The most that is allowed for the error of a numeric total, which is large where a density oscillates for ever.
+_MOST_DOUBT = 0.005
 _Point = dict[Symbol, Expr]
 
 
@@ -207,8 +209,8 @@ class _Space:
     def check_total(self, total: Expr | None, pieces: Sequence[Piece]) -> None:
         if total is None:
             for point in islice(self._points(), 2):
-                value = Add(*(_numeric_mass(piece, point) for piece in pieces))
-                if abs(value - 1) > 100 * _TOLERANCE:
+                value, error = map(sum, zip(*(_numeric_mass(piece, point) for piece in pieces), strict=True))
+                if abs(value - 1) > 100 * _TOLERANCE + min(10 * error, _MOST_DOUBT):
                     raise self._wrong_total(value.evalf(6), _where(point), "Divide the formula by its total")
         elif not self.is_one(total):
             total = tidy(total, self.domain)
@@ -275,10 +277,11 @@ def _grid(piece: Piece, point: _Point) -> list[Expr]:
     return [anchor + offset for offset in offsets if lower < anchor + offset < upper]
 
 
-def _numeric_mass(piece: Piece, point: _Point) -> Expr:
+def _numeric_mass(piece: Piece, point: _Point) -> tuple[Expr, float]:
+    """The total, and an estimate of its error."""
     weight, lower, upper = (part.xreplace(point) for part in (piece.weight, piece.lower, piece.upper))
     if piece.kind == "point":
-        return _number(weight)
+        return _number(weight), 0
     context = mpmath.mp.clone()
 
     def at(x: float) -> float:
@@ -287,6 +290,24 @@ def _numeric_mass(piece: Piece, point: _Point) -> Expr:
 
     ends = [context.mpf(str(float(end))) for end in (lower, upper)]
     if piece.kind == "integers":
-        return sp.Float(context.nsum(at, ends))
+        if lower.is_finite and upper.is_finite:
+            return sp.Float(context.nsum(at, ends)), 0
+        first = int(lower if lower.is_finite else upper if upper.is_finite else 0)
+        sides = [side for side, end in ((-1, lower), (1, upper)) if end.is_infinite]
+        return sp.Float(at(first) + sum(_in_strides(at, first, side) for side in sides)), 0
     marks = [ends[0], *(context.mpf(float(x)) for x in _grid(piece, point)[::4]), ends[1]]
-    return sp.Float(sum(context.quad(at, pair, maxdegree=4) for pair in pairwise(marks)))
+    values, errors = zip(*(context.quad(at, pair, maxdegree=4, error=True) for pair in pairwise(marks)), strict=True)
+    return sp.Float(sum(values)), float(sum(errors))
+
+
+def _in_strides(term: Callable[[float], float], start: int, side: int) -> float:
+    """The terms beyond ``start``, far out by the middle one of each run. Extrapolating misjudges a heavy tail."""
+    total, passed = 0.0, 0
+    while passed < 10**12:
+        check_deadline()
+        half = passed // 60
+        middle = term(start + side * (passed + half + 1))
+        total, passed = total + (2 * half + 1) * middle, passed + 2 * half + 1
+        if passed > 50 and abs(middle) * passed < _TOLERANCE * total:
+            break
+    return total
