@@ -127,7 +127,7 @@ def join_powers(expr: Expr, domain: Domain) -> Expr:
         return Add(*(join_powers(term, domain) for term in expr.args))
     bases: dict[Expr, Expr] = {}
     plain = []
-    for factor in Mul.make_args(expr):
+    for factor in _with_zeros_merged(expr, domain):
         if factor.is_Pow and not factor.exp.is_number and domain.interior.is_positive(factor.base):
             side = -1 if factor.exp.could_extract_minus_sign() else 1
             bases[side * factor.exp] = bases.get(side * factor.exp, S.One) * factor.base**side
@@ -137,3 +137,16 @@ def join_powers(expr: Expr, domain: Domain) -> Expr:
         (1 / base) ** -exponent if base.as_numer_denom()[0] == 1 else base**exponent for exponent, base in bases.items()
     )
     return Mul(*plain, *powers)
+
+
+def _with_zeros_merged(product: Expr, domain: Domain) -> list[Expr]:
+    """The factors, with one power of each base that may vanish: pⁿ⁻ᵐ has a value at p = 0, and pⁿ/pᵐ has none."""
+    groups: dict[Expr, list[Expr]] = defaultdict(list)
+    for factor in Mul.make_args(product):
+        groups[factor.base if factor.is_Pow else factor].append(factor)
+    factors = []
+    for base, powers in groups.items():
+        if len(powers) > 1 and not domain.is_nonzero(base):
+            powers = [base ** Add(*(one.exp if one.is_Pow else S.One for one in powers))]
+        factors += powers
+    return factors

@@ -36,7 +36,7 @@ def incomplete(function: Any, args: Sequence[Expr], digits: int) -> Expr:
     if function is betainc_regularized:
         a, b, _ = shapes
         is_below = x * (a + b + 2) < a + 1
-        a, b, x = (a, b, x) if is_below else (b, a, 1 - x)
+        a, b, x = (a, b, x) if is_below else (b, a, Float((1 - args[3]).evalf(working), working))
         front = x**a * (1 - x) ** b * gamma(a + b) / (a * gamma(a) * gamma(b))
         tail = front * _fraction(_beta_below, (a, b, x), working)
         return Float(tail if is_below else 1 - tail, digits)

@@ -61,3 +61,9 @@ def test_tidying_never_changes_a_value():
         assert abs((tidy(expr, DOMAIN, [n + sqrt(n)]).subs(point) - expr.subs(point)).evalf(30, chop=True)) < 1e-20, (
             expr
         )
+
+
+def test_powers_are_not_parted_so_that_one_divides_by_zero_at_an_edge():
+    m = Symbol("m", integer=True, positive=True)
+
+    assert tidy(p ** (n - m) * (1 - p) ** m, DOMAIN).xreplace({p: 0, n: 3, m: 1}) == 0

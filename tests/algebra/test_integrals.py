@@ -7,6 +7,7 @@ from sympy import Abs, Eq, Max, Min, Piecewise, Rational, S, atan, cos, erf, erf
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals import integrate
+from symrisk.algebra.integrals.validity import finite_where
 from symrisk.errors import NoClosedForm, UndefinedError
 
 x, c, t, mu = sp.symbols("x c t mu", real=True)
@@ -270,3 +271,8 @@ def test_a_high_power_of_a_quadratic_is_not_reduced_step_by_step():
     integrand = (1 + x**2 / 2501) ** -1251
 
     assert number(solve(integrand, 0, 1).value) == pytest.approx(float(sp.Integral(integrand, (x, 0, 1)).evalf(8)))
+
+
+@pytest.mark.parametrize("integrand", [1 - sp.lowergamma(n, x) / sp.factorial(n - 1), c - Abs(c) * erf(x)], ids=str)
+def test_leading_terms_may_cancel_though_they_are_written_differently(integrand):
+    assert finite_where(integrand, x, S.Zero, oo, Domain([c > 0])) is S.true

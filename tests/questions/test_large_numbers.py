@@ -93,6 +93,12 @@ def test_the_tails_of_large_shapes(shape, z):
     assert float(beta_below) == pytest.approx(special.betainc(shape, 3 * shape, share), rel=1e-9, abs=0)
 
 
+def test_a_beta_tail_keeps_its_distance_from_one():
+    share = evaluate(sr.Beta(300, b).cdf(x), {b: Rational(1, 1000), x: 1 - Rational(1, 10**70)})
+
+    assert float(share) == pytest.approx(special.betaincc(0.001, 300, 1e-70))
+
+
 def test_evaluate_rounds_what_would_be_too_long():
     assert float(log(evaluate(a**b, {a: 9, b: 9**9}))) == pytest.approx(9**9 * math.log(9))
     assert float(log(evaluate(exp(a * log(b)), {a: HUGE, b: 3}))) == pytest.approx(1e9 * math.log(3))

@@ -15,6 +15,7 @@ from sympy import Add, Expr, S, Symbol, exp, log
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import tidy
 from symrisk.algebra.integrals.parts import flat, is_count, is_endless, is_singular, merged, spread, vanishes
 from symrisk.algebra.integrals.span import Inner, Slack, Stuck, is_zero, sign_of
 
@@ -149,7 +150,7 @@ class Asymptotics:
                 groups[orders.index(0)] = group._replace(coefficient=group.coefficient + one.coefficient)
             elif -1 not in orders:
                 groups = [*(group for group, order in zip(groups, orders, strict=True) if order is None), one]
-        lost = next((group for group in groups if vanishes(group.coefficient)), None)
+        lost = next((group for group in groups if self._cancels(group.coefficient)), None)
         if lost is None:
             if any(self._comes_to_rest(group.coefficient) for group in groups):  # there the lesser terms lead
                 groups += [one for _, one in members if all(self.compare(one, group) != 0 for group in groups)]
@@ -166,6 +167,13 @@ class Asymptotics:
         scale = lost._replace(coefficient=S.One)
         left = [scale.times(one) for one in self._from_derivative(Add(*(term / scale.scale for term in within)))]
         return self._deeper._of_sum([*others, (Add(*within), left, S.One)]) if others else left
+
+    def _cancels(self, coefficient: Expr) -> bool:
+        """Whether it is zero, be it only as Γ(n) − (n − 1)! or |c| − c is."""
+        if vanishes(coefficient):
+            return True
+        is_plain = not coefficient.is_Add or coefficient.is_rational_function() or coefficient.has(Inner)
+        return not is_plain and not self.domain.is_nonzero(coefficient) and tidy(coefficient, self.domain) == 0
 
     def _comes_to_rest(self, wave: Expr) -> bool:
         """Whether it keeps one sign but may touch zero again and again, as 1 + (−1)ᵏ does."""
