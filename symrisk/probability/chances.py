@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sympy import (
+    Abs,
     Add,
     And,
     Basic,
+    Dummy,
     Eq,
     Expr,
     Ge,
@@ -32,6 +34,7 @@ from sympy import (
     gamma,
     lowergamma,
     pi,
+    piecewise_fold,
     rf,
     sqrt,
     uppergamma,
@@ -75,6 +78,8 @@ def probability_under(family: Family, event: Boolean, x: Symbol, context: Contex
     (whole,) = family.pieces(x)
     if isinstance(family, Binomial | Poisson) and (step := _few_successes(family, event, x, subject, context)):
         return step
+    if family.is_discrete and (step := _two_tails(family, event, x, shown, context)):
+        return step
     try:
         cases = in_cases(lambda domain: list(_where(event, whole, x, domain)), context.domain)
     except Stuck:
@@ -103,6 +108,38 @@ def _at_one_point(family: Family, event: Boolean, x: Symbol, subject: Basic, con
     mass = Piecewise((context.given(possible).tidy(family.formula(point)), possible), (0, True))
     value = mass if isinstance(event, Eq) else combined(1 - mass, context)
     return Step(subject, value, say("From the masses of the {} law,", family))
+
+
+def _two_tails(family: Family, event: Boolean, x: Symbol, shown: Expr, context: Context) -> Step | None:
+    """|u| > r is two disjoint tails. Cutting the integers at u = 0 as well would only add cases."""
+    gaps = [part for part in event.atoms(Abs) if part.has(x)]
+    if not isinstance(event, Gt | Ge | Lt | Le) or len(gaps) != 1 or event.free_symbols == {x}:
+        return None
+    size, (inner,) = Dummy(), gaps[0].args
+    line = linear_parts((event.gts - event.lts).xreplace({gaps[0]: size}), size)
+    if line is None or any(part.has(x) for part in line) or linear_parts(inner, x) is None:
+        return None
+    if (signs := context.domain.signs(line[0])) not in ({1}, {-1}):
+        return None
+    radius, is_outside = context.tidy(-line[1] / line[0]), signs == {1}
+    beyond = Gt if isinstance(event, Gt | Lt) == is_outside else Ge
+    apart = context.tidy_condition(radius >= 0 if beyond is Gt else radius > 0)
+    if apart is S.false:
+        return None
+    # A root in the radius would hide from the sign proofs that the two ends lie on either side of the centre.
+    r = radius if radius.is_rational_function() else context.fresh("r d s", event, family)
+    inside = context.given(apart, r >= 0 if beyond is Gt else r > 0)
+    sides = beyond(-r, inner), beyond(inner, r)
+    tails = [probability_under(family, side, x, inside, shown) for side in sides]
+    sign, start = (1, []) if is_outside else (-1, [S.One])
+    value = substitute(combined(Add(*start, *(sign * tail.value for tail in tails)), inside), {r: radius})
+    subject = Probability(substitute(event, {x: shown}))
+    named = [] if r == radius else [Step(None, S.true, say("Write {}.", Eq(r, radius, evaluate=False)))]
+    if apart is not S.true:
+        value = piecewise_fold(Piecewise((int(is_outside), ~apart), (value, True)))
+        return Step(subject, value, say("The two tails are disjoint if {}, so", apart), uses=(*named, *tails))
+    through = Terms(*start, *(sign * tail.subject for tail in tails))
+    return Step(subject, value, say("The two tails are disjoint, so"), (through,), (*named, *tails))
 
 
 def _few_successes(

@@ -1,7 +1,7 @@
 from itertools import product
 
 import pytest
-from sympy import Abs, And, Eq, Max, Ne, Or, Rational, S, binomial, exp, symbols
+from sympy import Abs, And, Eq, Ge, Gt, Le, Lt, Max, Ne, Or, Rational, S, binomial, exp, sqrt, symbols
 
 from symrisk import (
     AnyDistribution,
@@ -92,3 +92,16 @@ def test_python_equality_is_refused():
 def test_all_the_dice_agree():
     X = Sample("X", DiscreteUniform(1, k), n)
     assert probability(Eq(X.min(), X.max())).evaluate({n: 3, k: 6}) == Rational(1, 36)
+
+
+@pytest.mark.parametrize("relation", [Gt, Ge, Lt, Le])
+def test_the_deviation_of_a_proportion_agrees_with_its_masses(relation):
+    size, chance, radius = symbols("n p c")
+    X = Sample("X", Bernoulli(chance), size)
+    for bound in (radius, 2 * sqrt(chance * (1 - chance) / size)):
+        answer = probability(relation(Abs(X.mean() - chance), bound))
+        for p, c in product([0, Rational(1, 4), S.Half, 1], [-1, 0, Rational(1, 4), Rational(3, 4)]):
+            point = {size: 4, chance: p, radius: c}
+            counts = [k for k in range(5) if relation(abs(Rational(k, 4) - p), bound.subs(point))]
+            expected = sum(binomial(4, k) * p**k * (1 - p) ** (4 - k) for k in counts)
+            assert float(answer.evaluate(point)) == pytest.approx(float(expected))
