@@ -2,20 +2,41 @@
 
 from __future__ import annotations
 
-from sympy import Abs, Add, Dummy, Expr, Indexed, Max, Min, Mul, Pow, Product, S, Sum, Symbol, ceiling, exp, expand, log
+from sympy import (
+    Abs,
+    Add,
+    And,
+    Dummy,
+    Expr,
+    Indexed,
+    Max,
+    Min,
+    Mul,
+    Pow,
+    Product,
+    S,
+    Sum,
+    Symbol,
+    ceiling,
+    exp,
+    expand,
+    log,
+)
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.outcome import diverges
+from symrisk.errors import UndefinedError
 from symrisk.model import families as f
 from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.data import Median, OrderStatistic, Sample, SampleVariance, Statistic
 from symrisk.probability.context import Context
 from symrisk.probability.facts.closure import gamma_parameters
 from symrisk.probability.facts.moments import known_moment
-from symrisk.probability.sampling.reduction import Derive
+from symrisk.probability.iterated import has_all_moments
+from symrisk.probability.sampling.reduction import Derive, concluded
 from symrisk.probability.sampling.small_samples import is_symmetric
-from symrisk.probability.sampling.variables import leaves, with_leaves
+from symrisk.probability.sampling.variables import Rewriting, leaves, with_leaves
 from symrisk.probability.working import restated
 from symrisk.steps import Covariance, Expectation, Factors, Ratio, Step, Variance, say
 
@@ -32,18 +53,35 @@ def by_exchange(statistic: Expr, mean: Derive, context: Context) -> Step | None:
         return None
     x = Dummy()
     rest = with_leaves(statistic, {draws[0]: x})
-    if linear_parts(rest, x) is None or not is_symmetric(rest, sample):
+    if (line := linear_parts(rest, x)) is None or not is_symmetric(rest, sample):
         return None
     known = context.knowing_data(statistic).domain
     poles = (part.base for part in statistic.atoms(Pow) if has_data(part.base) and not part.exp.is_nonnegative)
     if not sample.family.is_continuous and not all(map(known.is_nonzero, poles)):
         return None
-    # The average may have a mean where one draw has none, unless nothing can cancel.
-    is_signed = not known.signs(statistic) >= {-1, 1}
     average = sample.sum() / sample.size if statistic.has(Sum) else sample.mean()
     step = mean(with_leaves(statistic, {draws[0]: average}), context)
-    reason = say("The draws are exchangeable, so {} may be replaced by their mean.", draws[0])
-    return restated(step, Expectation(statistic), Step(None, S.true, reason, trusted=is_signed))
+    exchange = Step(None, S.true, say("The draws are exchangeable, so {} may be replaced by their mean.", draws[0]))
+    if known.signs(statistic) >= {-1, 1} and not _has_every_moment(statistic, sample):
+        # The average may have a mean where one draw has none, so the term that holds the draw must have one itself.
+        is_signed = not known.signs(draws[0]) >= {-1, 1}
+        try:
+            parts = [mean(part, context) for part in (line[0] * average, *([] if is_signed else [line[0]]))]
+        except UndefinedError:
+            return None
+        if any(diverges(part.value) for part in parts):
+            return None
+        rewriting = Rewriting(statistic, (exchange.but(trusted=is_signed),), {}, And(*(p.conditions for p in parts)))
+        return concluded(step, Expectation(statistic), rewriting, mean, context)
+    return restated(step, Expectation(statistic), exchange)
+
+
+def _has_every_moment(statistic: Expr, sample: Sample) -> bool:
+    """A polynomial in draws and named statistics has them, if one draw has."""
+    names = {leaf: Dummy() for leaf in leaves(statistic)}
+    is_plain = all(isinstance(leaf, Statistic | Indexed) or _is_total(leaf, sample) for leaf in names)
+    is_polynomial = is_plain and with_leaves(statistic, names).is_polynomial(*names.values())
+    return bool(is_polynomial) and not isinstance(sample.family, f.AnyDistribution) and has_all_moments(sample.family)
 
 
 def by_reflection(statistic: Expr, context: Context) -> Step | None:

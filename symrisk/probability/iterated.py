@@ -160,7 +160,7 @@ def _may_change_order(g: Expr, variables: list[_Variable], context: Context) -> 
     grows = (part for part in g.atoms(Pow) if not (part.exp.is_number and part.exp > 0))
     if any(part.has(*xs) for part in (*grows, *g.atoms(exp, log, tan))):
         return False
-    return all(_has_all_moments(one.law) for one in variables)
+    return all(has_all_moments(one.law) for one in variables)
 
 
 def _is_elementary(law: Family, context: Context) -> bool:
@@ -169,7 +169,7 @@ def _is_elementary(law: Family, context: Context) -> bool:
     return not (law.is_continuous and has_closed_cdf(law, x) and law.cdf_formula(x).has(*_SPECIAL))
 
 
-def _has_all_moments(law: Family) -> bool:
+def has_all_moments(law: Family) -> bool:
     if not any(end.is_infinite for end in law.ends):
         return True
     return (moment := known_moment(law, _HIGH_ORDER)) is not None and moment.finite_if == S.true

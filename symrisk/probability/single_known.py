@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from sympy import Add, Basic, Dummy, Expr, I, Ne, S, Symbol, cos, cosh, exp, expand_mul, log, sin, sinh
+from sympy import Add, Basic, Dummy, Expr, I, Ne, Piecewise, S, Symbol, cos, cosh, exp, expand_mul, log, sin, sinh
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.deadline import check_deadline
@@ -82,7 +82,7 @@ def from_generating_function(family: Family, g: Expr, x: Symbol, subject: Basic,
             formula = derivative(formula, free) * (free if family.is_discrete else 1)
         terms.append(coefficient * formula.xreplace({free: point}))
         if (condition := context.tidy_condition(known.finite_if.xreplace({free: point}))) is not S.true:
-            limited[point] = condition, coefficient
+            limited[point] = condition, coefficient, power
     total = Add(*terms)
     if total.has(I):
         total = total.expand().as_real_imag()[0] if not limited else S.NaN
@@ -96,12 +96,14 @@ def from_generating_function(family: Family, g: Expr, x: Symbol, subject: Basic,
     )
     if not limited:
         return Step(subject, context.tidy(total), reason)
-    ((point, (finite_if, leading)),) = limited.items()
-    is_one_sided = context.domain.is_nonnegative(point) or not (family.is_discrete or family.ends[0].is_infinite)
-    is_one_sided |= all(power == 0 for power, _, _ in expansion) and not family.is_discrete
+    ((point, (finite_if, leading, power)),) = limited.items()
     if finite_if is S.false or not context.domain.is_nonzero(leading):
         return None
-    otherwise = scaled_infinity(S.Infinity, leading, context.domain) if is_one_sided else None
+    # At a negative point it is the lower tail that diverges, and there an odd power is negative.
+    turns = power % 2 and not family.is_discrete and family.ends[0].is_infinite
+    otherwise = scaled_infinity(S.Infinity, leading * point if turns else leading, context.domain)
+    if family.is_discrete and not context.domain.is_nonnegative(point):  # the terms may alternate in sign
+        otherwise = None if context.domain.is_negative(point) else Piecewise((otherwise, point > 0), (S.NaN, True))
     return Step(subject, context.given(finite_if).tidy(total), reason, finite_if=finite_if, otherwise=otherwise)
 
 

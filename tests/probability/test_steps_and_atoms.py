@@ -95,3 +95,13 @@ def test_the_law_of_a_multiple_does_not_take_the_factor_for_a_scale():
 def test_a_mass_may_hold_a_power_of_minus_one():
     even = sr.Discrete((1 + (-1) ** x) * Rational(3, 8) / 2**x, x, S.Naturals0)
     assert [even.density(count) for count in range(3)] == [Rational(3, 4), 0, Rational(3, 16)]
+
+
+def test_a_product_of_trials_is_a_trial():
+    assert sr.distribution(sr.Sample("X", sr.Bernoulli(p), n).prod()).value == sr.Bernoulli(p**n)
+
+
+def test_a_posterior_leaves_out_the_case_of_impossible_data():
+    Y = sr.Observation("Y", sr.Binomial(m, HALF))
+    mass = sr.evaluate(sr.posterior(Y, {m: sr.Geometric(p)}).value.density(3), {p: HALF, Y: 1})
+    assert float(mass) == pytest.approx(27 / 256)

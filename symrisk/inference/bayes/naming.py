@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sympy import Add, And, Basic, Expr, Interval, S, Symbol, oo
+from sympy import Add, And, Basic, Expr, Interval, Piecewise, S, Symbol, oo
 
 from symrisk.algebra.lengths import length
 from symrisk.inference.bayes.law import Law
@@ -64,10 +64,15 @@ def _mixture(law: Law) -> Family:
 
 def _written_out(piece: Piece, x: Symbol, total: Expr, context: Context) -> Family:
     free, rest = split_off(piece.weight, x)
-    density = context.tidy(free / total) * rest
+    density = context.tidy(free / total).replace(Piecewise, _where_possible) * rest
     if piece.kind == "integers":
         return f.Discrete(density, x, integer_range(piece.lower, piece.upper))
     return f.Continuous(density, x, Interval(piece.lower, piece.upper))
+
+
+def _where_possible(*cases: Basic) -> Expr:
+    """A case in which the total is 0 is one of data that cannot occur."""
+    return Piecewise(*(case for case in cases if not case.args[0].has(S.ComplexInfinity, S.NaN)))
 
 
 def _truncated(piece: Piece, x: Symbol, context: Context) -> Family | None:

@@ -78,6 +78,8 @@ class Reading:
         term = term.replace(KroneckerDelta, lambda first, second: indicator(Eq(second, first)))
         if isinstance(leaf, Sum):
             return self._summed(term, first, last)
+        if isinstance(self.law, f.Bernoulli) and term == self.x:
+            return indicator(self._summed(term, first, last) > last - first)
         inside = self._context.domain.given(*support_facts(self.law, self.x))
         if not inside.is_positive(term):
             raise NotSums
