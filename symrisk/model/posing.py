@@ -131,7 +131,12 @@ def _unknowns(problem: Problem, named: Any) -> tuple[Symbol, ...]:
     in_target = problem.target.free_symbols
     if not problem.sources:
         return tuple(sorted(in_target, key=str))
-    found = tuple(symbol for symbol in problem.parameters if symbol in in_target)
+    # Probabilities that must add up to 1 cannot move alone.
+    ties = (
+        fact for one in problem.sources if one.family.is_vector for fact in one.family.constraints if fact.is_Equality
+    )
+    wanted = in_target.union(*(tie.free_symbols for tie in ties if tie.free_symbols & in_target))
+    found = tuple(symbol for symbol in problem.parameters if symbol in wanted)
     return tuple(symbol for symbol in found if symbol not in sizes) or found
 
 

@@ -118,3 +118,9 @@ def test_a_feature_with_a_heavy_tail_does_not_rule_out_a_best_predictor():
 def test_log_loss_is_least_at_the_conditional_probability():
     surprise = Lambda((t, d), -t * log(d) - (1 - t) * log(1 - d))
     assert sr.optimal_predictor(y, {x: UNIT, y: sr.Bernoulli(x)}, loss=surprise).value == x
+
+
+def test_probabilities_that_add_up_to_one_are_unknown_together():
+    N = sr.Observation("N", sr.Multinomial(n, [a, b, c]))
+    assert sr.max_risk(N[0] / n, a).value == 1 / (4 * n)
+    assert sr.mle(N, a).evaluate({N: [1, 2, 1], n: 4}) == Rational(1, 4)

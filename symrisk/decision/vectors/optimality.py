@@ -40,11 +40,12 @@ def minimax_risk(space: Workspace) -> Step:
 def is_minimax(estimator: Expr, space: Workspace) -> Step:
     _require_a_rule(estimator, space)
     least, worst = _minimax(space)[1], comparison.max_risk(estimator, space)
-    gap = space.context.tidy(worst.value - least.value)
-    cases = gap.args if gap.is_Piecewise else [(gap, S.true)]
+    highest = worst.value
+    cases = highest.args if highest.is_Piecewise else [(highest, S.true)]
     verdict, rest = S.false, S.true
     for value, where in cases:
-        verdict, rest = verdict | (rest & where & (S.false if value.is_infinite else Eq(value, 0))), rest & ~where
+        is_least = S.false if value.is_infinite else Eq(space.context.tidy(value - least.value), 0)
+        verdict, rest = verdict | (rest & where & is_least), rest & ~where
     verdict = space.context.tidy_condition(verdict)
     words = {
         S.true: "The two are equal, so it is minimax.",
