@@ -48,11 +48,13 @@ def with_space(problem: Problem, implied: Iterable[Boolean] = ()) -> Problem:
     model = [fact for source in problem.sources for fact in space_of(source.family, source.index)]
     hyper = [fact for law in problem.prior.values() for fact in space_of(law)]
     facts = [*model, *hyper, *assumed.facts]
-    facts += _positive_factors(facts)
+    # assume=[a*b > 0] says that the two have one sign, and not which.
+    literal = {replaced(part, real) for fact in problem.assumed for part in conjuncts(fact)} - {*model, *hyper}
+    facts += _positive_factors(facts, literal)
     if S.false in facts or Domain(facts).is_empty:
         raise ModelError(_contradiction(problem))
     facts += _prior_within_space(problem, real, model, Domain(fact for fact in facts if fact not in model))
-    facts += _positive_factors(facts)
+    facts += _positive_factors(facts, literal)
     needed = [fact for one in statistics if isinstance(one, SampleVariance) for fact in one.constraints]
     return problem.but(
         space=tuple(dict.fromkeys(replaced(fact, back) for fact in facts if fact != S.true)),
@@ -178,10 +180,10 @@ def _for_every_draw(fact: Boolean, index: Symbol | None) -> Iterator[Boolean]:
     yield labelled if index is None else labelled.xreplace({index: S.One})
 
 
-def _positive_factors(facts: list[Boolean]) -> list[Boolean]:
+def _positive_factors(facts: list[Boolean], literal: Set[Boolean]) -> list[Boolean]:
     """In a rate λt or a scale cσ each factor is meant to be positive, unless something else says otherwise."""
     found: list[Boolean] = []
-    for size, strict in [margin for fact in facts for margin in margins(fact)]:
+    for size, strict in [margin for fact in facts if fact not in literal for margin in margins(fact)]:
         if size.is_Mul and len(size.free_symbols) > 1:
             domain = Domain([*facts, *found])
             powers = [factor.as_base_exp() for factor in Mul.make_args(size)]
