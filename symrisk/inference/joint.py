@@ -85,7 +85,7 @@ def joint_density(sources: Sequence[Any], context: Context, parameters: Sequence
     chosen = tuple(context.problem.unknown if parameters is None else parameters)
 
     def derive() -> JointDensity:
-        factors = _Factors(chosen)
+        factors = _Factors(chosen, context.problem.unknown)
         for source in sources:
             factors.take(Draw(source, context))
         return factors.joined()
@@ -126,7 +126,7 @@ class Draw:
             return [(S.true, self.domain.refine(self.family.density(self.x)))]
         cases = [(Eq(self.x, point), self._mass_at(point)) for point in points]
         for piece in spread:
-            elsewhere = And(*(Ne(self.x, point) for point in points))
+            elsewhere = And(*(Ne(self.x, point) for point in points), *(self._walls(piece) if points else ()))
             cases += [(elsewhere & case, formula) for case, formula in _cases(self.domain.refine(piece.weight))]
         return [(case, formula) for case, formula in cases if formula != 0 and case is not S.false]
 
@@ -175,6 +175,13 @@ class Draw:
             value = self.x if end.has(self.index) else most
             yield between(value, S.NegativeInfinity, end, upper_open=getattr(support, "right_open", False))
 
+    def _walls(self, piece: Piece) -> Iterator[Boolean]:
+        """The moving ends of a piece that an atom beyond them keeps from being ends of the whole support."""
+        if piece.lower.free_symbols and self.domain.refine(self.family.ends[0]) != piece.lower:
+            yield self.x >= piece.lower
+        if piece.upper.free_symbols and self.domain.refine(self.family.ends[1]) != piece.upper:
+            yield self.x <= piece.upper
+
     def _mass_at(self, point: Expr) -> Expr:
         counted = (
             piece.weight.xreplace({self.x: point}) * indicator(between(point, piece.lower, piece.upper))
@@ -187,8 +194,8 @@ class Draw:
 class _Factors:
     """Collects the factors of the draws' densities."""
 
-    def __init__(self, parameters: tuple[Symbol, ...]) -> None:
-        self._parameters = parameters
+    def __init__(self, parameters: tuple[Symbol, ...], unknown: tuple[Symbol, ...]) -> None:
+        self._parameters, self._unknown = parameters, unknown
         self._written: list[Expr] = []
         self._kernel: dict[Expr, Expr] = {}
         self._constant: dict[Expr, Expr] = {}
@@ -203,7 +210,8 @@ class _Factors:
             else draw.of_data(formula)
         )
         branches = draw.branches
-        if any(depends(case, self._parameters) for case, _ in branches):
+        # Where the cases move, so may the gaps between them, in which the density is 0.
+        if any(depends(case, (*self._parameters, *self._unknown)) for case, _ in branches):
             self._take_power(draw, formula, S.One)
         else:
             for case, branch in branches:

@@ -71,9 +71,9 @@ def _under_an_order(target: Expr, context: Context) -> Step | None:
         return None
     apart, together = Search(free, kept=others), Search(free)
     peaks = apart.run(lambda done: done.remaining == others)
-    if depends(Tuple(*peaks.estimates.values()), others) or any(cancelled(width) != 0 for width in peaks.slack):
-        return None
     fitted = {one: apart.sums.statistic(peaks.estimates[one]) for one in pair}
+    if depends(Tuple(*fitted.values()), others) or any(cancelled(width) != 0 for width in peaks.slack):
+        return None
     is_allowed, tie = substitute(order.lts, fitted) <= substitute(order.gts, fitted), cancelled(-line[1] / line[0])
     reason = say(
         "That is the maximum without the restriction, so it is the answer if {}. Otherwise the likelihood rises all "
