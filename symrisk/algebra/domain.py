@@ -61,13 +61,13 @@ class Domain:
     @cached_property
     def interior(self) -> Domain:
         """The domain less the edges of its continuous symbols: where identities such as log pq = log p + log q live."""
-        edges = (size for size, strict in self.margins if not strict and Margin(-size, False) not in self.margins)
+        edges = (size for size, strict in self.margins if not strict)
         declared = (symbol for symbol in by_name(self.symbols) if symbol.is_nonnegative)
         return self.given(
             *(
                 Margin(size, True).fact
                 for size in (*edges, *declared)
-                if not all(part.is_integer for part in size.free_symbols)
+                if Margin(-size, False) not in self.margins and not all(part.is_integer for part in size.free_symbols)
             )
         )
 

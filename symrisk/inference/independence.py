@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from sympy import (
     Abs,
@@ -62,6 +63,13 @@ def affine_rank(functions: Sequence[Expr], parameters: Sequence[Symbol], domain:
 
 def is_somewhere_nonzero(expr: Expr, domain: Domain) -> bool:
     return _rank([[[expr]]] * 16, by_name(expr.free_symbols), domain) == 1
+
+
+def takes_both_signs(expr: Expr, domain: Domain) -> bool:
+    """Whether points of the domain were found at which ``expr`` is positive and at which it is negative."""
+    points = islice(_points(expr, by_name(expr.free_symbols), domain), 16)
+    values = [substitute(expr, point).evalf(_DIGITS) for point in points]
+    return {sign(value) for value in values if value.is_Number} >= {S.One, S.NegativeOne}
 
 
 def _rank(blocks: list[list[list[Expr]]], parameters: Sequence[Symbol], domain: Domain) -> int:

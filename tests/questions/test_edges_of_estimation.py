@@ -1,7 +1,7 @@
 """Estimates that leave the parameter space, and limits on the edges that belong to it."""
 
 import pytest
-from sympy import Abs, Eq, IndexedBase, Piecewise, Rational, S, asin, binomial, floor, sqrt, symbols
+from sympy import Abs, Eq, IndexedBase, Piecewise, Rational, S, asin, binomial, cos, exp, floor, sqrt, symbols
 
 import symrisk as sr
 
@@ -160,3 +160,25 @@ def test_extremes_are_not_minimal_where_the_space_holds_an_end_back(law, fact):
 def test_the_only_draw_is_its_own_conditional_mean():
     X = sr.Sample("X", sr.Uniform(theta, theta + 1), 1)
     assert sr.rao_blackwell(X[1] ** 2, X).evaluate({X: [3]}) == 9
+
+
+def test_an_assumed_product_leaves_the_signs_of_its_factors_open():
+    assert sr.expectation(Abs(a) * COINS.mean(), assume=[a * b > 0]).evaluate({a: -2, b: -1, p: 1, n: 1}) == 2
+
+
+def test_an_ordered_estimate_holds_no_other_unknown():
+    Y = sr.Sample("Y", sr.Normal(theta, sd=b), m)
+    with pytest.raises(sr.NoClosedForm):
+        sr.mle([NORMAL, Y], sigma, unknown=[mu, theta, sigma, b], assume=[sigma <= b])
+
+
+def test_the_gap_between_an_atom_and_a_moving_end_has_no_likelihood():
+    X = sr.Sample("X", sr.Mixture({0: S.Half, sr.Uniform(a, a + 2): S.Half}), n)
+    found = sr.likelihood(X, assume=[a > 0])
+    assert [found.evaluate({X: [0, 2], a: value}) for value in (1, 3)] == [Rational(1, 8), 0]
+
+
+def test_a_parameter_held_at_one_value_is_put_in_before_the_limit():
+    assert sr.limit_distribution(n * (1 - cos(UNIT.mean())), assume=[Eq(mu, 0)]).value == sr.Gamma(S.Half, rate=1)
+    assert sr.is_consistent(COINS.max(), 0, assume=[Eq(p, 0)])
+    assert not sr.is_consistent(exp(-n * UNIT.mean() ** 2), 0, assume=[Eq(mu, 0)])

@@ -11,11 +11,11 @@ from symrisk.algebra.limits import limit
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
-from symrisk.inference.large_samples.edges import Edge, edges
+from symrisk.inference.large_samples.edges import Edge, edges, pinned
 from symrisk.inference.large_samples.expansion import Expansion, Outcome
 from symrisk.inference.large_samples.locally import clear_of_poles, continuous_if, settled_formula, where_defined
 from symrisk.inference.large_samples.parts import Parts, line_in_one_sum, size_symbols
-from symrisk.inference.large_samples.vanishing import vanishes_if
+from symrisk.inference.large_samples.vanishing import own_constants, vanishes_if
 from symrisk.inference.separation import depends, separated
 from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.families import Normal
@@ -31,6 +31,8 @@ _GENEROUS = 1000
 
 def is_consistent(estimator: Expr, context: Context) -> Step:
     """Whether the estimator tends to the target at every value of the parameters."""
+    if (point := pinned(context)) is not None:
+        return is_consistent(point.statistic(estimator, there := point.context()), there)
     target, order = context.problem.target, context.problem.options["order"]
     context = Context(context.problem, where_defined(target, context.domain))
     if order is not None and not (order.is_number and order.is_positive):
@@ -191,6 +193,8 @@ def _misses(case: Outcome, expansion: Expansion, target: Expr, context: Context)
 def _by_exact_law(estimator: Expr, target: Expr, context: Context) -> Step | None:
     law = law_of(estimator, context)
     sizes = size_symbols(estimator)
+    if depends(law.conditions, own_constants(context)):  # other constants may make it consistent
+        return None
     if isinstance(law.value, Normal) and len(sizes) == 1 and law.value.var.has(*sizes):
         spread = limit(law.value.var, sizes[0], S.Infinity, context.domain.interior)
         if spread is not None and (spread is S.Infinity or context.domain.interior.is_positive(spread)):

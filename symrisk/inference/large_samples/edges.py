@@ -42,18 +42,21 @@ class Edge:
 
     def attempt(self, ask: Callable[[Edge, Context], _Result]) -> _Result | None:
         """What ``ask`` finds in the problem on this edge; ``None`` if that is not settled."""
-        if not self.values:
-            return None
-        facts = (*self.whole.domain.facts, *(fact for symbol in self.values for fact in declared_facts(symbol)))
-        problem = self.whole.problem
         try:
-            there = problem.but(
-                **{name: self.put(getattr(problem, name)) for name in ("subjects", "sources", "target")},
-                unknown=tuple(one for one in problem.unknown if one not in self.values),
-            )
-            return ask(self, Context(there, Domain(self.put(facts))))
+            return ask(self, self.context()) if self.values else None
         except (ModelError, NoClosedForm, Undecided, UndefinedError):
             return None
+
+    def context(self) -> Context:
+        facts = (*self.whole.domain.facts, *(fact for symbol in self.values for fact in declared_facts(symbol)))
+        problem = self.whole.problem
+        there = problem.but(
+            **{name: self.put(getattr(problem, name)) for name in ("subjects", "sources", "target", "options")},
+            assumed=(),
+            requires=(),
+            unknown=tuple(one for one in problem.unknown if one not in self.values),
+        )
+        return Context(there, Domain(self.put(facts)))
 
     def put(self, value: Any) -> Any:
         return map_leaves(value, lambda leaf: remodel(leaf, self.values))
@@ -68,6 +71,13 @@ class Edge:
         if has_data(statistic) and depends(statistic, lost):
             raise NoClosedForm("It grows with a sample that it no longer holds.")
         return statistic
+
+
+def pinned(context: Context) -> Edge | None:
+    """The parameters that the space holds at one value. Such a space has no inside, so they are put in first."""
+    bounds = ((symbol, context.domain.numeric_bounds(symbol)) for symbol in by_name(context.domain.symbols))
+    values = {symbol: one.lower for symbol, one in bounds if one.lower == one.upper}
+    return Edge(S.Zero, values, context) if values else None
 
 
 def edges(context: Context) -> Iterator[Edge]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Add, And, Dummy, Eq, Expr, Matrix, Piecewise, Pow, S, Symbol, sqrt
+from sympy import Add, And, Dummy, Expr, Matrix, Piecewise, Pow, S, Symbol, sqrt
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import Branch, Case, Stuck, by_cases, cancelled, has_signs
@@ -56,9 +56,7 @@ class Expansion:
             name: found[name].limit.value + z / sqrt(found[name].draw.source.size)
             for name, z in zip(self._averages, self.normals, strict=True)
         } | {name: tail.value for name, tail in self._tails.items()}
-        equations = (fact for fact in context.domain.facts if isinstance(fact, Eq))
-        fixed = {fact.lhs: fact.rhs for fact in equations if fact.lhs.is_Symbol and fact.rhs.is_number}
-        self._formula = substitute(substitute(formula, self._expanded), fixed)
+        self._formula = substitute(formula, self._expanded)
         self.variables = [*self.normals, *(tail.arrival for tail in self._tails.values())]
 
     def cases(self, domain: Domain) -> list[Outcome]:

@@ -9,7 +9,7 @@ from symrisk.algebra.cases import Stuck
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.limits import limit_or_stuck
 from symrisk.errors import NoClosedForm
-from symrisk.inference.large_samples.edges import Edge, up_to_the_edges
+from symrisk.inference.large_samples.edges import Edge, pinned, up_to_the_edges
 from symrisk.probability.context import Context
 from symrisk.steps import Step, say
 
@@ -19,6 +19,8 @@ _POWERS_OF_LOG = (0, 1, 2, -1, -2, S.Half, -S.Half, 3)
 
 def leading_term(quantity: Expr, n: Symbol, context: Context) -> Step:
     """The c·ρⁿ·nᵃ·(log n)ᵇ whose ratio to ``quantity`` tends to 1, wherever c is not zero."""
+    if (point := pinned(context)) is not None:
+        return leading_term(point.put(quantity), n, point.context())
 
     def stands(edge: Edge, there: Context) -> bool:
         found = leading_term(edge.put(quantity), n, there)

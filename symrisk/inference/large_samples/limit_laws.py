@@ -13,11 +13,11 @@ from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.limits import limit
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm, UndefinedError
-from symrisk.inference.independence import is_somewhere_nonzero
+from symrisk.inference.independence import is_somewhere_nonzero, takes_both_signs
 from symrisk.inference.information import information_of_one, inverse_information, require_smooth, unknowns_of
 from symrisk.inference.joint import Draw
 from symrisk.inference.large_samples.delta import common_size, delta_method, variance_label
-from symrisk.inference.large_samples.edges import Edge, up_to_the_edges
+from symrisk.inference.large_samples.edges import Edge, pinned, up_to_the_edges
 from symrisk.inference.large_samples.expansion import Expansion
 from symrisk.inference.large_samples.locally import where_defined
 from symrisk.inference.large_samples.parts import line_in_one_sum, size_symbol, size_symbols
@@ -33,6 +33,8 @@ from symrisk.steps import Held, Label, Ratio, Step, say
 
 def asymptotic_variance(estimators: Sequence[Expr], targets: Sequence[Expr], context: Context) -> Step:
     """v in √n (T − target) → N(0, v). For several estimators it is their limiting covariance matrix."""
+    if (point := pinned(context)) is not None:
+        return asymptotic_variance(point.put(list(estimators)), point.put(list(targets)), point.context())
     context = Context(context.problem, where_defined(Tuple(*targets), context.domain))
 
     def stands(edge: Edge, there: Context) -> bool:
@@ -130,9 +132,11 @@ def _require_no_fold(information: Step, context: Context) -> None:
         return
     volume = information.value.det(method="berkowitz") if information.value.is_Matrix else information.value
     turns = [one.lhs - one.rhs for one in information.all_requires.atoms(Ne)]
-    turns += [one for one in factors_of(volume)[1] if one.is_polynomial(*unknown) or one.has(sin, cos)]
-    for turn in sorted(turns, key=default_sort_key):
-        if depends(turn, unknown) and inside.signs(turn) not in ({1}, {-1}):
+    turns += factors_of(volume)[1]
+    for turn in sorted((one for one in turns if depends(one, unknown)), key=default_sort_key):
+        # The sign of a special function is seldom proved, so there only a change of sign counts.
+        is_plain = turn.is_polynomial(*unknown) or turn.has(sin, cos)
+        if inside.signs(turn) not in ({1}, {-1}) and (is_plain or takes_both_signs(turn, inside)):
             raise NoClosedForm(
                 f"Parameters on the two sides of {turn} = 0 may give the same law, and then the maximum likelihood "
                 "estimator has no limit. Keep to one side with assume=."
@@ -157,6 +161,8 @@ def asymptotic_efficiency(estimator: Expr, context: Context) -> Step:
 
 def limit_distribution(statistic: Expr, context: Context) -> Step:
     """The law that ``statistic`` tends to as the sample grows."""
+    if (point := pinned(context)) is not None:
+        return limit_distribution(point.put(statistic), point.context())
     context = Context(context.problem, where_defined(statistic, context.domain))
 
     def stands(edge: Edge, there: Context) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import And, Dummy, Eq, Expr, Or, S, default_sort_key
+from sympy import And, Dummy, Eq, Expr, Or, S, Symbol, Tuple, default_sort_key
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import by_name
@@ -15,12 +15,18 @@ from symrisk.probability.context import Context
 from symrisk.probability.moments.totals import draws_in
 
 
+def own_constants(context: Context) -> set[Symbol]:
+    """The symbols that the estimator alone has. A verdict is for all values of the model's and the target's."""
+    problem = context.problem
+    stated = Tuple(*problem.parameters, *problem.unknown, problem.target, *(one.size for one in problem.sources))
+    return set(problem.symbols) - stated.free_symbols
+
+
 def vanishes_if(error: Expr, context: Context) -> Boolean:
     """When ``error``, which is not 0 for all constants, is 0 for all data and unknowns: c = 1 for (c − 1)·X₁."""
     problem = context.problem
     unknown = set(problem.unknown or problem.parameters)
-    sizes = {symbol for source in problem.sources for symbol in source.size.free_symbols}
-    constants = set(problem.symbols) - set(problem.parameters) - unknown - sizes
+    constants = own_constants(context)
     if error.is_infinite or not depends(error, constants):
         return S.false
     # The variables of a limiting law vary as the draws do.
