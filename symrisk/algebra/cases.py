@@ -141,7 +141,10 @@ class Branch:
     pinned: dict[Symbol, Expr] = field(default_factory=dict)
 
     def put(self, expr: Basic) -> Basic:
-        return expr.xreplace(self.pinned)
+        try:
+            return expr.xreplace(self.pinned)
+        except (TypeError, ValueError):  # a comparison, or a maximum, with something that has no real value here
+            raise Stuck from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,7 +206,7 @@ def _by_runs(branch: Branch, hinge: Expr) -> list[Branch | None]:
 
 
 def _pinned_domain(domain: Domain, pin: dict[Symbol, Expr]) -> Domain:
-    facts = [known.xreplace(pin) for known in domain.facts]
+    facts = [Branch(domain, pinned=pin).put(known) for known in domain.facts]
     return Domain([*facts, *(declared_fact(symbol, value) for symbol, value in pin.items())])
 
 

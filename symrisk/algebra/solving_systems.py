@@ -88,7 +88,7 @@ def _lowered(equations: list[Expr], unknowns: list[Symbol], domain: Domain) -> l
     for _, (first, second, *_) in polynomials:
         if first is not None and second is not None and first.degree() == second.degree() > 1:
             remainder = cancelled(expand(first.as_expr() * second.LC() - second.as_expr() * first.LC()))
-            if domain.is_nonzero(second.LC()) and remainder != 0:
+            if remainder != 0 and (not second.LC().has(*unknowns) or domain.is_nonzero(second.LC())):
                 return [remainder, *equations[1:]]
     return equations
 

@@ -7,6 +7,8 @@ from sympy import Abs, E, Eq, FiniteSet, Max, Min, Ne, Rational, S, Symbol, pi, 
 from symrisk import (
     Bernoulli,
     Binomial,
+    Hypergeometric,
+    Laplace,
     NoClosedForm,
     Normal,
     Observation,
@@ -15,10 +17,13 @@ from symrisk import (
     Sample,
     Uniform,
     dominates,
+    is_admissible,
     max_risk,
     minimax_estimator,
+    minimax_risk,
     minimize_risk,
 )
+from symrisk.algebra.cases import Stuck, by_cases, sign_of
 from symrisk.algebra.domain import Domain
 
 a, b, c, k, m, n, p, mu, lam, theta = symbols("a b c k m n p mu lam theta")
@@ -105,3 +110,35 @@ def test_a_bound_below_zero_does_not_keep_a_root_from_zero():
     x, y = Symbol("x", real=True), Symbol("y", nonnegative=True)
 
     assert 0 in Domain([x > -1, x >= y]).signs(sqrt(x) + x)
+
+
+def test_a_case_in_which_a_fact_has_no_value_is_declined():
+    x = Symbol("x", real=True)
+
+    with pytest.raises(Stuck):
+        by_cases(lambda branch: sign_of(branch.put(x), branch.domain), Domain([Symbol("y", real=True) > 1 / x]))
+
+
+def test_a_census_is_minimax():
+    census = Observation("X", Hypergeometric(10, k, 10))
+
+    assert minimax_estimator(census, k).value == census
+
+
+def test_the_minimax_risk_for_a_lot_with_any_sample_size():
+    # Hodges and Lehmann: the risk is the square of the intercept N(1 − 1/(1 + s))/2, where s² = (N − n)/(n(N − 1)).
+    result = minimax_risk(Observation("X", Hypergeometric(10, k, n)), k)
+
+    assert float(result.evaluate({n: 4})) == pytest.approx((5 - 5 / (1 + 6**-0.5)) ** 2)
+    assert result.conditions.subs(n, 9) is S.false
+
+
+def test_karlins_condition_for_a_function_of_one_observation():
+    assert is_admissible(Observation("X", Normal(0, var=theta)) ** 2 / 3, theta).value is S.true
+    assert is_admissible(Abs(Observation("X", Laplace(0, theta))) / 2, theta).value is S.true
+
+
+def test_a_constant_at_an_end_of_the_range_is_admissible():
+    assert is_admissible(0, theta, data=DRAW, assume=[theta >= 0]).value is S.true
+    assert is_admissible(0, lam, data=Observation("X", Poisson(lam))).value is S.true
+    assert is_admissible(-1, theta, data=DRAW, assume=[theta >= 0]).value is S.false

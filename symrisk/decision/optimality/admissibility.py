@@ -12,8 +12,8 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.bounds import by_name
 from symrisk.algebra.cases import by_cases, holds, is_defined
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.inequalities import projected, simplest
-from symrisk.algebra.monotony import strictly_within
+from symrisk.algebra.inequalities import projected, simplest, within
+from symrisk.algebra.monotony import is_smooth, strictly_within
 from symrisk.algebra.solving import real_roots
 from symrisk.algebra.solving_systems import coefficients, solutions
 from symrisk.decision.bayes_risk import bayes_risk
@@ -106,7 +106,7 @@ def _in_the_gap(estimator: Expr, proved: list[Step], context: Context) -> list[S
 def _borders(steps: list[Step], context: Context) -> list[tuple[Expr, Expr]]:
     """The values of the estimator's constants at which a condition changes, and other theorems may apply."""
     relations = by_name({relation for step in steps for relation in step.value.atoms(Relational)})
-    pairs = ((relation.lhs, relation.rhs) for relation in relations if relation.rhs.is_number)
+    pairs = (one.args for one in relations if all(symbol.is_integer for symbol in one.rhs.free_symbols))
     return list(dict.fromkeys(pair for pair in pairs if pair[0] in constants_of(context)))
 
 
@@ -135,7 +135,10 @@ def _as_a_constant(estimator: Expr, scene: Scene) -> Step | None:
         return None
     if context.problem.sources and (scene.likelihood.edges or not scene.likelihood.natural):
         return None
-    rest, inside = projected(theta, context.domain), strictly_within(theta, scene.span)
+    span, natural = scene.span, scene.likelihood.natural if context.problem.sources else ()
+    # An end will do too, unless the law degenerates there.
+    regular = all(is_smooth(part, theta, context.domain) for part in natural)
+    rest, inside = projected(theta, context.domain), within(theta, span) if regular else strictly_within(theta, span)
     for root in real_roots(context.problem.target - estimator, theta, context.domain) or ():
         verdict = simplest(inside.xreplace({theta: root}), rest, constants_of(context))
         if verdict is not S.false and (root.is_integer or not theta.is_integer):

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from sympy import Eq, Expr, Piecewise, S, Symbol
 
-from symrisk.algebra.cases import Stuck, is_defined
+from symrisk.algebra.bounds import by_name
+from symrisk.algebra.cases import Stuck, cancelled, has_surd, is_defined
+from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.lengths import length
 from symrisk.algebra.limits import limit
+from symrisk.algebra.signs import ANY
 from symrisk.algebra.solving_systems import coefficients, solutions
 from symrisk.decision.bayes_risk import bayes_risk
 from symrisk.decision.curves import curve_of, listed
@@ -32,6 +36,8 @@ from symrisk.steps import Label, Step, Text, say
 #: With hyperparameters above this, posterior moments of low order exist whatever the data.
 _LARGE = 4
 
+Values = dict[Symbol, Expr]
+
 
 def on_a_bounded_range(scene: Scene) -> Solution | None:
     """A Bayes rule with constant risk is minimax."""
@@ -45,13 +51,15 @@ def on_a_bounded_range(scene: Scene) -> Solution | None:
         general = _with_large_hyperparameters(scene, family)
     curve = named(risk(general.estimator, general.context), general.estimator, general.step.subject)
     equations = _flatness(curve.value, scene)
-    for values in _roots(equations, hyper, scene.context):
+    roots = _roots(equations, hyper, scene.context)
+    for values in _not_negative(roots, scene.context):
         chosen = {symbol: values.get(symbol, S.One) for symbol in hyper}
         if all(map(scene.context.domain.is_positive, chosen.values())):
             prior = {scene.theta: family.make(*chosen.values())}
-            level = scene.context.tidy(curve.value.xreplace(chosen))
+            level = scene.context.tidy(_level(curve.value, equations, chosen, scene))
             if is_general and not curve.conditions.has(*hyper, scene.theta) and not level.has(scene.theta):
-                search = (general.step, curve, _solving(equations, values, scene.theta, scene.context))
+                solving = [_solving(equations, values, scene.theta, scene.context)] if equations else []
+                search = (general.step, curve, *solving)
                 flat = Step(curve.subject, level, say("For this prior the risk is"), uses=search)
                 return _of_bayes_rule(general, _at(general.estimator, chosen, scene.context), flat, prior)
             if found := attempt(partial(_verified, scene, prior)):
@@ -59,7 +67,35 @@ def on_a_bounded_range(scene: Scene) -> Solution | None:
         if found := attempt(partial(_on_the_edge, scene, family, general.estimator, chosen)):
             return found
     corners = (dict(zip(hyper, pair, strict=True)) for pair in ((S.Zero, S.One), (S.One, S.Zero)))
-    return next(successes(partial(_on_the_edge, scene, family, general.estimator, one) for one in corners), None)
+    at_corners = (partial(_on_the_edge, scene, family, general.estimator, one) for one in corners)
+    return next(successes([partial(_on_one_side, scene, equations, hyper, roots), *at_corners]), None)
+
+
+def _level(curve: Expr, equations: list[Expr], chosen: Values, scene: Scene) -> Expr:
+    """The risk for these hyperparameters. Surds in them do not cancel, so a risk that is flat is read at one end."""
+    if any(map(has_surd, chosen.values())) and all(_vanishes(one.xreplace(chosen)) for one in equations):
+        at_end = cancelled(curve.xreplace({scene.theta: scene.span.lower}))
+        curve = at_end if is_defined(at_end) else curve
+    return curve.xreplace(chosen)
+
+
+def _vanishes(expr: Expr) -> bool:
+    return bool(expr.as_numer_denom()[0].expand() == 0)
+
+
+def _on_one_side(scene: Scene, equations: list[Expr], hyper: list[Symbol], roots: list[Values]) -> Solution | None:
+    """Where a denominator of the hyperparameters changes sign, the solution on the side that makes them positive."""
+    context, parts = scene.context, (factors_of(value)[1] for values in roots for value in values.values())
+    bottoms = {factor for part in parts for factor, power in part.items() if power < 0 and factor.is_polynomial()}
+    open_ones = (bottom for bottom in by_name(bottoms) if context.domain.signs(bottom) == ANY)
+    for needed in (context.tidy_condition(side * bottom > 0) for bottom in open_ones for side in (1, -1)):
+        there = context.given(needed)
+        if any(all(map(there.domain.is_positive, one.values())) for one in _roots(equations, hyper, there)):
+            if (found := on_a_bounded_range(replace(scene, context=there))) is None:
+                return None
+            *earlier, last = found.working
+            return replace(found, working=(*earlier, last.but(requires=last.requires & needed)))
+    return None
 
 
 def on_a_half_line(scene: Scene) -> Solution | None:
@@ -71,7 +107,8 @@ def on_a_half_line(scene: Scene) -> Solution | None:
     vague = substitute(general.estimator, {family.second: S.Zero})
     vague = general.context.knowing_data(vague).domain.interior.refine(vague)
     equations = _flatness(risk(vague, general.context).value, scene)
-    shapes = [values.get(family.first, S.Zero) for values in _roots(equations, [family.first], scene.context)]
+    roots = _not_negative(_roots(equations, [family.first], scene.context), scene.context)
+    shapes = [values.get(family.first, S.Zero) for values in roots]
     edges = ({family.first: shape, family.second: S.Zero} for shape in shapes or (S.Zero, S.One))
     return next(successes(partial(_on_the_edge, scene, family, vague, edge) for edge in edges), None)
 
@@ -134,18 +171,31 @@ def _flatness(curve: Expr, scene: Scene) -> list[Expr]:
     return list(coefficients(curve.diff(scene.theta), [scene.theta]).values())
 
 
-def _roots(equations: Sequence[Expr], hyper: Sequence[Symbol], context: Context) -> Iterator[dict[Symbol, Expr]]:
-    """The solutions in which no hyperparameter is negative. Zero is on the edge of the family."""
+def _roots(equations: Sequence[Expr], hyper: Sequence[Symbol], context: Context) -> list[Values]:
+    """The solutions, of either sign."""
     real = {symbol: Symbol(symbol.name, real=True) for symbol in hyper}
     found = solutions([one.xreplace(real) for one in equations], list(real.values()), context.domain.interior)
+    roots = []
     for solution in found or ():
         free = dict.fromkeys(set(real.values()) - set(solution), S.One)
-        values = {symbol: solution[real[symbol]].xreplace(free) for symbol in hyper if real[symbol] in solution}
-        if all(is_defined(value) and context.domain.is_nonnegative(value) for value in values.values()):
-            yield values
+        roots.append({symbol: solution[real[symbol]].xreplace(free) for symbol in hyper if real[symbol] in solution})
+    return [_in_one_form(values) for values in roots if all(map(is_defined, values.values()))]
 
 
-def _solving(equations: Sequence[Expr], values: dict[Symbol, Expr], theta: Symbol, context: Context) -> Step:
+def _in_one_form(values: Values) -> Values:
+    """Elimination writes two equal surds differently, and the risk then does not cancel to a constant."""
+    forms = sorted(set(values.values()), key=lambda form: (length(form), str(form)))
+    if len(forms) == 2 and has_surd(forms[1]) and _vanishes(forms[0] - forms[1]):
+        return dict.fromkeys(values, forms[0])
+    return values
+
+
+def _not_negative(roots: list[Values], context: Context) -> Iterator[Values]:
+    """Zero is on the edge of the family."""
+    return (values for values in roots if all(map(context.domain.is_nonnegative, values.values())))
+
+
+def _solving(equations: Sequence[Expr], values: Values, theta: Symbol, context: Context) -> Step:
     stated = []
     for equation in equations:
         moving, fixed = equation.as_content_primitive()[1].as_independent(*values, as_Add=True)[::-1]
@@ -158,7 +208,7 @@ def _solving(equations: Sequence[Expr], values: dict[Symbol, Expr], theta: Symbo
     return Step(None, None, reason + listed(stated) + say(". The positive solution is ") + listed(answers) + say("."))
 
 
-def _at(general: Expr, values: dict[Symbol, Expr], context: Context) -> Expr:
+def _at(general: Expr, values: Values, context: Context) -> Expr:
     """A fraction such as (ΣX + √n/2)/(n + √n) is left as it is, unless tidying makes it shorter."""
     estimator = substitute(general, values)
     return min((estimator, context.tidy(estimator)), key=lambda form: length(form) - (2 if form is estimator else 0))
@@ -195,7 +245,7 @@ def _finite_maximum(estimator: Expr, name: Expr, scene: Scene) -> Step:
     return named(top.without_conditions().but(requires=top.conditions), estimator, name)
 
 
-def _on_the_edge(scene: Scene, family: PriorFamily, general: Expr, edge: dict[Symbol, Expr]) -> Solution | None:
+def _on_the_edge(scene: Scene, family: PriorFamily, general: Expr, edge: Values) -> Solution | None:
     """The Bayes rule's formula at hyperparameters on the edge of their family, with priors that tend there."""
     small = scene.context.fresh("epsilon eta", positive=True)
     prior = {scene.theta: family.make(edge[family.first] + small, edge[family.second] + small)}

@@ -101,7 +101,10 @@ def _with_logarithmic_derivative(slope: Expr, theta: Symbol, context: Context) -
 def _as_ratio(estimator: Expr, statistic: Expr) -> tuple[Expr, Expr, Expr, Expr]:
     """a, b, c and d, if the estimator is (aS + b)/(cS + d)."""
     (hidden, total), names = data_hidden(estimator, statistic)
-    s = Dummy(real=True)
+    s, core = Dummy(real=True), total.as_independent(*names, as_Add=False)[1]
+    if len(names) == 1 and linear_parts(total, names[0]) is None:  # such as the square of one observation
+        names.append(Dummy(real=True))
+        hidden, total = (part.xreplace({core: names[1]}) for part in (hidden, total))
     for name in names:
         if (line := linear_parts(total, name)) and line[0] != 0 and not line[0].has(*names):
             top, bottom = cancelled(hidden.xreplace({name: (s - line[1]) / line[0]})).as_numer_denom()

@@ -29,10 +29,10 @@ def as_a_constant_at_an_end(estimator: Expr, scene: Scene) -> Step | None:
         return None
     if form.sums != (source.sum() if isinstance(source, Sample) else source,):
         return None
-    ends: tuple[tuple[Expr, bool, Side], ...] = ((span.lower, span.lower_open, "+"), (span.upper, span.upper_open, "-"))
-    for end, is_open, side in ends:
+    ends: tuple[tuple[Expr, Side], ...] = ((span.lower, "+"), (span.upper, "-"))
+    for end, side in ends:
         rest = without(theta, context.domain)
-        if is_open or (miss := limit(context.problem.target - estimator, theta, end, rest, side)) is None:
+        if end.is_infinite or (miss := limit(context.problem.target - estimator, theta, end, rest, side)) is None:
             continue
         natural = limit(form.natural[0], theta, end, rest, side) if cancelled(miss) == 0 else None
         if natural in (S.Infinity, S.NegativeInfinity) and not source.family.ends[natural is S.Infinity].is_infinite:
