@@ -136,6 +136,10 @@ def _smooth_parts(segment: Segment, x: Symbol, domain: Domain, whole: bool) -> I
     if (kink := _innermost_kink(segment.value, x)) is None:
         yield segment
         return
+    if (guard := _guard_of(kink, segment.value, x, domain)) is not None:
+        settled = segment.value.xreplace({guard: S(holds(guard, domain))})
+        yield from _smooth_parts(segment._replace(value=settled), x, domain, whole)
+        return
     compares = isinstance(kink, Relational | sp.Max | sp.Min)
     deciding = kink.args[0] - kink.args[1] if compares else kink.args[0]
     # Among integers a zero is a part of its own, unless the kink treats it as it does one side.
@@ -146,6 +150,15 @@ def _smooth_parts(segment: Segment, x: Symbol, domain: Domain, whole: bool) -> I
         except TypeError:  # sympy refuses to compare 1/0
             raise Stuck from None
         yield from _smooth_parts(Segment(lower, upper, resolved), x, domain, whole)
+
+
+def _guard_of(kink: Basic, expr: Basic, x: Symbol, domain: Domain) -> Boolean | None:
+    """A condition of ``expr`` that may be what keeps a root in the kink real: ask whether t ≥ 0 before x < √t."""
+    roots = (one.args[0] for one in kink.atoms(sp.Pow, sp.log) if not (one.is_Pow and one.exp.is_integer))
+    bases = [base for base in roots if not base.has_free(x) and not domain.is_nonnegative(base)]
+    symbols = {symbol for base in bases for symbol in base.free_symbols}
+    guards = [one for one in expr.atoms(Relational) if not one.has_free(x) and one.free_symbols & symbols]
+    return min(guards, key=lambda one: (sp.count_ops(one), str(one)), default=None)
 
 
 def _ties_with(kink: Basic, side: int) -> bool:

@@ -119,9 +119,7 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     answer = with_true_divergence(answer, averaged(working), context)
     derivation = Derivation(problem, renaming, answer, conditions, oracle)
     if not all(step.trusted for step in answer.walk()) and derivation.check().passed is not True:
-        message = (
-            "A closed form was found but not proved, and the numeric check could not confirm it. Use .numeric({...})."
-        )
+        message = "An unproved closed form was found, which the numeric check could not confirm. Use .numeric({...})."
         raise _with_numeric(NoClosedForm(message), problem, oracle)
     return derivation
 

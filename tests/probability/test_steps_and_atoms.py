@@ -105,3 +105,14 @@ def test_a_posterior_leaves_out_the_case_of_impossible_data():
     Y = sr.Observation("Y", sr.Binomial(m, HALF))
     mass = sr.evaluate(sr.posterior(Y, {m: sr.Geometric(p)}).value.density(3), {p: HALF, Y: 1})
     assert float(mass) == pytest.approx(27 / 256)
+
+
+def test_a_threshold_is_known_to_be_positive_before_its_root_is_compared():
+    chance = sr.probability((WAIT + sr.Observation("U", sr.Uniform(0, 1))) ** 2 > t)
+    assert chance.evaluate({t: -1, lam: 1}) == 1
+    assert float(chance.evaluate({t: 4, lam: 1})) == pytest.approx(math.exp(-1) - math.exp(-2))
+
+
+def test_a_sum_of_counts_of_two_families_is_called_by_the_wider_one():
+    page = sr.distribution(TRIAL + sr.Observation("Y", sr.Binomial(n, p))).markdown()
+    assert "sum of independent binomial counts" in page

@@ -152,7 +152,8 @@ def _merged_group(
     forms = [_form(one) for one in group.values()]
     sizes = (Add(*column) for column in zip(*(form.sizes for form in forms), strict=True))
     law = tidy_family(forms[0].build(*sizes, *forms[0].shared), context)
-    words = forms[0].words if len({form.words for form in forms}) == 1 else "gamma variables"
+    general = _form(Summand(S.Zero, S.One, law)).words if law.is_discrete else "gamma variables"
+    words = forms[0].words if len({form.words for form in forms}) == 1 else general
     if forms[0].shared and not isinstance(law, f.ChiSquared | f.InverseGaussian):
         words += " with one success probability" if law.is_discrete else " with one scale"
     cited = (

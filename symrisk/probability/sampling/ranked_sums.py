@@ -97,8 +97,9 @@ def _by_spacings(expr: Basic, sample: Sample, context: Context) -> Rewriting | N
         return None
     gap = Label("(#1)(#2 - #3)", n - j + 1, *(Label("#1_{(#2)}", Symbol(sample.name), rank) for rank in (j, j - 1)))
     reason = say(
-        "By the lack of memory, the normalised spacings {} are independent {}.",
+        "By the lack of memory, the normalised spacings {}, where {}, are independent {}.",
         Eq(Indexed(spacings, j), gap, evaluate=False),
+        Label("#1_{(0)} = #2", Symbol(sample.name), law.loc),
         spacings.family,
     )
     return Rewriting(changed, (context.once(spacings, lambda: Step(None, S.true, reason)),))
