@@ -72,6 +72,8 @@ def averaged_over_the_prior(frequentist: Step, estimator: Expr, context: Context
     if not (requires & finite_if).free_symbols.isdisjoint(variables):
         for variable in variables:
             requires, finite_if = (_throughout(condition, variable, context) for condition in (requires, finite_if))
+        if not frequentist.all_finite_if.free_symbols.isdisjoint(variables):
+            requires &= finite_if | _no_weight_vanishes(context)
         frequentist = frequentist.without_conditions()
     if requires is S.false or (finite_if is S.false and frequentist.otherwise is not S.Infinity):
         raise NoClosedForm("The risk is known on part of the prior's support only.", frequentist.value)
@@ -85,6 +87,14 @@ def averaged_over_the_prior(frequentist: Step, estimator: Expr, context: Context
     return _averaged(step, variables, context)
 
 
+def _no_weight_vanishes(context: Context) -> Boolean:
+    """That the prior's constants are off the edges at which part of its support would lose its mass."""
+    laws = (law for law in context.problem.prior.values() if isinstance(law, f.Mixture) or not law.is_continuous)
+    constants = set().union(*(law.free_symbols for law in laws)) - set(context.problem.prior)
+    edges = (fact for fact in context.domain.interior.facts if fact.free_symbols <= constants)
+    return context.tidy_condition(And(*edges))
+
+
 def value_by_value(estimator: Expr, context: Context) -> Step:
     """r(π, T) = Σ π(θⱼ) R(θⱼ, T), with each risk found in the model at that value."""
     ((variable, _),), steps = context.problem.prior.items(), []
@@ -93,6 +103,8 @@ def value_by_value(estimator: Expr, context: Context) -> Step:
         problem = context.problem.but(prior={}, unknown=()).map(lambda part, at=value: remodel(part, {variable: at}))  # type: ignore[misc]
         fixed = Context(problem, Domain(remodel(fact, {variable: value}) for fact in context.domain.facts))
         there = risk(remodel(estimator, {variable: value}), fixed)
+        if there.value.has(S.NaN):  # the loss has only a limit at this value
+            raise NoClosedForm(f"The risk at {variable} = {value} was not found.", there.subject)
         opening = Step(None, S.true, say("Suppose that {}.", Eq(variable, value, evaluate=False)))
         steps.append(there.but(subject=Label("R(#1, #2)", value, estimator), uses=(opening, *there.uses)))
     terms = [(mass, step) for (_, mass), step in zip(masses, steps, strict=True)]

@@ -9,6 +9,7 @@ from sympy import Expr, Piecewise, S
 from symrisk.decision.risk import loss_of
 from symrisk.decision.worst_case import max_risk
 from symrisk.errors import ModelError, NoClosedForm
+from symrisk.model.atoms import has_data
 from symrisk.model.sealing import sealed
 from symrisk.probability.context import Context
 from symrisk.probability.events import probability
@@ -30,10 +31,10 @@ def power_function(test: Expr, context: Context) -> Step:
 
 def _require_a_chance(test: Expr, context: Context) -> None:
     """Catches a statistic that was given in place of the event that it is large."""
-    if isinstance(test, Piecewise):
+    if isinstance(test, Piecewise) and not any(has_data(value) for value, _ in test.args):
         return
     with suppress(NoClosedForm):
-        outside = probability((test < 0) | (test > 1), context)
+        outside = probability((sealed(test) < 0) | (sealed(test) > 1), context)
         if context.domain.interior.is_positive(outside.value):
             raise ModelError(
                 f"{test} is not always between 0 and 1, so it is not a test. Give the event on which to reject, "

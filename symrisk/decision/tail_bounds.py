@@ -54,7 +54,12 @@ def sample_size(estimator: Expr, context: Context) -> Step:
     (n,), wanted = sizes, context.problem.options["bound"]
     bound = METHODS[context.problem.options["method"] or "exact"](estimator, context)
     enough = simplest(bound.value <= wanted, context.given(bound.conditions).domain.interior, [n])
-    least = _least(enough, n, context)
+    if enough is S.false:
+        raise UndefinedError(f"The bound {bound.value} is above {wanted} for every {n}. Ask for a larger bound.")
+    if (least := _least(enough, n, context)) is None and (
+        plain := _for_a_power(bound.value, wanted, n, context)
+    ) is not None:
+        enough, least = plain, _least(plain, n, context)
     if least is None or bound.conditions.has(n):
         raise NoClosedForm(
             f"The sample is large enough if {bound.value <= wanted}, which was not solved for {n}.", enough
@@ -71,6 +76,15 @@ def sample_size(estimator: Expr, context: Context) -> Step:
         relation="iff",
     )
     return Step(n, least, say("The least such integer is"), uses=(solved,))
+
+
+def _for_a_power(bound: Expr, wanted: Expr, n: Expr, context: Context) -> Expr | None:
+    """C/nʳ is at most B exactly when n ≥ (C/B)^(1/r)."""
+    scale, falling = bound.as_independent(n, as_Add=False)
+    base, power = falling.as_base_exp()
+    if base != n or not power.is_negative or wanted.has(n) or not context.domain.is_nonnegative(scale):
+        return None
+    return Ge(n, context.tidy((scale / wanted) ** (-1 / power)), evaluate=False)
 
 
 def _least(enough: Expr, n: Expr, context: Context) -> Expr | None:

@@ -108,10 +108,14 @@ def _check_bound(problem: Problem, claim: Claim) -> CheckReport:
 
     def rows(point: Point, effort: Effort) -> list[Row]:
         bound, epsilon = number_at(claim.value, point), number_at(problem.options["epsilon"], point)
-        found = [_at_most(point, epsilon, _tail(problem, bound * (1 + 1e-9), point, effort), "P(loss above the bound)")]
+        found = [
+            _at_most(
+                point, epsilon, _tail(problem, bound + 1e-9 * abs(bound), point, effort), "P(loss above the bound)"
+            )
+        ]
         method = "exact" if "exact" in bounds else min(bounds, key=lambda name: number_at(bounds[name], point))
         if method == "exact":
-            below = _tail(problem, bound * 0.995, point, effort)
+            below = _tail(problem, bound - 0.005 * abs(bound), point, effort)
             return [*found, _at_most(point, epsilon, below, "P(loss above a bound 0.5% lower), at least", -1)]
         return (
             found

@@ -1,6 +1,6 @@
 import pytest
 from scipy import stats
-from sympy import Interval, Rational, exp, oo, simplify, sqrt, symbols
+from sympy import Interval, Rational, exp, log, oo, simplify, sqrt, symbols
 
 import symrisk as sr
 from symrisk import Observation, Sample
@@ -86,3 +86,14 @@ def test_a_prior_on_the_sample_size_gives_a_bayes_risk_and_no_posterior():
     assert sr.bayes_risk(NORMAL.mean(), mu, sizes).value == 3 * sigma**2 / 4
     with pytest.raises(sr.NoClosedForm, match="show their number"):
         sr.posterior(NORMAL, sizes)
+
+
+def test_a_divergence_at_certain_outcomes_is_taken_as_its_limit():
+    sure = {p: sr.Discrete({0: HALF, 1: HALF})}
+    assert sr.bayes_risk(HALF, p, sure, loss=sr.KLLoss(sr.Bernoulli(p)), data=COIN).value == log(2)
+
+
+def test_an_infinite_risk_counts_only_where_the_prior_gives_it_weight():
+    X = Observation("X", sr.Pareto(shape=a, scale=1))
+    average = sr.bayes_risk(X, 1, {a: sr.Discrete({1: c, 3: 1 - c})})
+    assert (average.value, average.conditions.subs(c, 0), average.conditions.subs(c, HALF)) == (oo, False, True)

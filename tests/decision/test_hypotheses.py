@@ -2,7 +2,7 @@ import math
 
 import pytest
 from scipy import stats
-from sympy import Eq, Interval, Rational, ceiling, log, oo, sqrt, symbols
+from sympy import Eq, Interval, Lambda, Piecewise, Rational, ceiling, log, oo, sqrt, symbols
 
 import symrisk as sr
 from symrisk import AbsoluteLoss, Bernoulli, Exponential, ModelError, Normal, Poisson, Sample, Uniform, power_function
@@ -143,3 +143,19 @@ def test_no_test_is_derived_for_a_law_in_pieces():
 def test_the_check_of_a_sample_size_tries_none_that_the_estimator_rules_out():
     X = Sample("X", Normal(0, 1), n)
     assert checked(sr.sample_size(X[1] + X[3] / n, 0, 100, Rational(1, 2), method="markov")).value == 3
+
+
+def test_a_statistic_written_in_cases_is_no_test():
+    X = sr.Observation("X", Normal(theta, 1))
+    with pytest.raises(ModelError, match="not a test"):
+        power_function(Piecewise((X, X > 0), (0, True)))
+
+
+def test_the_check_accepts_a_negative_bound_on_a_signed_loss():
+    X = sr.Observation("X", Normal(theta, 1))
+    assert checked(sr.loss_bound(X, theta, Rational(3, 4), loss=Lambda((c, z), z - c))).value < 0
+
+
+def test_chebyshev_gives_a_sample_size_for_any_proportion():
+    size = sr.sample_size(COIN.mean(), p, 0.1, 0.05, loss=AbsoluteLoss(), method="chebyshev")
+    assert size.evaluate({p: Rational(1, 2)}) == 500  # p(1 − p)/(0.1² · 0.05)

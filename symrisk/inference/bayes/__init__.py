@@ -81,7 +81,10 @@ def posterior_risk(action: Expr, context: Context) -> Step:
     if not isinstance(context.problem.loss, SquaredLoss) and context.problem.target is not None:
         defined = context.knowing_data(action).tidy_condition(between(action, *LossShape(context).span, True, True))
     if defined is S.false:
-        raise ModelError(f"The loss is not defined for the action {action}. Choose one in the range of the target.")
+        raise ModelError(
+            f"The loss is not defined for every action, and {action} is outside the range in which it is taken. "
+            "Choose one in the range of the target."
+        )
     step = answer(context.given(defined), lambda one: risks.expected_loss(one, action), action)
     return step.but(requires=step.requires & defined)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sympy import Eq, Expr, Lambda, Ne, Piecewise, Pow, S, Symbol, default_sort_key, log, oo
+from sympy import Eq, Expr, Ne, Piecewise, Pow, S, Symbol, default_sort_key, log, oo
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -62,6 +62,11 @@ class LossShape:
     def domain(self) -> Domain:
         return self.states.interior.given(between(self.action, *self.span, True, True))
 
+    def is_positive_weight(self, g: Expr) -> bool:
+        """At the prior's atoms too, since the data may leave no other mass."""
+        has_atoms = any(not law.is_continuous for one, law in self.context.problem.prior.items() if g.has(one))
+        return (self.states if has_atoms else self.domain).is_positive(g)
+
     def is_real_at(self, action: Expr) -> bool:
         """False if the loss of this action takes a root or a logarithm of a negative number."""
         inner = [part.args[0] for part in self.formula.atoms(log, Pow) if not (part.is_Pow and part.exp.is_integer)]
@@ -90,20 +95,20 @@ class LossShape:
         return found[0], found[1]
 
     @cached_property
-    def of_distance(self) -> Lambda | None:
-        """The loss as a function of |a − θ|, if it is one."""
+    def of_distance(self) -> tuple[Symbol, Expr] | None:
+        """A symbol for |a − θ|, and the loss in it, if the loss is a function of that alone."""
         truth = self.context.fresh("t", self.formula)
         u = self.context.fresh("u", self.formula, truth, positive=True)
         above, below = (self.context.tidy(self.at(truth, truth + side * u)) for side in (1, -1))
         is_one = above == below and above.free_symbols.isdisjoint({truth, *self.context.problem.prior})
-        return Lambda(u, above) if is_one else None
+        return (u, above) if is_one else None
 
     @cached_property
     def grows_with_distance(self) -> bool:
         """Whether the loss is a function of |a − θ| that never decreases."""
-        if self.of_distance is None:
+        if self.of_distance is None or self.formula.has(oo):
             return False
-        ((u,), above), domain = self.of_distance.args, self.context.domain
+        (u, above), domain = self.of_distance, self.context.domain
         more = self.context.fresh("h", self.formula, u, positive=True)
         if is_smooth(above, u, domain):
             return domain.is_nonnegative(above.diff(u))

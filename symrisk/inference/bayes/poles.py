@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import And, Dummy, Expr, Piecewise, S, Symbol, default_sort_key
+from sympy import And, Dummy, Expr, Piecewise, Pow, S, Symbol, default_sort_key
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -65,12 +65,14 @@ def finite_at_a_pole(shape: LossShape, posterior: Posterior) -> tuple[Expr, Step
 def _poles(shape: LossShape) -> list[Expr] | None:
     """The values of the target at which the loss divides by zero; ``None`` if they are not known."""
     truth, problem = Dummy(real=True), shape.context.problem
-    bottom = shape.at(truth, shape.action).xreplace({problem.target: truth}).together().as_numer_denom()[1]
-    if not bottom.free_symbols.isdisjoint(problem.prior):
-        return None
-    moving = bottom.as_independent(truth, as_Add=False)[1]
-    roots = None if moving.has(shape.action) else real_roots(moving, truth, Domain()) if moving != 1 else []
-    return None if roots is None else sorted(roots, key=default_sort_key)
+    poles: set[Expr] = set()
+    for power in shape.at(truth, shape.action).xreplace({problem.target: truth}).atoms(Pow):
+        if power.exp.is_nonnegative or not power.base.has(truth, *problem.prior):
+            continue
+        if power.base.has(shape.action, *problem.prior) or (roots := real_roots(power.base, truth, Domain())) is None:
+            return None
+        poles.update(roots)
+    return sorted(poles, key=default_sort_key)
 
 
 def _risk_of(action: Expr, shape: LossShape, posterior: Posterior) -> Step:

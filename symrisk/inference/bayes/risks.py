@@ -103,7 +103,7 @@ def mean_over_data(posterior: Posterior, risk: Step, subject: Label) -> Step:
     requires, finite_if = known.tidy_condition(risk.all_requires), known.tidy_condition(risk.all_finite_if)
     statistics = risk.value.free_symbols & summary.symbols
     if len(statistics) > 1 or not (requires & finite_if).free_symbols.isdisjoint(summary.symbols):
-        raise NoClosedForm("The posterior risk depends on the data through more than one statistic.", risk.value)
+        raise NoClosedForm("The posterior risk is not one formula in one statistic for all data.", risk.value)
     outline = Step(
         subject,
         risk.value,

@@ -159,8 +159,12 @@ def _by_quantile(shape: LossShape, posterior: Posterior, subject: Label) -> Step
     level = context.tidy(low / (low + high))
     if posterior.variables_in(level):
         return None
+    is_continuous = all(posterior.prior[one].is_continuous for one in posterior.variables_in(posterior.target))
+    is_hit = not (is_continuous and posterior.target.is_Symbol)  # an action may be exactly right
+    if is_hit and shape.formula.xreplace({shape.action: posterior.target}) != 0:
+        return None
     price, weight = low.as_independent(*posterior.variables, as_Add=False)
-    if weight != 1 and not shape.domain.is_positive(weight):
+    if weight != 1 and not shape.is_positive_weight(weight):
         return None
     requires = context.tidy_condition(And(price > 0, context.tidy(high / weight) > 0))
     if requires is S.false:
@@ -188,7 +192,6 @@ def _by_quantile(shape: LossShape, posterior: Posterior, subject: Label) -> Step
         reason = say("The Bayes rule is the ") + name + say(" of this law:")
     else:
         return None
-    is_continuous = all(posterior.prior[one].is_continuous for one in posterior.variables_in(posterior.target))
     remark = Text() if is_continuous else say("It is not unique where the distribution function equals {}.", level)
     return Step(subject, value, reason, uses=(working,), remark=remark, requires=requires)
 

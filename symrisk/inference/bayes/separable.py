@@ -94,7 +94,7 @@ def _in_means(shape: LossShape, posterior: Posterior) -> tuple[Expr, dict[Symbol
         constant, moving = shape.tidy(coefficient).as_independent(*posterior.variables, as_Add=False)
         if moving not in names:
             step = mean_or_infinite_size(posterior, moving)
-            is_positive = shape.domain.is_positive(moving) or posterior.context.domain.is_positive(step.value)
+            is_positive = shape.is_positive_weight(moving) or posterior.context.domain.is_positive(step.value)
             names[moving] = Symbol(f"(mean {len(names)})", **{"positive" if is_positive else "real": True})
             means[names[moving]] = step
         risk += constant * names[moving] * term

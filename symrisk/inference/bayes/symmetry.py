@@ -35,7 +35,7 @@ def by_symmetry(shape: LossShape, posterior: Posterior, subject: Label) -> Step 
 def _has_finite_risk(shape: LossShape, law: Law) -> Boolean:
     """A condition under which the loss grows more slowly than the tails fall. If it grows faster, nothing is best."""
     assert shape.of_distance is not None and law.placed is not None
-    ((u,), loss), domain = shape.of_distance.args, law.context.domain
+    (u, loss), domain = shape.of_distance, law.context.domain
     if loss.xreplace({u: S.Zero}).has(S.ComplexInfinity, S.NaN) and limit(loss * sqrt(u), u, S.Zero, domain) != 0:
         return S.false
     if isinstance(law.placed.family, f.Uniform):

@@ -75,6 +75,9 @@ def cramer_rao(space: Workspace) -> Step:
     if target.is_Matrix and target.shape[1] != 1:
         raise ModelError(f"The target must be a number or a column, not a matrix of shape {target.shape}.")
     _require_derivative(target, key, "The target")
+    family = _sole_source(space).family
+    if isinstance(family, Multinomial) and not isinstance(family.probs, MatrixSymbol) and _is_tied(family.probs):
+        raise NoClosedForm("The bound needs probabilities that can move alone. Write the last as 1 less the others.")
     information = _information(key, space)
     if isinstance(key, MatrixSymbol):
         if (parts := _as_parameter(key, space).linear_parts(problem.target, space)) is None:

@@ -24,6 +24,7 @@ def loss(formula):
         (CAUCHY, {"loss": sr.LpLoss(Rational(3, 2))}),
         (CAUCHY, {"actions": [0, 1]}),
         (NORMAL, {"loss": loss(exp((d - t) ** 2))}),
+        (NORMAL, {"loss": loss(Piecewise((0, Abs(d - t) < 1), (oo, True)))}),
         (NORMAL, {"loss": loss((d - t) ** 2 / t**2), "actions": Interval(1, 2)}),
     ],
 )
@@ -78,3 +79,8 @@ def test_a_price_for_the_action_itself_is_not_zero_one_loss():
     priced = loss(Piecewise((10 * d, Eq(d, t)), (10 * d + 1, True)))
     with pytest.raises(sr.NoClosedForm):
         sr.bayes_estimator(NORMAL, {theta: sr.Discrete({0: HALF, 1: HALF})}, loss=priced)
+
+
+def test_a_pole_may_lie_within_one_case_of_the_weight():
+    weight = Piecewise((1 / (t - 1) ** 2, t > 1), (1, True))
+    assert sr.bayes_estimator(NORMAL, STANDARD, loss=loss(weight * (d - t) ** 2)).value == 1

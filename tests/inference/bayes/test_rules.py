@@ -158,3 +158,15 @@ def test_a_window_loss_gives_the_middle_of_the_likeliest_interval(counts, shape)
     best = middles[np.argmax(posterior.cdf(middles + 0.5) - posterior.cdf(middles - 0.5))]
 
     assert float(rule.evaluate({a: HALF, b: 2, COUNTS: counts})) == pytest.approx(best, abs=1e-4)
+
+
+def test_a_price_for_being_exactly_right_rules_out_the_median_of_atoms():
+    spiked = Lambda((t, d), Piecewise((t - d, t > d), (5, Eq(t, d)), (d - t, True)))
+    with pytest.raises(sr.NoClosedForm):
+        sr.bayes_estimator(NORMAL, {theta: sr.Discrete({0: HALF, 1: HALF})}, loss=spiked)
+
+
+def test_a_weight_may_vanish_on_the_whole_posterior():
+    X = Observation("X", sr.Binomial(2, p))
+    rule = sr.bayes_estimator(X, {p: sr.Discrete({0: HALF, 1: HALF})}, loss=Lambda((t, d), t * (d - t) ** 2))
+    assert rule.value == 1  # at X = 0 every action has no risk
