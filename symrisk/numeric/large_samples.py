@@ -104,7 +104,10 @@ def _check_law(problem: Problem, claim: Claim) -> CheckReport:
     for point in points_for(problem, claim, count=2, edges=False)[:2]:
         try:
             values = HugeSample(problem.subjects, point, 1e6, QUICK).simulated(_SAMPLES_FOR_A_LAW, 0)[0]
-            cuts = Quantiles(variable_of(DRAW, claim.value), in_doubles(point), QUICK)(levels, 1 - levels)
+            quantiles = Quantiles(variable_of(DRAW, claim.value), in_doubles(point), QUICK)
+            # Overlapping parts of a mixture are listed one after another, which gives its law but not in order.
+            grid = (np.arange(_SAMPLES_FOR_A_LAW) + 0.5) / _SAMPLES_FOR_A_LAW
+            cuts = np.quantile(quantiles(grid, 1 - grid), levels, method="lower")
         except CannotTell as reason:
             rows.append(Row(point, math.nan, math.nan, str(reason), math.inf, None))
             continue
