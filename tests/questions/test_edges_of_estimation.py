@@ -1,7 +1,7 @@
 """Estimates that leave the parameter space, and limits on the edges that belong to it."""
 
 import pytest
-from sympy import Abs, Eq, IndexedBase, Piecewise, Rational, S, asin, binomial, cos, exp, floor, sqrt, symbols
+from sympy import Abs, Eq, IndexedBase, Max, Piecewise, Rational, S, asin, binomial, cos, exp, floor, sqrt, symbols
 
 import symrisk as sr
 
@@ -182,3 +182,15 @@ def test_a_parameter_held_at_one_value_is_put_in_before_the_limit():
     assert sr.limit_distribution(n * (1 - cos(UNIT.mean())), assume=[Eq(mu, 0)]).value == sr.Gamma(S.Half, rate=1)
     assert sr.is_consistent(COINS.max(), 0, assume=[Eq(p, 0)])
     assert not sr.is_consistent(exp(-n * UNIT.mean() ** 2), 0, assume=[Eq(mu, 0)])
+
+
+def test_a_steep_ripple_is_no_mean_of_an_extreme():
+    X = sr.Sample("X", sr.Uniform(0, theta), n)
+    with pytest.raises(sr.NoClosedForm, match="may be none"):
+        sr.umvue(X, theta * cos(1 / theta**3))
+
+
+def test_a_limit_with_an_atom_at_the_end_of_a_density_passes_its_check():
+    X = sr.Sample("X", sr.Normal(0, 1), n)
+    law = sr.limit_distribution(sqrt(n) * Max(0, X.mean()))
+    assert law.check().passed and law.check(claim=sr.Normal(0, 1)).passed is False

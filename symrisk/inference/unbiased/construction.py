@@ -265,7 +265,8 @@ class _Builder:
                 if mass.diff(edge.end) == 0:
                     raise NoneFound
                 inner = for_edge(result.value, edge, mass, self._domain)
-                moves = Ne(cancelled(merge_powers(mass.diff(edge.end) / mass, self._domain)).as_numer_denom()[0], 0)
+                growth = cancelled(merge_powers(mass.diff(edge.end) / mass, self._domain)).as_numer_denom()[0]
+                moves = Ne(growth.as_independent(*ends, as_Add=False)[0], 0)
                 result = Unbiased(inner.value, And(result.requires, inner.requires, moves))
             mass = merge_powers(mass.diff(edge.end), self._domain)
         fitted = {edge.end: edge.extreme for edge in found.edges}

@@ -48,12 +48,12 @@ def for_gamma(wanted: Expr, rate: Symbol, shape: Expr, w: Expr, domain: Domain) 
             raise NoneFound
         for base, j in powers.items():
             line = linear_parts(base, rate)
-            # The transform converges to the right of its pole, so the base must grow with the rate.
-            if line is None or not ((j.is_nonnegative and j.is_integer) or domain.is_nonnegative(line[0])):
+            if line is None or not (j.is_integer or domain.is_nonnegative(line[0])):
                 raise NoneFound
             left = shape - k - j
             series = sp.hyper([-j], [left], -line[1] / line[0] * w)
-            return Unbiased(line[0] ** j * _gamma_ratio(shape, left) * w ** (-k - j) * series, And(left > 0, base > 0))
+            converges = And(left > 0, rate + line[1] / line[0] > 0)  # only to the right of its pole
+            return Unbiased(line[0] ** j * _gamma_ratio(shape, left) * w ** (-k - j) * series, converges)
         plain = _gamma_ratio(shape, shape - k) * w**-k
         if growth != 0:
             return Unbiased(plain * sp.hyper([], [shape - k], growth * w), shape > k)

@@ -38,9 +38,9 @@ def rao_blackwell(estimator: Expr, context: Context) -> Step:
     """The expectation of ``estimator`` given a minimal sufficient statistic for the unknowns."""
     require_statistic(estimator, context)
     sufficient = sufficient_statistic(context)
-    found = reduction(context.problem.sources, context.problem.unknown, context)
+    found = None if lone_count(context) else reduction(context.problem.sources, context.problem.unknown, context)
     subject = Expectation(estimator, sufficient.value)
-    if is_function_of(estimator, found):
+    if found is None or is_function_of(estimator, found):
         return Step(subject, estimator, say("The estimator is a function of it already:"), uses=(sufficient,))
     if (symmetric := by_symmetry(estimator, found, context)) is not None:
         value, reason = symmetric

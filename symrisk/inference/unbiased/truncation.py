@@ -14,7 +14,9 @@ from sympy import (
     Piecewise,
     S,
     Symbol,
+    cos,
     piecewise_fold,
+    sin,
 )
 from sympy.logic.boolalg import Boolean
 
@@ -110,6 +112,11 @@ def edge_working(edges: Sequence[Edge], mass: Expr, wanted: Expr, value: Expr, c
 
 def _vanishes_far_off(wanted: Expr, reach: Expr, end: Symbol, far: Expr, side: Side, domain: Domain) -> Boolean:
     """When wanted·mass tends to zero as the support shrinks to nothing."""
+    if any(wave.has(end) for wave in wanted.atoms(sin, cos)):
+        # A ripple that dies out may still be so steep that the function found has no mean.
+        steepness = limit(reach * wanted.diff(end), end, far, domain, side)
+        if steepness is None or steepness.is_infinite:
+            raise NoneFound
     level = limit(wanted, end, far, domain, side)
     if level is not None and not level.is_infinite:
         return S.true
