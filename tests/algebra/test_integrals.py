@@ -276,3 +276,27 @@ def test_a_high_power_of_a_quadratic_is_not_reduced_step_by_step():
 @pytest.mark.parametrize("integrand", [1 - sp.lowergamma(n, x) / sp.factorial(n - 1), c - Abs(c) * erf(x)], ids=str)
 def test_leading_terms_may_cancel_though_they_are_written_differently(integrand):
     assert finite_where(integrand, x, S.Zero, oo, Domain([c > 0])) is S.true
+
+
+@pytest.mark.parametrize("change", [1 - exp(-x), 1 - 1 / sqrt(1 + x)], ids=str)
+def test_the_zero_of_a_beta_function_does_not_hide_the_pole_of_a_series(change):
+    integrand, point = change / x * beta_kernel, {a: S.Half, b: S.Half}
+    angle = sp.lambdify(x, (2 * change / x).subs(x, sin(x) ** 2), "mpmath")
+    expected = float(mpmath.quad(angle, [0, mpmath.pi / 2], method="gauss-legendre"))
+
+    assert number(solve(integrand.subs(point), 0, 1).value) == pytest.approx(expected)
+    general = solve(integrand, 0, 1, a < 1)
+    assert general.requires.subs(point)
+    assert number(general.value.subs(point, simultaneous=True)) == pytest.approx(expected)
+
+
+def test_a_pole_of_an_incomplete_gamma_function_is_a_case_of_its_own():
+    integrand, point = (1 - exp(-x)) ** 2 * x ** (a - 3), dict.fromkeys((c, mu, s), 0) | {a: 1}
+
+    assert number(solve(integrand, 0, 1).value.subs(a, 1)) == pytest.approx(quadrature(integrand, 0, 1, point))
+
+
+def test_poles_too_many_to_list_are_excluded():
+    outcome = solve((1 - exp(-x)) ** 5 * x ** (-a - 1), 0, oo)
+
+    assert [bool(outcome.requires.subs(a, value)) for value in (2, S.Half)] == [False, True]

@@ -112,8 +112,8 @@ def _without_special_values(value: Expr, problem: Problem, domain: Domain) -> tu
     for argument in arguments:
         steps = next((m for m in range(1, _MOST_POLES) if domain.is_positive(argument + m)), 0)
         zeros += [argument + step for step in range(steps)]
-        if not steps and not domain.is_negative(argument):
-            requires.append(argument > 0)
+        if not steps:
+            requires.append(Ne(argument, sp.floor(argument)) if domain.is_negative(argument) else argument > 0)
     if is_singular(value) or any(is_zero(one, domain) for one in zeros):
         raise Stuck
     return value, And(*requires)
@@ -137,9 +137,13 @@ def _must_not_vanish(expr: Basic, domain: Domain | None) -> Iterator[Expr]:
 
 
 def _gamma_arguments(expr: Expr) -> Iterator[Expr]:
-    """The arguments of the gamma functions in numerators."""
+    """The arguments of the gamma functions in numerators, and the parameters that give other functions such poles."""
     if isinstance(expr, sp.gamma | sp.polygamma) and not expr.is_number:
         yield expr.args[-1]
+    elif isinstance(expr, sp.lowergamma) and not expr.args[0].has(sp.floor, sp.ceiling):  # a count is at least 1
+        yield expr.args[0]
+    elif isinstance(expr, sp.hyper):
+        yield from (one for one in expr.bq if not one.is_number)
     elif expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_positive):
         for arg in expr.args:
             yield from _gamma_arguments(arg)

@@ -45,7 +45,9 @@ def beta_share(a: Expr, b: Expr, point: Expr) -> Expr:
 def hypergeometric(upper: Iterable[Expr], lower: Iterable[Expr], z: Expr) -> Expr:
     top, bottom = [flat(S(a)) for a in upper], []
     for b in (flat(S(b)) for b in lower):
-        if b in top and not is_count(-b):
+        if is_count(-b):  # a pole, which the zero of a factor 1/Γ(b) would hide
+            raise Stuck
+        if b in top:
             top.remove(b)
         else:
             bottom.append(b)
@@ -83,8 +85,21 @@ def derivative_at_zero(expr: Expr, slack: Symbol, order: int) -> Expr:
     return Add(*found)
 
 
+def _past_its_pole(series: sp.hyper, slack: Symbol) -> Expr:
+    """The first terms of a series written out, up to the one at which a lower parameter passes zero."""
+    at_zero = (-flat(b.xreplace({slack: S.Zero})) for b in series.bq)
+    if not (count := max((steps + 1 for steps in at_zero if is_count(steps)), default=0)):
+        return series
+    terms = [S.One]
+    for j in range(count):
+        ratio = Mul(*(a + j for a in series.ap)) / Mul(*(b + j for b in series.bq))
+        terms.append(terms[-1] * ratio * series.argument / (j + 1))
+    top, bottom = ([one + count for one in row] for row in (series.ap, (*series.bq, S.One)))
+    return Add(*terms[:-1], terms[-1] * hypergeometric([S.One, *top], bottom, series.argument))
+
+
 def _with_poles_shown(expr: Expr, slack: Symbol) -> Expr:
-    change = {}
+    change = {one: _past_its_pole(one, slack) for one in expr.atoms(sp.hyper)}
     for function in expr.atoms(gamma, polygamma, lowergamma):
         z = function.args[1 if isinstance(function, polygamma) else 0]
         if z.has(slack) and is_count(steps := -flat(z.xreplace({slack: S.Zero}))):
