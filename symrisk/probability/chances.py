@@ -49,7 +49,7 @@ from symrisk.algebra.forms import tidy
 from symrisk.algebra.segments import holds, in_cases, joined, segments
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute
-from symrisk.model.families import Binomial, Family, Piece, Poisson
+from symrisk.model.families import Binomial, Family, Hypergeometric, Piece, Poisson
 from symrisk.model.families.base import CountFamily
 from symrisk.model.sets import between, indicator
 from symrisk.probability.context import Context
@@ -73,11 +73,11 @@ def probability_under(family: Family, event: Boolean, x: Symbol, context: Contex
     subject = Probability(substitute(event, {x: shown}))
     if isinstance(family, CountFamily) and (step := _at_one_point(family, event, x, subject, context)):
         return step
+    if _counts_from_zero(family) and (step := _few_successes(family, event, x, subject, context)):
+        return step
     if not has_closed_cdf(family, x):
         return expect_under(family, indicator(event), x, context, shown).but(subject=subject, brief=False)
     (whole,) = family.pieces(x)
-    if isinstance(family, Binomial | Poisson) and (step := _few_successes(family, event, x, subject, context)):
-        return step
     if family.is_discrete and (step := _two_tails(family, event, x, shown, context)):
         return step
     try:
@@ -142,11 +142,15 @@ def _two_tails(family: Family, event: Boolean, x: Symbol, shown: Expr, context: 
     return Step(subject, value, say("The two tails are disjoint, so"), (through,), (*named, *tails))
 
 
-def _few_successes(
-    family: Binomial | Poisson, event: Boolean, x: Symbol, subject: Basic, context: Context
-) -> Step | None:
-    """Mass by mass. A binomial coefficient vanishes past the number of trials, so that number needs no cases."""
-    if (isinstance(family, Binomial) and family.m.is_number) or event.free_symbols != {x}:
+def _counts_from_zero(family: Family) -> bool:
+    """Whether its formula holds at 0, 1, 2, ..., as a binomial coefficient vanishes off a support with unknown ends."""
+    is_unknown = isinstance(family, Binomial | Hypergeometric) and not all(end.is_number for end in family.ends)
+    return is_unknown or isinstance(family, Poisson)
+
+
+def _few_successes(family: Family, event: Boolean, x: Symbol, subject: Basic, context: Context) -> Step | None:
+    """Mass by mass, so that the ends of the support need no cases."""
+    if event.free_symbols != {x}:
         return None
     try:
         *bounded, last = segments(event, x, S.Zero, S.Infinity, context.domain, whole=True)

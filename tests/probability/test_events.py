@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import combinations, product
 
 import pytest
 from sympy import Abs, And, Eq, Ge, Gt, Le, Lt, Max, Ne, Or, Rational, S, binomial, exp, sqrt, symbols
@@ -9,6 +9,7 @@ from symrisk import (
     DiscreteUniform,
     Exponential,
     Geometric,
+    Hypergeometric,
     ModelError,
     NoClosedForm,
     Normal,
@@ -105,3 +106,12 @@ def test_the_deviation_of_a_proportion_agrees_with_its_masses(relation):
             counts = [k for k in range(5) if relation(abs(Rational(k, 4) - p), bound.subs(point))]
             expected = sum(binomial(4, k) * p**k * (1 - p) ** (4 - k) for k in counts)
             assert float(answer.evaluate(point)) == pytest.approx(float(expected))
+
+
+def test_few_good_items_are_counted_whatever_the_ends_of_the_support():
+    total, good = symbols("N K")
+    chance = probability(Observation("X", Hypergeometric(total, good, n)) <= 1)
+    for items, kept, draws in ((5, 2, 3), (5, 4, 3), (5, 4, 2), (3, 0, 2), (3, 2, 0)):
+        samples = list(combinations(range(items), draws))
+        few = sum(sum(item < kept for item in sample) <= 1 for sample in samples)
+        assert chance.evaluate({total: items, good: kept, n: draws}) == Rational(few, len(samples))
