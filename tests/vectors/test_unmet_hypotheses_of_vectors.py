@@ -124,3 +124,18 @@ def test_probabilities_that_add_up_to_one_are_unknown_together():
     N = sr.Observation("N", sr.Multinomial(n, [a, b, c]))
     assert sr.max_risk(N[0] / n, a).value == 1 / (4 * n)
     assert sr.mle(N, a).evaluate({N: [1, 2, 1], n: 4}) == Rational(1, 4)
+
+
+def test_a_mean_that_grows_too_fast_is_infinite_and_gives_no_bayes_rule():
+    assert sr.expectation(exp(PAIR.dot(PAIR))).value == oo
+    with pytest.raises(sr.UndefinedError, match="no Bayes rule"):
+        sr.bayes_estimator(PAIR, {a: sr.Normal(0, 1), b: sr.Normal(0, 1)}, target=exp(2 * a**2))
+
+
+def test_the_check_doubts_its_own_grid_at_a_jump_and_in_a_growing_tail():
+    N = sr.Observation("N", sr.Multinomial(n, [a, b, c]))
+    most = sr.posterior_probability(a + b > Rational(1, 2), N, {(a, b, c): sr.Dirichlet([1, 2, 3])})
+
+    assert most.check().passed is not False
+    assert most.check(claim=most.value + 1).passed is False
+    assert sr.expectation(exp(Rational(5, 11) * PAIR.dot(PAIR))).check().passed is not False

@@ -11,6 +11,7 @@ from symrisk.algebra.outcome import diverges
 from symrisk.algebra.solving import real_roots
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.bayes.losses import LossShape
+from symrisk.inference.bayes.notation import posterior_loss
 from symrisk.inference.bayes.updating import Posterior
 from symrisk.model.sets import between
 from symrisk.steps import Label, Step, say
@@ -43,8 +44,12 @@ def only_finite_action(infinite: Step, shape: LossShape, posterior: Posterior, s
     action, risk = found
     allowed = shape.context.problem.options.get("actions")
     extras = {"unique": True} | ({} if allowed is None else {"actions": allowed})
-    reason = say("So the only action of finite posterior risk is")
-    return Step(subject, action, reason, uses=(infinite, as_requirement(risk)), extras=extras)
+    finite = as_requirement(risk).but(
+        subject=posterior_loss(action, posterior.data),
+        reason=say("Two actions of finite posterior risk would make that mean finite, so there is at most one. Now"),
+        brief=False,
+    )
+    return Step(subject, action, say("So the Bayes rule is"), uses=(infinite, finite), extras=extras)
 
 
 def finite_at_a_pole(shape: LossShape, posterior: Posterior) -> tuple[Expr, Step] | None:

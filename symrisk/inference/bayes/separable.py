@@ -81,7 +81,8 @@ def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step |
 
 def _is_built_in(shape: LossShape) -> bool:
     """Under these losses, one mean that is not finite makes the risk of every action infinite."""
-    return shape.context.problem.loss.is_nonnegative
+    loss = shape.context.problem.loss
+    return loss is None or loss.is_nonnegative
 
 
 def _in_means(shape: LossShape, posterior: Posterior) -> tuple[Expr, dict[Symbol, Step]]:

@@ -6,7 +6,9 @@ from sympy import And, Basic, Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.matrices.nodes import explicit
+from symrisk.algebra.outcome import diverges
 from symrisk.errors import NoClosedForm
+from symrisk.inference.bayes.poles import no_finite_risk
 from symrisk.inference.vectors import one_parameter
 from symrisk.inference.vectors.posterior import Posterior, conjugate_posterior, listed, observed_as_linear
 from symrisk.model.families import Normal
@@ -64,10 +66,13 @@ def bayes_estimator(space: Workspace) -> Step:
     problem = space.context.problem
     if not isinstance(problem.loss, SquaredLoss) or problem.options.get("actions") is not None:
         raise NoClosedForm("For vector data the Bayes rule is derived under squared error loss, with no restriction.")
-    mean = posterior_mean(space)
+    if diverges((mean := posterior_mean(space)).value):
+        raise no_finite_risk(problem.loss(problem.target, space.context.fresh("a d")))
     reason = say("Under squared error loss the Bayes rule is the posterior mean,")
     subject = Label(r"\delta(#1)", space.context.problem.sources[0])
-    return mean.but(subject=subject, reason=reason, through=(mean.subject, *mean.through), extras={"unique": True})
+    return mean.but(
+        subject=subject, reason=reason, through=(mean.subject, *mean.through), otherwise=None, extras={"unique": True}
+    )
 
 
 def map_estimator(space: Workspace) -> Step:

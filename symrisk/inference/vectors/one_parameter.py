@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from sympy import Add, Basic, Mul, Symbol
+from sympy import Add, Basic, Expr, Mul, Symbol
 
 from symrisk.algebra.monotony import without
 from symrisk.algebra.powers import merge_powers
@@ -12,7 +12,7 @@ from symrisk.errors import NoClosedForm
 from symrisk.inference.bayes.cells import Cell
 from symrisk.inference.bayes.measure import Measure, written
 from symrisk.inference.bayes.naming import stated
-from symrisk.inference.bayes.notation import density_of, product
+from symrisk.inference.bayes.notation import density_of, kernel_in, on_range, product
 from symrisk.inference.bayes.updating import require_prior_within_assumptions
 from symrisk.inference.vectors.likelihood import count_symbols
 from symrisk.model.families import Improper
@@ -58,13 +58,7 @@ def _from_the_law(space: Workspace, moment: Callable[..., Step] | None) -> Step:
     if prior.is_continuous:
         likelihood = merge_powers(likelihood, inner.domain)
     cells = tuple(Cell(likelihood).times(theta, prior))
-    kernel = Step(
-        density_of([theta], [source]),
-        written(cells, [theta], context),
-        say("By Bayes' theorem,"),
-        (product(likelihood, prior.pieces(theta)[0].weight if len(cells) == 1 else density_of([theta])),),
-        relation="propto",
-    )
+    kernel = _theorem(likelihood, cells, source, context)
     outer, is_proper = Context(problem, without(theta, context.domain)), not prior.has(Improper)
     step = stated(Measure((theta,), cells, kernel, outer, (source,), is_proper).law(theta))
     if moment is not None:
@@ -72,3 +66,16 @@ def _from_the_law(space: Workspace, moment: Callable[..., Step] | None) -> Step:
         step = found.but(uses=(step, *found.uses), brief=False, otherwise=found.otherwise if is_proper else None)
     answer = step.map(lambda part: part.xreplace(counts) if isinstance(part, Basic) else part)
     return answer.but(otherwise=None if step.otherwise is None else step.otherwise.xreplace(counts))
+
+
+def _theorem(likelihood: Expr, cells: Sequence[Cell], source: Basic, context: Context) -> Step:
+    ((theta, prior),) = context.problem.prior.items()
+    (piece, *others), reason = prior.pieces(theta), say("By Bayes' theorem,")
+    if others or piece.kind == "point":
+        belief, kernel = density_of([theta]), written(cells, [theta], context)
+    else:
+        belief, kernel = (kernel_in(weight, [theta], context) for weight in (piece.weight, cells[0].weight))
+        if (span := on_range(theta, piece.lower, piece.upper, counted=piece.kind != "interval")) is not None:
+            reason += say(" for {},", span)
+    through = (product(kernel_in(likelihood, [theta], context), belief),)
+    return Step(density_of([theta], [source]), kernel, reason, through, relation="propto")

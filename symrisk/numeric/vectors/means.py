@@ -142,9 +142,9 @@ def _in_polar_coordinates(exprs: Sequence[Expr], written: Written, effort: Effor
             continue
         if all(one.error <= _AGREEMENT * one.scale for one in probes):
             panels = 26 if effort.budget <= QUICK.budget else 600 // turns
-            return nodes.estimates(
-                exprs, [rule(panels, seed=3), rule(panels * 10 // 7, seed=4)], "quadrature in polar coordinates"
-            )
+            # The finer rule reaches further, so that a growing integrand shows in the gap.
+            rules = [rule(panels, seed=3), rule(panels * 10 // 7, seed=4, reach=11)]
+            return nodes.estimates(exprs, rules, "quadrature in polar coordinates")
     return None
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from math import comb
 from typing import Any, NamedTuple
 
-from sympy import Basic, Expr, ImmutableMatrix
+from sympy import Basic, Expr, ImmutableMatrix, Piecewise
 
 from symrisk.numeric.arrays import Array, CannotTell, np
 from symrisk.numeric.report import Estimate
@@ -37,15 +37,25 @@ class Nodes(NamedTuple):
         values = np.where(self.weights > 0, values_at(expr, self.values), 0.0) * self.weights / self.weights.sum()
         return float(values.sum()), float(np.abs(values).sum())
 
+    def heaviest_row(self, expr: Expr) -> float:
+        """About the most that one row of a grid adds to the mean."""
+        share = (self.weights.max() / self.weights.sum()) ** (1 / max(1, len(self.values) - 1))
+        return float(
+            share * np.abs(np.where(self.weights > 1e-9 * self.weights.max(), values_at(expr, self.values), 0)).max()
+        )
+
 
 def estimates(exprs: Sequence[Expr], rules: Sequence[Nodes], method: str) -> list[Estimate]:
     """``rules`` is a coarse and a fine one, or one that is exact."""
     coarse, fine = rules[0], rules[-1]
-    pairs = [(coarse.mean(expr)[0] if coarse is not fine else None, *fine.mean(expr)) for expr in exprs]
-    return [
-        Estimate.of(value, 4 * abs(value - (value if rough is None else rough)) + 1e-11 * size, size, method)
-        for rough, value, size in pairs
-    ]
+    found = []
+    for expr in exprs:
+        value, size = fine.mean(expr)
+        gap = 0.0 if coarse is fine else abs(value - coarse.mean(expr)[0])
+        # Two grids may agree by chance about a jump, which either can misplace by a whole row of nodes.
+        slip = fine.heaviest_row(expr) if method == "quadrature" and expr.has(Piecewise) else 0.0
+        found.append(Estimate.of(value, 4 * gap + slip + 1e-11 * size, size, method))
+    return found
 
 
 def outcomes(family: Any) -> list[tuple[int, ...]]:
@@ -95,13 +105,20 @@ def two_moments(family: Any, rows: Sequence[Sequence[Basic]], skewed: bool) -> N
 
 
 def polar(
-    family: Any, rows: Sequence[Sequence[Basic]], centre: Array, flat: Array, turns: int, panels: int, seed: int
+    family: Any,
+    rows: Sequence[Sequence[Basic]],
+    centre: Array,
+    flat: Array,
+    turns: int,
+    panels: int,
+    seed: int,
+    reach: int = 9,
 ) -> Nodes:
     """Spherical normal draws, with their mean in polar coordinates about ``centre``, where a rule may be singular.
 
     The radius and the angle to the true mean are integrated. What else there is, the direction around that axis and
     the draws' deviations from their mean, is set by the ``seed``, so the integrand must not depend on it. The
-    directions in ``flat`` are left out of the radius.
+    directions in ``flat`` are left out of the radius, which goes ``reach`` standard deviations out.
     """
     mean, cov = doubles(family.mean).ravel(), doubles(family.cov)
     size, spread = len(mean) - len(flat), np.sqrt(cov[0, 0] / len(rows))
@@ -115,7 +132,7 @@ def polar(
         0
     ].T
     axis, around = axis if axis.any() else frame[len(flat)], frame[len(flat) + 1 :][:turns]
-    radius, by_radius = _panels(max(0.0, distance - 9), distance + np.sqrt(size) + 9, panels, 6)
+    radius, by_radius = _panels(max(0.0, distance - reach), distance + np.sqrt(size) + reach, panels, 6)
     angle, by_angle = _panels(
         0.0, min(np.pi, (14 + 2 * np.sqrt(size)) / max(distance, 1e-9)), min(1 + panels // 10, 5), 10
     )

@@ -29,7 +29,7 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.lengths import length
 from symrisk.algebra.matrices.monomials import mentions, monomials
 from symrisk.algebra.matrices.words import Form
-from symrisk.errors import NoClosedForm, UndefinedError
+from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Gamma
 from symrisk.probability.single import expect_under
@@ -126,13 +126,15 @@ def radial_mean(function: Expr, law: ChiSquare, space: Workspace) -> Step:
         raise NoClosedForm(f"{message} Use .numeric({{...}}).", subject)
     power, coefficient = leading(kernels)
     finite = context.tidy_condition(And(law.degrees / 2 + power > 0, *(1 + 2 * law.scale * b > 0 for _, b in kernels)))
-    signs = context.domain.signs(coefficient) - {0}
-    otherwise = next(iter(signs)) * S.Infinity if len(signs) == 1 and all(b == 0 for _, b in kernels) else None
-    requires = Or(finite, Ne(coefficient, 0))
+    # Near 0 the lowest power decides the sign, and far out any term that grows may.
+    deciding = (coefficient, *(scale for (_, b), scale in kernels.items() if b != 0))
+    signs = frozenset().union(*map(context.domain.signs, deciding)) - {0}
+    otherwise = next(iter(signs)) * S.Infinity if len(signs) == 1 else None
+    requires = Or(finite, And(*(Ne(scale, 0) for scale in deciding)))
     if finite is S.false:
         if otherwise is None:
-            raise UndefinedError(f"E[{subject.args[0]}] is not finite in {law.degrees} dimensions.")
-        reason = say("As ") + law.in_words() + say(", the integral diverges at $0$:")
+            raise NoClosedForm(f"E[{subject.args[0]}] is not finite, and its sign was not found.", subject)
+        reason = say("As ") + law.in_words() + say(", the integral diverges:")
         return Step(subject, otherwise, reason, requires=requires)
     steps = {kernel: kernel_mean(*kernel, law, space) for kernel in kernels if kernel != (0, 0)}
     value = combined(
