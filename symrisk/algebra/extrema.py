@@ -147,6 +147,7 @@ def region_of(x: Symbol, facts: Sequence[Boolean], domain: Domain) -> list[Bound
     for fact in facts:
         values = [one.rhs for one in disjuncts(fact) if isinstance(one, Eq) and one.lhs == x and not one.rhs.has(x)]
         if len(values) == len(disjuncts(fact)):
+            values = sorted(values) if all(value.is_comparable for value in values) else values
             allowed = (And(declared_fact(x, value), put(And(*facts), x, value)) for value in values)
             return [point(value) for value, test in zip(values, allowed, strict=True) if holds(test, domain)]
     real, span = as_real(x), span_of(x, domain.given(*facts))
@@ -163,6 +164,8 @@ def region_of(x: Symbol, facts: Sequence[Boolean], domain: Domain) -> list[Bound
 def _over_one(function: Expr, x: Symbol, domain: Domain, *, is_last: bool) -> Supremum:
     """Constants that leave ``x`` no value are no part of the question. Later variables would have to avoid theirs."""
     facts, rest = [fact for fact in domain.facts if fact.has_free(x)], projected(x, domain)
+    if x.is_integer and not is_last and not _has_an_integer(span_of(x, domain), rest):
+        raise Stuck
     try:
         cases = by_cases(partial(_peak, function, x, facts, must_choose=True), rest)
     except Stuck:
@@ -171,6 +174,14 @@ def _over_one(function: Expr, x: Symbol, domain: Domain, *, is_last: bool) -> Su
     if not posed or (len(posed) < len(cases) and not is_last):
         raise Stuck
     return Supremum(function, x, _merged(posed, rest))
+
+
+def _has_an_integer(span: Bounds, domain: Domain) -> bool:
+    whole = whole_numbers(span)
+    ends = ((span.lower, span.lower_open), (span.upper, span.upper_open))
+    if any(end.is_infinite or (end.is_integer and not is_open) for end, is_open in ends):
+        return True
+    return domain.is_nonnegative(whole.upper - whole.lower)
 
 
 def _peak(function: Expr, x: Symbol, facts: list[Boolean], branch: Branch, *, must_choose: bool) -> Peak | None:

@@ -50,7 +50,7 @@ def _smooth_stretches(formula: Expr, x: Symbol, cell: Bounds, domain: Domain) ->
     if not formula.has_free(x):
         return [Stretch(cell, formula, "level")]
     inside = domain.given(strictly_within(x, cell))
-    if not is_smooth(formula, x, inside):
+    if not (formula.is_rational_function(x) or is_smooth(formula, x, inside)):  # the cells were cut at the poles
         raise Stuck
     slope = _without_weights(slope_of(formula, x, inside), x, domain)
     if slope == 0:

@@ -76,7 +76,8 @@ def _unbiased(offset: Step, constants: list[Symbol], context: Context) -> tuple[
     found = solutions([one for group in groups for one in group.values()], constants[::-1], context.domain.interior)
     if found == [] and independent and len(irrational) <= 1:
         raise UndefinedError(f"No choice of {', '.join(map(str, constants))} removes the bias {offset.value}.")
-    if not found or len(found) > 1 or not independent or len(irrational) > 1 or offset.conditions.has(*constants):
+    is_partial = context.tidy_condition(offset.conditions).has(*constants)
+    if not found or len(found) > 1 or not independent or len(irrational) > 1 or is_partial:
         raise NoClosedForm(f"The constants that remove the bias {offset.value} were not found. Put them in by hand.")
     every = listed([say("{}", x) for x in unknown])
     if not found[0]:

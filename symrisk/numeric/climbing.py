@@ -24,6 +24,7 @@ _ZOOMS = 14
 _GOLDEN = (3 - math.sqrt(5)) / 2
 #: An estimate with a larger relative error than this takes no part in a search.
 _TRUSTED = 0.02
+_STEEP = 0.5
 
 
 class Summit(NamedTuple):
@@ -102,7 +103,8 @@ def _along(measure: Measure, symbol: Symbol, problem: Problem, point: Point) -> 
         )
         return estimate.value if is_usable else -math.inf
 
-    seen = [(value, found) for value in grid_for(symbol, problem, point) if (found := height(value)) > -math.inf]
+    grid = grid_for(symbol, problem, point)
+    seen = [(value, found) for value in grid if (found := height(value)) > -math.inf]
     if not seen:
         return point[symbol], -math.inf, math.inf
     best = max(range(len(seen)), key=lambda place: seen[place][1])
@@ -113,7 +115,9 @@ def _along(measure: Measure, symbol: Symbol, problem: Problem, point: Point) -> 
         neighbour = seen[1 if best == 0 else -2]
         step = 1 if symbol in problem.integers else (value - neighbour[0]) / 10**5
         if is_allowed(symbol, value + (-abs(step) if best == 0 else abs(step)), problem, point):
-            return value, top, top - neighbour[1]  # still rising where the search ends
+            # Still rising where the search ends. Nothing bounds a steep rise into values that were not computed.
+            is_cut_short = value not in (grid[0], grid[-1]) and top - neighbour[1] > _STEEP * abs(top)
+            return value, top, math.inf if is_cut_short else top - neighbour[1]
     bracket = [seen[max(best - 1, 0)], seen[best], seen[min(best + 1, len(seen) - 1)]]
     return _zoomed(height, bracket, whole=symbol in problem.integers)
 

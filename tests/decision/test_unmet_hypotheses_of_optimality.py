@@ -13,6 +13,7 @@ from symrisk import (
     Normal,
     Observation,
     OutOfTime,
+    Pareto,
     Poisson,
     Sample,
     Uniform,
@@ -25,6 +26,7 @@ from symrisk import (
 )
 from symrisk.algebra.cases import Stuck, by_cases, sign_of
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.extrema import supremum
 
 a, b, c, k, m, n, p, mu, lam, theta = symbols("a b c k m n p mu lam theta")
 DRAW = Observation("X", Normal(theta, 1))
@@ -142,3 +144,41 @@ def test_a_constant_at_an_end_of_the_range_is_admissible():
     assert is_admissible(0, theta, data=DRAW, assume=[theta >= 0]).value is S.true
     assert is_admissible(0, lam, data=Observation("X", Poisson(lam))).value is S.true
     assert is_admissible(-1, theta, data=DRAW, assume=[theta >= 0]).value is S.false
+
+
+@pytest.mark.parametrize("middle", [sqrt(2) / 2, a])
+def test_the_ends_of_a_list_are_its_least_and_greatest_values(middle):
+    with pytest.raises(NoClosedForm):
+        minimax_estimator(DRAW, theta, assume=[Eq(theta, 0) | Eq(theta, 5) | Eq(theta, middle)])
+
+
+def test_a_bound_on_the_absolute_value_may_be_a_symbol():
+    result = minimax_estimator(DRAW, theta, assume=[Abs(theta) <= a])
+
+    assert result.value == a * tanh(a * DRAW)
+    assert [result.conditions.subs(a, at) for at in (1, 2)] == [S.true, S.false]
+
+
+def test_the_best_constant_beside_a_pole_of_the_maximum_risk():
+    assert minimize_risk((COINS.sum() + c) / (n + 2 * c), p, c, by="max_risk").value == sqrt(n) / 2
+
+
+def test_an_unbiased_multiple_where_the_mean_may_not_exist():
+    least = Sample("X", Pareto(shape=a, scale=theta), n).min()
+
+    assert minimize_risk(c * least, theta, c, unbiased=True).evaluate({a: 2, n: 3}) == Rational(5, 6)
+
+
+def test_an_inner_integer_needs_a_value_for_every_outer_one():
+    whole, x = Symbol("k", integer=True, nonnegative=True), Symbol("x", nonnegative=True)
+    found = supremum(-x, [whole, x], Domain([x <= 1, 1 - whole <= x, whole < x]))
+
+    assert found is None or found.value == -1  # k = 0 and x = 1 is the only point
+
+
+def test_a_search_that_cannot_reach_the_peak_does_not_reject_it():
+    draw = Observation("X", Pareto(shape=theta, scale=1))
+    result = max_risk(draw, theta / (theta - 1), assume=[theta > Rational(17, 8)])
+
+    assert result.value == Rational(1088, 81)  # the variance θ/((θ − 1)²(θ − 2)) at the edge
+    assert result.check().passed is not False

@@ -11,7 +11,9 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import Stuck
 from symrisk.decision.optimality.scene import Scene
+from symrisk.errors import ModelError
 from symrisk.inference.bayes import bayes_estimator
+from symrisk.inference.bayes.updating import require_prior_within_assumptions
 from symrisk.model import families as f
 from symrisk.model.atoms import has_data
 from symrisk.probability.context import Context
@@ -76,6 +78,10 @@ def normal_family(context: Context) -> PriorFamily:
 def bayes_rule(scene: Scene, prior: Prior, *facts: Boolean, lead: str = "Take the prior") -> BayesRule:
     """The Bayes rule, if one formula gives it for all possible data."""
     context = scene.with_prior(prior, *facts)
+    try:
+        require_prior_within_assumptions(context)
+    except ModelError:  # the prior is ours, not the user's
+        raise Stuck from None
     step = bayes_estimator(context)
     # Neither a quantile with no formula nor a normal tail of the data has a risk in closed form.
     if any(map(has_data, step.value.atoms(f.Family, erf, erfc))):

@@ -77,7 +77,11 @@ class Scene:
         return None if power.has(self.theta) else power
 
     def with_prior(self, prior: Mapping[Symbol, Family], *facts: Basic) -> Context:
-        return self.context.but(prior=prior).given(*facts)
+        context = self.context.but(prior=prior).given(*facts)
+        known = context.domain.facts
+        for theta in prior:  # |θ| ≤ m says that m ≥ 0
+            context = context.given(*(fact for fact in projected(theta, context.domain).facts if fact not in known))
+        return context
 
     def rewritten(self, old: Symbol, new: Symbol, value: Expr, inverse: Expr, *, unrestricted: bool = False) -> Scene:
         """The scene with ``value``, in terms of ``new``, for ``old``. ``unrestricted`` forgets the range of ``old``."""

@@ -19,6 +19,7 @@ from symrisk.decision.worst_case import max_risk
 from symrisk.model import families as f
 from symrisk.model.data import Sample
 from symrisk.model.losses import SquaredLoss
+from symrisk.model.sets import between
 from symrisk.steps import Step, Text, say
 
 #: Casella and Strawderman (1981): the two-point prior is least favourable up to a half-width of about 1.0567.
@@ -44,6 +45,10 @@ def _ends(scene: Scene) -> tuple[Expr, Expr]:
     if all(map(is_point, cells)) and len(cells) == 2:
         return cells[0].lower, cells[1].lower
     if not cells or cells[0].lower_open or cells[-1].upper_open or cells[0].lower == cells[-1].upper:
+        raise Stuck
+    # Listed values with symbols in them come in no order.
+    inner = (between(cell.lower, cells[0].lower, cells[-1].upper) for cell in cells[1:-1])
+    if not all(map(scene.context.domain.proves, inner)):
         raise Stuck
     return cells[0].lower, cells[-1].upper
 
