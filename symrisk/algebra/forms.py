@@ -15,7 +15,7 @@ from symrisk.algebra.bounds import Bounds, by_name
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import collected, factors_of, generators
-from symrisk.algebra.gammas import align_gammas, as_gammas
+from symrisk.algebra.gammas import align_gammas, as_gammas, gains_a_pole, lifts_a_pole
 from symrisk.algebra.lengths import is_root_of_symbol, length
 from symrisk.algebra.powers import in_basic_powers, join_powers, merge_powers, split_logs
 from symrisk.algebra.rewriting import replaced
@@ -66,11 +66,13 @@ class _Tidier:
             return self._inside(expr)
         if not (expr.is_Add or expr.is_Mul or expr.is_Pow):
             return expr
-        forms = [form for variant in dict.fromkeys(self._variants(expr)) for form in self._forms(variant)]
+        plain, *others = dict.fromkeys(self._variants(expr))
+        forms = [form for variant in (plain, *others) for form in self._forms(variant)]
         if not all(part.as_base_exp()[1].is_number for part in generators(expr)):
             forms += self._by_basic_powers(min(forms, key=length))
         # One product is easier to read, and to use, than a sum that is barely shorter.
-        return self._preferred(min(forms, key=lambda form: length(form) * (1.08 if form.is_Add else 1) + form.is_Add))
+        forms.sort(key=lambda form: length(form) * (1.08 if form.is_Add else 1) + form.is_Add)
+        return self._preferred(next((form for form in forms if not lifts_a_pole(plain, form, self.domain)), plain))
 
     def _inside(self, part: Expr) -> Expr:
         """A generator with tidy arguments."""
@@ -87,7 +89,9 @@ class _Tidier:
             variants.append(split_logs(expr, self.domain))
         if parts and len(expr.atoms(*_GAMMA_LIKE)) > 1:
             spelled = as_gammas(variants[-1])
-            variants += [align_gammas(spelled), align_gammas(spelled, upward=True)]
+            lowered = align_gammas(spelled)
+            variants += [] if gains_a_pole(spelled, lowered, self.domain) else [lowered]
+            variants.append(align_gammas(spelled, upward=True))
         yield from variants
         if any(isinstance(part, sp.exp) or (part.is_Pow and not is_root_of_symbol(part)) for part in parts):
             for variant in variants:

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from sympy import Expr, Mul, S, beta, binomial, expand_mul, factorial, gamma, harmonic, polygamma, rf
+
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.factoring import factors_of
 
 #: Arguments further apart than this stay as gamma functions.
 _LONGEST_PRODUCT = 40
@@ -47,6 +51,34 @@ def align_gammas(expr: Expr, *, upward: bool = False) -> Expr:
             if part != kept and abs(argument - base) <= _LONGEST_PRODUCT:
                 change[part] = _shifted(kept, base, int(argument - base))
     return expr.xreplace(change)
+
+
+def gains_a_pole(expr: Expr, aligned: Expr, domain: Domain) -> bool:
+    """Whether a Γ that has no pole was written by one that may, and does not cancel: n·Γ(n) has no value at n = 0."""
+    kept = aligned.atoms(gamma)
+    sound = [one.args[0] for one in expr.atoms(gamma) - kept if domain.is_positive(one.args[0])]
+    doubtful = [
+        one
+        for one in kept
+        if any(expand_mul(argument - one.args[0]).is_Integer for argument in sound)
+        and not domain.is_positive(one.args[0])
+    ]
+    return bool(doubtful) and any(factor.has(*doubtful) for factor in factors_of(aligned)[1])
+
+
+def lifts_a_pole(expr: Expr, form: Expr, domain: Domain) -> bool:
+    """Whether a Γ that may have a pole has moved to a numerator: 1/Γ(z) + 1 has a value at z = 0 only as it stands."""
+    doubtful = [z for z in _in_numerators(form) if not domain.is_positive(z)]
+    given = list(_in_numerators(as_gammas(expr))) if doubtful else []
+    return any(not any((gap := expand_mul(z - one)).is_Integer and gap >= 0 for one in given) for z in doubtful)
+
+
+def _in_numerators(expr: Expr) -> Iterator[Expr]:
+    if isinstance(expr, gamma) and not expr.is_number:
+        yield expr.args[0]
+    elif expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and (expr.exp.p > 0 or expr.base.is_Add)):
+        for arg in expr.args:
+            yield from _in_numerators(arg)
 
 
 def _shifted(function: Expr, base: Expr, shift: int) -> Expr:

@@ -6,6 +6,7 @@ import sympy as sp
 from sympy import Abs, Eq, Max, Min, Piecewise, Rational, S, binomial, cos, exp, factorial, gamma, log, oo, sin
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.forms import tidy
 from symrisk.algebra.gammas import as_gammas
 from symrisk.algebra.integrals import summate
 from symrisk.errors import NoClosedForm, UndefinedError
@@ -208,3 +209,15 @@ def test_a_generating_function_is_infinite_beyond_its_radius_and_undefined_befor
 def test_a_product_from_a_negative_integer_keeps_its_value_in_gamma_functions(product):
     for point in ({n: 3, m: 2}, {n: 2, m: 3}, {n: 1, m: 1}):
         assert as_gammas(product).subs(point) == product.subs(point)
+
+
+@pytest.mark.parametrize(
+    ("term", "first", "last"),
+    [(binomial(m - 1, k) / factorial(k + 1), 1, n), (k * binomial(2, k) * binomial(m - 1, k), 0, n - 1)],
+    ids=str,
+)
+def test_tidying_a_sum_brings_no_pole_of_a_gamma_function_into_the_domain(term, first, last):
+    value = tidy(solve(term, first, last).value, Domain())
+
+    for point in ({m: 1, n: 1}, {m: 1, n: 3}, {m: 3, n: 4}):
+        assert number(value.xreplace(point)) == pytest.approx(added_up(term, first, last, point))
