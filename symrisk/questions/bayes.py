@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Unpack
 
-from sympy import FiniteSet, Interval, Set
+from sympy import Basic, FiniteSet, Interval, Set
 
 from symrisk.decision import bayes_risk as risks
 from symrisk.errors import ModelError
 from symrisk.inference import bayes as rules
+from symrisk.model.atoms import sources_of
 from symrisk.model.inputs import as_condition, as_expression, as_list
 from symrisk.model.quantile import Quantile
 from symrisk.questions.asking import Options, ask
@@ -62,6 +63,7 @@ def posterior_variance(X: Any, prior: Any, *, target: Any = None, **options: Unp
 
 def posterior_probability(event: Any, X: Any, prior: Any, **options: Unpack[Options]) -> Derivation:
     """P(event | X), for an event about the parameters such as ``p > 1/2``."""
+    _require_observed(event, X)
     rule, oracle = rules.posterior_probability, checks.POSTERIOR_PROBABILITY
     return ask("posterior_probability", rule, oracle, options, event, read=as_condition, **_model(X, prior))
 
@@ -81,6 +83,7 @@ def posterior_risk(
     action: Any, X: Any, prior: Any, *, loss: Any = None, target: Any = None, **options: Unpack[Options]
 ) -> Derivation:
     """E[loss(target, action) | X]."""
+    _require_observed(action, X)
     model = _model(X, prior, target)
     return ask("posterior_risk", rules.posterior_risk, checks.POSTERIOR_RISK, options, action, loss=loss, **model)
 
@@ -112,6 +115,17 @@ def jeffreys_prior(X: Any, theta: Any, **options: Unpack[Options]) -> Derivation
 def _model(X: Any, prior: Any, *target: Any) -> dict[str, Any]:
     model = {"data": X, "prior": _prior(prior)}
     return model | {"target": _target(target[0], prior)} if target else model
+
+
+def _require_observed(subject: Any, X: Any) -> None:
+    """Other data would be conditioned on too, though the question says that they are not given."""
+    given = {source for one in as_list(X) if isinstance(one, Basic) for source in sources_of(one)}
+    for source in sources_of(formula) if given and isinstance(formula := plain(subject), Basic) else ():
+        if source.name not in {one.name for one in given}:
+            raise ModelError(
+                f"{source.name} is not among the data that are given. Add it to them if it was observed, "
+                "or ask predictive for the law of a draw to come."
+            )
 
 
 def _prior(prior: Any) -> Any:

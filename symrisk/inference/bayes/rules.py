@@ -56,6 +56,8 @@ def best_action(posterior: Posterior) -> Step:
 
 
 def _require_loss_for(allowed: Set, shape: LossShape) -> None:
+    if unknown := sorted(allowed.free_symbols & set(shape.context.problem.prior), key=str):
+        raise ModelError(f"The actions contain {unknown[0]}, which is not known. Give them in known symbols.")
     if isinstance(allowed, FiniteSet):
         beyond = (one for one in allowed.args if shape.context.domain.decide(between(one, *shape.span)) is False)
         is_outside = any(not shape.is_real_at(action) for action in beyond)

@@ -298,3 +298,8 @@ def test_jeffreys_prior_covers_the_parameter_space_and_no_more():
     assert (laws[a].ends, laws[b].ends) == ((0, 1 - b), (0, 1))
     with pytest.raises(sr.NoClosedForm, match="parameter space"):
         sr.jeffreys_prior(Observation("X", sr.Normal(theta, 1)), theta, assume=[theta**2 > 1])
+
+
+def test_a_draw_that_is_not_given_is_not_conditioned_on():
+    with pytest.raises(sr.ModelError, match="Y is not among the data"):
+        sr.posterior_probability(Observation("Y", sr.Bernoulli(p)) > p, COIN, {p: sr.Beta(a, b)})

@@ -170,3 +170,8 @@ def test_a_weight_may_vanish_on_the_whole_posterior():
     X = Observation("X", sr.Binomial(2, p))
     rule = sr.bayes_estimator(X, {p: sr.Discrete({0: HALF, 1: HALF})}, loss=Lambda((t, d), t * (d - t) ** 2))
     assert rule.value == 1  # at X = 0 every action has no risk
+
+
+def test_the_unknown_is_no_action():
+    with pytest.raises(sr.ModelError, match="not known"):
+        sr.bayes_estimator(NORMAL, {theta: sr.Normal(0, 1)}, actions=[theta, 0])
