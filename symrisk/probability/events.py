@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import And, Basic, Eq, Le, Lt, Max, Min, Mul, Ne, Or, S
+from sympy import And, Basic, Eq, Le, Lt, Max, Min, Mul, Ne, Or, S, ceiling, floor
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -88,6 +88,11 @@ def _by_law(event: Boolean, context: Context) -> Step | None:
     return _rewritten(event, reduced(event, context), context)
 
 
+def _before_rounding(event: Boolean, context: Context) -> Step | None:
+    """The masses of a rounded variable may have no sum in closed form, where the variable's own law answers."""
+    return _rewritten(event, separated(event, context), context) if event.has(floor, ceiling) else None
+
+
 def _by_resampling(event: Boolean, context: Context) -> Step | None:
     from symrisk.probability.laws import law_of  # a law may come from a probability, and a probability from a law
 
@@ -162,6 +167,7 @@ _RULES = (
     _by_independence,
     _by_joint_density,
     _by_law,
+    _before_rounding,
     _by_listing,
     _by_resampling,
     _of_discrete_extremes,

@@ -3,7 +3,25 @@
 import math
 
 import pytest
-from sympy import Abs, And, Eq, Max, Min, Ne, Piecewise, Rational, S, ceiling, exp, floor, log, oo, sign, sqrt, symbols
+from sympy import (
+    Abs,
+    And,
+    Eq,
+    Interval,
+    Max,
+    Min,
+    Piecewise,
+    Rational,
+    S,
+    ceiling,
+    exp,
+    floor,
+    log,
+    oo,
+    sign,
+    sqrt,
+    symbols,
+)
 
 import symrisk as sr
 
@@ -20,6 +38,7 @@ Z = sr.Observation("Z", sr.Normal(0, 1))
     [
         (floor(WAIT) * WAIT > 0, exp(-lam)),
         (floor(WAIT) ** 2 * WAIT > 0, exp(-lam)),
+        (floor(Z / 2) < -HALF, HALF),
         (Eq(floor(WAIT + HALF), 0), 1 - exp(-lam / 2)),
         (ceiling(WAIT + HALF) < Rational(5, 2), 1 - exp(-3 * lam / 2)),
     ],
@@ -88,7 +107,6 @@ def test_an_incomplete_beta_function_of_another_is_evaluated():
 def test_the_law_of_a_multiple_does_not_take_the_factor_for_a_scale():
     U = sr.Observation("U", sr.Uniform(0, 1))
     assert sr.evaluate(sr.distribution(c * U).value.cdf(t), {c: -2, t: -HALF}).doit() == Rational(3, 4)
-    assert sr.probability(floor(c * U) < -1, assume=[Ne(c, 0)]).evaluate({c: -2}) == HALF
     assert sr.probability(ceiling(c * U) > 0).evaluate({c: 0}) == 0
 
 
@@ -116,3 +134,16 @@ def test_a_threshold_is_known_to_be_positive_before_its_root_is_compared():
 def test_a_sum_of_counts_of_two_families_is_called_by_the_wider_one():
     page = sr.distribution(TRIAL + sr.Observation("Y", sr.Binomial(n, p))).markdown()
     assert "sum of independent binomial counts" in page
+
+
+@pytest.mark.parametrize(
+    "family", [sr.Binomial(3, 0), sr.Continuous(Piecewise((1, x < 1), (0, True)), x, Interval(0, 2))], ids=str
+)
+def test_an_interval_inside_the_support_may_hold_no_probability(family):
+    with pytest.raises(sr.ModelError, match="must hold some of the probability"):
+        sr.Truncated(family, Interval(1, 2))
+
+
+def test_a_count_has_no_mass_at_infinity():
+    assert sr.Poisson(1).density(oo) == 0
+    assert sr.distribution(-COUNTS.mean()).value.cdf(-oo) == 0

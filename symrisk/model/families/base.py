@@ -143,7 +143,7 @@ class Family(Basic):
     def density(self, x: Any) -> Expr:
         """The density, or the probability mass, at ``x``; zero off the support."""
         x = as_expression(x, "the point")
-        inside = membership(x, self.support)
+        inside = S.false if x in (S.Infinity, S.NegativeInfinity) else membership(x, self.support)
         return S.Zero if inside is S.false else Piecewise((self.formula(x), inside), (0, True))
 
     @limited

@@ -164,7 +164,11 @@ class Truncated(Family):
         window = as_set(window, "the interval of Truncated")
         if not isinstance(window, Interval):
             raise ModelError(f"Truncated needs an Interval with its lower end below its upper end, not {window}.")
-        return cls._from_args(_as_part(family, "the family of Truncated"), window)
+        law = cls._from_args(_as_part(family, "the family of Truncated"), window)
+        # A law that was written down, or is degenerate, may have no mass on a part of its support.
+        if not (law.free_symbols or isinstance(law.family, ContinuousFamily)) and law.mass == 0:
+            raise ModelError(f"{law} is not a distribution: {cls._joint_constraints_in_words}.")
+        return law
 
     @property
     def family(self) -> Family:
