@@ -29,7 +29,7 @@ def value_at(expr: Basic, point: Mapping[Basic, Basic]) -> Basic:
 
 def branch_of(cases: Piecewise, value: Callable[[Basic], Basic]) -> Basic:
     """Only the branches that can apply are given to ``value``: another may be undefined here."""
-    branches = []
+    branches: list[tuple[Basic, Basic]] = []
     for formula, condition in cases.args:
         if (holds := value(condition)) is S.NaN:
             return Piecewise(*branches, (S.NaN, True))
