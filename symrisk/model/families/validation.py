@@ -209,7 +209,8 @@ class _Space:
     def check_total(self, total: Expr | None, pieces: Sequence[Piece]) -> None:
         if total is None:
             for point in islice(self._points(), 2):
-                value, error = map(sum, zip(*(_numeric_mass(piece, point) for piece in pieces), strict=True))
+                masses = [_numeric_mass(piece, point) for piece in pieces]
+                value, error = Add(*(mass for mass, _ in masses)), sum(error for _, error in masses)
                 if abs(value - 1) > 100 * _TOLERANCE + min(10 * error, _MOST_DOUBT):
                     raise self._wrong_total(value.evalf(6), _where(point), "Divide the formula by its total")
         elif not self.is_one(total):
