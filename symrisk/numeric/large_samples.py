@@ -61,8 +61,9 @@ def _value(entries: Entries, problem: Problem, values: Mapping[Any, Any]) -> Any
 
 @quietly
 def _check_consistent(problem: Problem, claim: Claim) -> CheckReport:
-    """A yes must hold at every point, and a no at some point."""
-    rows = [_convergence(problem, claim, point) for point in points_for(problem, claim, count=3, edges=False)]
+    """A yes must hold at every point, and a no at some point, which may lie on an edge."""
+    points = points_for(problem, claim, count=3, edges=claim.value is S.false)
+    rows = [_convergence(problem, claim, point) for point in points]
     if claim.value is not S.false:
         return report(rows)
     if any(row.passed for row in rows):
@@ -81,6 +82,8 @@ def _convergence(problem: Problem, claim: Claim, point: Point) -> Row:
         moment = mean_at(Abs(estimator - problem.target) ** order, point)
         if moment.value == math.inf and moment.error == 0:
             return Row(point, False, False, f"{moment.method}: the moment is infinite", 0, True)
+    if not math.isfinite(target):
+        return Row(point, claimed, None, "the target has no value here", math.inf, None)
     try:
         errors = [np.abs(HugeSample([estimator], point, n, QUICK).simulated(200, 0)[0] - target) for n in _SIZES]
     except CannotTell as reason:
@@ -116,8 +119,17 @@ def _check_law(problem: Problem, claim: Claim) -> CheckReport:
             blur = 0 if claim.value.is_continuous else 0.02 * (abs(cut) + 1)
             below, up_to = float(np.mean(values < cut - blur)), float(np.mean(values <= cut + blur))
             passed = bool(below - tolerance <= level <= up_to + tolerance) if np.all(np.isfinite(values)) else None
+            if passed is False and _still_moves(problem, point, values, level, tolerance):
+                passed = None
             rows.append(Row(point, float(level), up_to, method, tolerance, passed, f"P(at most {cut:.4g})"))
     return report(rows)
+
+
+def _still_moves(problem: Problem, point: Point, values: Any, level: float, tolerance: float) -> bool:
+    """Whether a quantile differs at a smaller size, so that the law is still on its way to the limit."""
+    earlier = HugeSample(problem.subjects, point, 1e4, QUICK).simulated(_SAMPLES_FOR_A_LAW, 0)[0]
+    cut = np.quantile(values, level)
+    return not np.mean(earlier < cut) - 2 * tolerance <= level <= np.mean(earlier <= cut) + 2 * tolerance
 
 
 def _check_leading(problem: Problem, claim: Claim) -> CheckReport:
