@@ -238,15 +238,19 @@ def information_of_one(draw: Draw, parameters: tuple[Symbol, ...], context: Cont
         logarithm = _log_density(draw)
         shown = Step(Label(r"\log f(#1)", draw.shown), draw.of_data(logarithm), say("For one draw,"))
         entries = {pair: _from_density(draw, logarithm, shown, *pair, inside) for pair in pairs}
-    # A kink that moves with the draw has probability zero, but one in the parameters alone is met by every draw.
-    corners = (gap for gap in _kinks(draw.formula) if depends(gap, parameters) and not depends(gap, draw.varying))
-    smooth = And(*(Ne(gap, 0) for gap in corners))
+    smooth = clear_of_kinks(draw, parameters)
     if len(parameters) == 1:
         return entries[pairs[0]].but(subject=subject, requires=entries[pairs[0]].requires & smooth)
     entries |= {pair[::-1]: step for pair, step in entries.items()}
     matrix = ImmutableMatrix([[entries[row, column].value for column in parameters] for row in parameters])
     cited = tuple(entries[pair] for pair in pairs)
     return Step(subject, matrix, say("So the information matrix is"), uses=cited, requires=smooth)
+
+
+def clear_of_kinks(draw: Draw, parameters: Sequence[Symbol]) -> Boolean:
+    """A kink that moves with the draw has probability zero, but one in the parameters alone is met by every draw."""
+    corners = (gap for gap in _kinks(draw.formula) if depends(gap, parameters) and not depends(gap, draw.varying))
+    return And(*(Ne(gap, 0) for gap in corners))
 
 
 def _require_regular(draw: Draw, parameters: tuple[Symbol, ...]) -> None:
@@ -277,7 +281,10 @@ def _entry(first: Symbol, second: Symbol) -> Label:
 
 
 def _from_table(draw: Draw, first: Symbol, second: Symbol, context: Context) -> Step:
-    masses = [mass for _, mass in draw.branches]
+    table: dict[Expr, Expr] = {}
+    for piece in draw.pieces:
+        table[piece.lower] = table.get(piece.lower, S.Zero) + substitute(piece.weight, {draw.x: piece.lower})
+    masses = [context.domain.refine(mass) for mass in table.values()]
     slopes = [(context.tidy(mass.diff(first)), context.tidy(mass.diff(second)), mass) for mass in masses]
     terms = [(Held(a) ** 2 if a == b else Factors(a, b), a * b, mass) for a, b, mass in slopes if a * b != 0]
     return Step(
@@ -285,6 +292,7 @@ def _from_table(draw: Draw, first: Symbol, second: Symbol, context: Context) -> 
         context.tidy(Add(*(product / mass for _, product, mass in terms))),
         say("Each value adds the product of the derivatives of its probability, over that probability:"),
         (Terms(*(Ratio(written, mass) for written, _, mass in terms)),) if terms else (),
+        requires=And(*(Ne(*pair) for pair in combinations(table, 2) if not (pair[0] - pair[1]).is_number)),
     )
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Add, Derivative, Expr, ImmutableMatrix, Piecewise, S, Symbol, ceiling, floor
+from sympy import Add, And, Derivative, Expr, ImmutableMatrix, Piecewise, S, Symbol, ceiling, floor
 
 from symrisk.errors import ModelError, UndefinedError
-from symrisk.inference.information import reparametrisation, require_smooth
+from symrisk.inference.information import clear_of_kinks, reparametrisation, require_smooth
 from symrisk.inference.joint import Draw, joint_density
 from symrisk.inference.separation import depends, separated
 from symrisk.inference.summaries import Summaries, outside_the_sum
@@ -73,7 +73,8 @@ def score(theta: Expr | Sequence[Expr], context: Context) -> Step:
     else:
         subject, value = partial(r"\ell", theta), context.tidy(gradient[0])
         through = (gradient[0],) if gradient[0] != value else ()
-    return Step(subject, value, say("The score is its derivative:"), through, (logarithm,), requires=support)
+    smooth = And(*(clear_of_kinks(Draw(source, context), parameters) for source in context.problem.sources))
+    return Step(subject, value, say("The score is its derivative:"), through, (logarithm,), requires=support & smooth)
 
 
 def _slope(parameter: Symbol, context: Context) -> Expr:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sympy import And, Basic, Expr, Ne, Or, Piecewise, Pow, S, Sum, Symbol, Tuple, default_sort_key
+from sympy import And, Basic, Expr, Max, Min, Ne, Or, Piecewise, Pow, S, Sum, Symbol, Tuple, default_sort_key
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Margin, margins
@@ -99,9 +99,11 @@ def _enough_draws(fact: Boolean, estimates: Mapping[Symbol, Expr], context: Cont
 
 def _collapses(gap: Expr, sources: tuple[Any, ...], size: int) -> bool:
     """Whether ``gap`` is 0, or has no value, for all data when each of the ``sources`` has this size."""
+    if gap.has(Max, Min, Piecewise):  # a part may have no value, and could then not be compared
+        return False
     if not all(source.size.is_Symbol or source.size == size for source in sources):
         return False
     sizes: dict[Basic, Basic] = {source.size: S(size) for source in sources if source.size.is_Symbol}
     spelled = in_draws(remodel(gap, sizes)).replace(lambda part: isinstance(part, Sum), lambda total: total.doit())
     plain = spelled.replace(lambda part: part.is_Add, cancelled)
-    return plain == 0 or not (is_defined(plain) or gap.has(Piecewise))
+    return plain == 0 or not is_defined(plain)

@@ -216,7 +216,10 @@ def at_point_masses(statistic: Expr, fixed: Mapping[Any, Expr]) -> Expr:
         for source in sources_of(part)
         if source in fixed
     }
-    return substitute(statistic, values).replace(_is_fixed_total, lambda total: total.doit(deep=False))
+    try:
+        return substitute(statistic, values).replace(_is_fixed_total, lambda total: total.doit(deep=False))
+    except (TypeError, ValueError):  # sympy refuses to compare 1/0, as in max(1, 1/X̄)
+        return S.NaN
 
 
 def _with_constants(derive: Derive, statistic: Expr, fixed: Mapping[Any, Expr], context: Context) -> Step:

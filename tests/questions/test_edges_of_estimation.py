@@ -52,7 +52,8 @@ def test_a_flat_likelihood_of_an_integer_is_said_to_be_flat():
 
 @pytest.mark.parametrize(("estimator", "target"), [(COINS.max(), 1), (COINS.mean() + (1 - COINS.mean()) ** n, p)])
 def test_an_edge_of_the_unknown_can_break_consistency(estimator, target):
-    assert not sr.is_consistent(estimator, target)
+    assert not (verdict := sr.is_consistent(estimator, target))
+    assert verdict.check().passed
     inside = sr.is_consistent(estimator, target, assume=[p > 0])
     assert inside and inside.conditions is S.true
 
@@ -80,9 +81,11 @@ def test_constants_that_make_an_estimator_consistent_are_found(estimator, order,
         (lambda: sr.asymptotic_variance(asin(sqrt(COINS.mean())), asin(sqrt(p))), {p: 0}, {p: S.Half}),
         (lambda: sr.limit_distribution(sqrt(n) * (sqrt(COINS.mean()) - sqrt(p))), {p: 0}, {p: 1}),
         (lambda: sr.mle_asymptotic_variance(UNIT, mu, assume=[mu >= 0]), {mu: 0}, {mu: 1}),
+        (lambda: sr.mle_asymptotic_variance(UNIT, mu, assume=[(mu <= 0) | (mu >= 1)]), {mu: 1}, {mu: -1}),
         (lambda: sr.leading_term(n**c + n, n, assume=[c >= 1]), {c: 1}, {c: 2}),
         (lambda: sr.efficiency(UNIT.mean() ** 2, mu**2, asymptotic=True), {mu: 0}, {mu: 1}),
         (lambda: sr.fisher_information(sr.Sample("X", sr.Normal(Abs(mu), 1), n), mu), {mu: 0}, {mu: 1}),
+        (lambda: sr.score(sr.Sample("X", sr.Normal(Abs(mu), 1), n), mu), {mu: 0}, {mu: 1}),
         (lambda: sr.cramer_rao(UNIT, Piecewise((mu, mu > 0), (0, True))), {mu: 0}, {mu: 1}),
     ],
 )
@@ -194,3 +197,22 @@ def test_a_limit_with_an_atom_at_the_end_of_a_density_passes_its_check():
     X = sr.Sample("X", sr.Normal(0, 1), n)
     law = sr.limit_distribution(sqrt(n) * Max(0, X.mean()))
     assert law.check().passed and law.check(claim=sr.Normal(0, 1)).passed is False
+
+
+def test_a_table_of_symbolic_values_is_informative_where_they_differ():
+    found = sr.fisher_information(sr.Observation("X", sr.Discrete({c: p, 0: 1 - p})), p)
+    assert found.evaluate({c: 3, p: S.Half}) == 4
+    assert not holds(found.conditions, {c: 0})
+
+
+def test_a_part_with_no_value_at_an_edge_is_not_compared():
+    X = sr.Sample("X", sr.Pareto(shape=a, scale=b), n)
+    assert sr.mle(X, a, unknown=[a, b], assume=[a > 1]).evaluate({X: [1, exp(4)]}) == 1
+    assert sr.is_consistent(COINS.mean() + Max(1, 1 / COINS.mean()) / n, p).conditions == (p > 0)
+    with pytest.raises(sr.UndefinedError):
+        sr.limit_distribution(n * UNIT.mean() ** 2 / mu, assume=[Eq(mu, 0)])
+
+
+def test_a_law_that_is_still_on_its_way_refutes_no_limit():
+    X = sr.Sample("X", sr.Beta(1, Rational(9, 10)), n)
+    assert sr.limit_distribution(n * (1 - X.max())).check().passed is not False

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sympy import And, Eq, Expr, S, Symbol
+from sympy import And, Basic, Eq, Expr, Ge, Le, Ne, Or, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Margin, by_name, linear_parts, margins
@@ -14,7 +14,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.errors import ModelError, NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.ranges import declared_facts
 from symrisk.inference.separation import depends
-from symrisk.model.atoms import has_data, remodel, sources_of
+from symrisk.model.atoms import has_data, remodel, sources_of, substitute
 from symrisk.model.problem import map_leaves
 from symrisk.probability.context import Context
 from symrisk.probability.degeneracy import at_point_masses, point_masses
@@ -25,7 +25,7 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Edge:
-    """Where ``gap``, which is positive inside the space, is 0."""
+    """Where ``gap`` is 0."""
 
     gap: Expr
     #: A symbol and its value there. It is empty if the gap is linear in none.
@@ -34,7 +34,8 @@ class Edge:
 
     @property
     def inside(self) -> Boolean:
-        return self.whole.tidy_condition(Margin(self.gap, True).fact)
+        is_signed = self.whole.domain.is_nonnegative(self.gap)
+        return self.whole.tidy_condition(Margin(self.gap, True).fact if is_signed else Ne(self.gap, 0))
 
     @property
     def equation(self) -> Boolean:
@@ -59,7 +60,16 @@ class Edge:
         return Context(there, Domain(self.put(facts)))
 
     def put(self, value: Any) -> Any:
-        return map_leaves(value, lambda leaf: remodel(leaf, self.values))
+        return map_leaves(value, self._put_into)
+
+    def _put_into(self, part: Basic) -> Basic:
+        try:
+            result = remodel(part, self.values)
+        except (TypeError, ValueError):  # sympy refuses to compare 1/0
+            result = S.NaN
+        if result.has(S.NaN, S.ComplexInfinity):
+            raise UndefinedError(f"{part} has no value where {self.equation}.")
+        return result
 
     def statistic(self, statistic: Expr, context: Context) -> Expr:
         """``statistic`` on this edge, with a constant for each draw that can take only one value there."""
@@ -85,15 +95,22 @@ def edges(context: Context) -> Iterator[Edge]:
     real = (symbol for symbol in problem.symbols if not symbol.is_integer)
     closed = [margin.size for symbol in real for fact in declared_facts(symbol) for margin in margins(fact)]
     closed += [size for fact in domain.interior.facts if fact not in domain.facts for size, _ in margins(fact)]
-    for gap in dict.fromkeys(gap for gap in closed if not depends(gap, sizes) and not domain.is_positive(gap)):
+    in_parts = (one for fact in domain.facts if isinstance(fact, Or) for one in by_name(fact.atoms(Ge, Le)))
+    closed += [one.gts - one.lts for one in in_parts if not all(symbol.is_integer for symbol in one.free_symbols)]
+    for gap in dict.fromkeys(gap for gap in closed if not depends(gap, sizes) and not domain.is_nonzero(gap)):
         lines = ((symbol, linear_parts(gap, symbol)) for symbol in by_name(gap.free_symbols) if not symbol.is_integer)
         roots = [(symbol, -line[1] / line[0]) for symbol, line in lines if line and line[0].is_number and line[0] != 0]
-        yield Edge(gap, dict(root for root in roots[:1] if root[0].is_Symbol), context)
+        values = dict(root for root in roots[:1] if root[0].is_Symbol)
+        if not any(substitute(fact, values) is S.false for fact in domain.facts):
+            yield Edge(gap, values, context)
 
 
-def up_to_the_edges(answer: Step, stands: Callable[[Edge, Context], bool], context: Context) -> Step:
-    """``answer``, which holds inside the space, with a condition for each edge on which it is not shown to stand."""
-    left_out = [edge.inside for edge in edges(context.given(answer.conditions)) if not edge.attempt(stands)]
+def up_to_the_edges(answer: Step, stands: Callable[[Edge, Context], Boolean], context: Context) -> Step:
+    """``answer``, which holds inside the space, and on each edge where ``stands`` says so."""
+    found = [(edge, edge.attempt(stands)) for edge in edges(context.given(answer.conditions))]
+    left_out = [edge.inside for edge, holds in found if holds in (None, S.false)]
+    rest = context.domain.given(*left_out)
+    left_out += [edge.inside for edge, holds in found if holds is not None and not rest.proves(holds)]
     return answer.but(requires=And(answer.requires, *left_out)) if left_out else answer
 
 

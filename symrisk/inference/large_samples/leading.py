@@ -22,9 +22,9 @@ def leading_term(quantity: Expr, n: Symbol, context: Context) -> Step:
     if (point := pinned(context)) is not None:
         return leading_term(point.put(quantity), n, point.context())
 
-    def stands(edge: Edge, there: Context) -> bool:
+    def stands(edge: Edge, there: Context) -> Boolean:
         found = leading_term(edge.put(quantity), n, there)
-        return found.conditions is S.true and there.tidy(found.value - edge.put(answer.value)) == 0
+        return found.conditions & (there.tidy(found.value - edge.put(answer.value)) == 0)
 
     answer = _leading_inside(quantity, n, context)
     return up_to_the_edges(answer, stands, context) if answer.value != quantity else answer

@@ -37,13 +37,13 @@ def asymptotic_variance(estimators: Sequence[Expr], targets: Sequence[Expr], con
         return asymptotic_variance(point.put(list(estimators)), point.put(list(targets)), point.context())
     context = Context(context.problem, where_defined(Tuple(*targets), context.domain))
 
-    def stands(edge: Edge, there: Context) -> bool:
+    def stands(edge: Edge, there: Context) -> Boolean:
         statistics, claimed = [edge.statistic(one, there) for one in estimators], edge.put(answer.value)
         if any(map(has_data, statistics)):
             found = asymptotic_variance(statistics, edge.put(list(targets)), there)
-            return there.domain.proves(found.conditions) and _is_zero(found.value - claimed, there)
+            return found.conditions & _is_zero(found.value - claimed, there)
         errors = (sqrt(size) * (one - edge.put(target)) for one, target in zip(statistics, targets, strict=True))
-        return _is_zero(claimed, there) and all(_limit_of(error, there) == 0 for error in errors)
+        return S(_is_zero(claimed, there) and all(_limit_of(error, there) == 0 for error in errors))
 
     size = common_size(estimators)
     answer = _variance_inside(estimators, targets, size, context)
@@ -116,10 +116,10 @@ def mle_asymptotic_variance(target: Expr | tuple[Expr, ...], context: Context) -
     answer = inverse_information(target, information, variance_label(context), lead, context)
     _require_no_fold(information, context)
 
-    def stands(edge: Edge, there: Context) -> bool:
+    def stands(edge: Edge, there: Context) -> Boolean:
         """Where the estimate cannot cross an edge its limit is not normal, unless the data are constant there."""
         is_constant = len(point_masses(Tuple(*there.problem.sources), there)) == len(sources)
-        return not depends(edge.gap, unknown) or (is_constant and _is_zero(edge.put(answer.value), there))
+        return S(not depends(edge.gap, unknown) or (is_constant and _is_zero(edge.put(answer.value), there)))
 
     targets = Tuple(*target) if isinstance(target, tuple) else target
     return up_to_the_edges(answer, stands, Context(context.problem, where_defined(targets, context.domain)))
@@ -165,14 +165,14 @@ def limit_distribution(statistic: Expr, context: Context) -> Step:
         return limit_distribution(point.put(statistic), point.context())
     context = Context(context.problem, where_defined(statistic, context.domain))
 
-    def stands(edge: Edge, there: Context) -> bool:
+    def stands(edge: Edge, there: Context) -> Boolean:
         law, plain = answer.value, edge.statistic(statistic, there)
         if has_data(plain):
             found = limit_distribution(plain, there)
-            return there.domain.proves(found.conditions) and bool(found.value == edge.put(law))
+            return found.conditions & (found.value == edge.put(law))
         if isinstance(law, Normal):  # with no spread it is a constant
-            return _is_zero(edge.put(law.var), there) and _limit_of(plain - edge.put(law.args[0]), there) == 0
-        return (end := _limit_of(plain, there)) is not None and bool(edge.put(law) == Discrete({end: 1}))
+            return S(_is_zero(edge.put(law.var), there) and _limit_of(plain - edge.put(law.args[0]), there) == 0)
+        return S((end := _limit_of(plain, there)) is not None and edge.put(law) == Discrete({end: 1}))
 
     answer = _law_inside(statistic, context)
     return up_to_the_edges(answer, stands, context)
