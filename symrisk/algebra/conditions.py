@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Abs, Add, And, Expr, Ge, Le, Mul, Ne, Or, Rel, S, default_sort_key
+from sympy import Abs, Add, And, Expr, Ge, Le, Mul, Ne, Or, Rel, S, default_sort_key, exp
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean, BooleanFunction
 
@@ -54,6 +54,10 @@ def _tidy_relation(relation: Relational, domain: Domain) -> Boolean:
         else:
             kept.append(factor ** (2 - power % 2))
     size, operator = Mul(*kept), _MIRROR[relation.rel_op] if flip else relation.rel_op
+    if size.is_Add and len(size.args) == 2:
+        for high, low in (size.args, size.args[::-1]):
+            if isinstance(high, exp) and isinstance(-low, exp):
+                return tidy_condition(Rel(high.args[0] - (-low).args[0], 0, operator), domain)
     if (isinstance(size, Abs) or (size.is_Pow and size.exp == 2)) and operator in (">", "<=", "==", "!="):
         size, operator = size.args[0], "!=" if operator in (">", "!=") else "=="
     if len(size.free_symbols) == 1:

@@ -9,7 +9,25 @@ from itertools import permutations
 from typing import NamedTuple
 
 import sympy as sp
-from sympy import And, Basic, Eq, Expr, FiniteSet, Interval, Max, Mul, Or, Piecewise, S, Symbol, Union, ceiling, floor
+from sympy import (
+    And,
+    Basic,
+    Eq,
+    Expr,
+    FiniteSet,
+    Ge,
+    Gt,
+    Interval,
+    Max,
+    Mul,
+    Or,
+    Piecewise,
+    S,
+    Symbol,
+    Union,
+    ceiling,
+    floor,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Bounds
@@ -42,6 +60,7 @@ from symrisk.algebra.lengths import length
 from symrisk.algebra.limits import limit, limit_or_stuck
 from symrisk.algebra.logic import disjuncts
 from symrisk.algebra.monotony import proved_signs, span_of
+from symrisk.algebra.rewriting import compared
 from symrisk.algebra.solving import as_powers, put
 
 
@@ -77,6 +96,19 @@ class Peak:
         spans = [Interval(c.lower, c.upper, c.lower_open, c.upper_open) for c in cells if not is_point(c)]
         return Union(points, *spans) if spans else points
 
+    def by_winner(self) -> Iterator[tuple[Boolean, Peak]]:
+        """Itself; or if it is a ``Max``, each of the rival values with the condition under which it wins."""
+        values = self.value.args if isinstance(self.value, Max) else ()
+        rivals = [tuple(summit for summit in self.best if summit.value == value) for value in values]
+        if not rivals or not all(rivals):
+            yield S.true, self
+            return
+        for at, (value, best) in enumerate(zip(values, rivals, strict=True)):
+            wins = (
+                compared(Ge if other > at else Gt, value, values[other]) for other in range(len(values)) if other != at
+            )
+            yield And(*wins), replace(self, value=value, best=best)
+
 
 @dataclass(frozen=True)
 class Supremum:
@@ -95,15 +127,16 @@ class Supremum:
     @property
     def attained(self) -> Boolean:
         """A condition under which the value is known to be taken."""
-        here = [condition for condition, peak in self.cases if peak.attained]
-        own = S.true if len(here) == len(self.cases) else Or(*here)
+        cases = self._resolved.cases
+        here = [condition for condition, peak in cases if peak.attained]
+        own = S.true if len(here) == len(cases) else Or(*here)
         return own if self.inner is None or self.inner.attained is S.true else S.false
 
     @property
     def at(self) -> dict[Symbol, Basic]:
         """Where the supremum is attained or approached. Of several variables, one such point."""
         if self.inner is None:
-            return {self.x: self._piecewise([peak.where for _, peak in self.cases])}
+            return {self.x: self._resolved._piecewise([peak.where for _, peak in self._resolved.cases])}
         return self.point
 
     @property
@@ -118,9 +151,14 @@ class Supremum:
     @property
     def point(self) -> dict[Symbol, Expr]:
         """One point at which the supremum is attained or approached."""
-        own = self._piecewise([_a_point(peak) for _, peak in self.cases])
+        own = self._resolved._piecewise([_a_point(peak) for _, peak in self._resolved.cases])
         earlier = {} if self.inner is None else self.inner.point
         return {symbol: _following(place, self.x, own) for symbol, place in earlier.items()} | {self.x: own}
+
+    @property
+    def _resolved(self) -> Supremum:
+        cases = ((condition & wins, one) for condition, peak in self.cases for wins, one in peak.by_winner())
+        return replace(self, cases=tuple(cases))
 
     def _piecewise(self, values: list[Basic]) -> Basic:
         conditions = [*(condition for condition, _ in self.cases[:-1]), S.true]
@@ -252,15 +290,19 @@ def _whole_summits(function: Expr, x: Symbol, span: Bounds, along: list[Stretch]
     if not function.has_free(x):
         yield Summit(function, span, True)
         return
+    low_ends = [span.lower] * (along[0].trend == "rising") + [span.upper] * (along[-1].trend == "falling")
     for place in dict.fromkeys(end for one in along for end in (one.cell.lower, one.cell.upper)):
         if place.is_infinite:
             one = along[0 if place is S.NegativeInfinity else -1]
             if one.trend != ("rising" if place is S.NegativeInfinity else "falling"):
                 yield Summit(limit_or_stuck(one.formula, x, place, domain), point(place), False)
             continue
-        near = [floor(place), ceiling(place)]
+        # Written so, the two neighbours of a centre of symmetry show that they have one value.
+        near = [floor(place), 2 * place - floor(place) if (2 * place).is_integer else ceiling(place)]
         if len({one.formula for one in along}) > 1:  # next to a jump
             near += [k for k in (place - 1, place + 1) if place.is_integer and domain.proves(within(k, span))]
+        elif place in low_ends and is_defined(_value_at(function, x, place, domain)):
+            continue
         yield from (Summit(_value_at(function, x, whole, domain), point(whole), True) for whole in near)
 
 

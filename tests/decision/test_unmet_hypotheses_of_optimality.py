@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from sympy import Abs, E, Eq, FiniteSet, Max, Min, Ne, Rational, S, Symbol, pi, sqrt, symbols, tanh
+from sympy import Abs, E, Eq, FiniteSet, Max, Min, Ne, Rational, S, Symbol, exp, pi, sqrt, symbols, tanh
 
 from symrisk import (
     Bernoulli,
     Binomial,
     Hypergeometric,
     Laplace,
+    LinexLoss,
     NoClosedForm,
     Normal,
     Observation,
@@ -17,6 +18,7 @@ from symrisk import (
     Poisson,
     Sample,
     Uniform,
+    compare,
     dominates,
     is_admissible,
     max_risk,
@@ -26,7 +28,8 @@ from symrisk import (
 )
 from symrisk.algebra.cases import Stuck, by_cases, sign_of
 from symrisk.algebra.domain import Domain
-from symrisk.algebra.extrema import supremum
+from symrisk.algebra.extrema import Peak, Summit, Supremum, supremum
+from symrisk.algebra.inequalities import point
 
 a, b, c, k, m, n, p, mu, lam, theta = symbols("a b c k m n p mu lam theta")
 DRAW = Observation("X", Normal(theta, 1))
@@ -182,3 +185,27 @@ def test_a_search_that_cannot_reach_the_peak_does_not_reject_it():
 
     assert result.value == Rational(1088, 81)  # the variance θ/((θ − 1)²(θ − 2)) at the edge
     assert result.check().passed is not False
+
+
+def test_the_worst_lot_is_half_defective():
+    result = max_risk(Observation("X", Hypergeometric(m, k, n)) / n, k / m, unknown=[k])
+
+    assert result.at[k].subs(m, 7) == FiniteSet(3, 4)
+    assert result.evaluate({m: 7, n: 2}) == Rational(3 * 4 * 5, 7**2 * 6 * 2)
+
+
+def test_an_unsettled_maximum_is_placed_where_its_winner_is():
+    x, u, v = symbols("x u v", real=True)
+    summits = (Summit(u, point(S.Zero), True), Summit(v, point(S.One), False))
+    found = Supremum(x, x, ((S.true, Peak(Max(u, v), summits, summits, ())),))
+
+    assert [found.at[x].subs({u: 1, v: other}) for other in (0, 2)] == [0, 1]
+    assert [found.attained.subs({u: 1, v: other}) for other in (0, 2)] == [S.true, S.false]
+
+
+def test_two_exponentials_are_compared_by_their_exponents():
+    sample = Sample("X", Normal(mu, 1), n)
+    better = compare(sample.mean(), sample[1], mu, loss=LinexLoss(a)).value
+
+    assert not better.has(exp)
+    assert [better.subs({a: -1, n: size}) for size in (1, 2)] == [S.false, S.true]

@@ -51,7 +51,11 @@ def conjugate_family(scene: Scene) -> PriorFamily:
     a = context.fresh("alpha a", positive=True)
     b = context.fresh("beta b", a, positive=True)
     if theta.is_integer:
-        if span.lower != 0 or span.upper.is_infinite:
+        laws = [source.family for source in context.problem.sources]
+        counts_successes = all(
+            law.is_discrete and not (isinstance(law, f.Binomial) and theta in law.sizes) for law in laws
+        )
+        if span.lower != 0 or span.upper.is_infinite or not counts_successes:
             raise Stuck
         return PriorFamily(lambda a, b: f.BetaBinomial(span.upper, a, b), a, b)
     ends, likelihood = (span.lower, span.upper), scene.likelihood
