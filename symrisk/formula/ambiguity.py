@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from sympy import Expr, Symbol
+
+from symrisk.formula.reach import indices_of, last_series
 from symrisk.formula.source import FormulaError
 
 if TYPE_CHECKING:
@@ -22,23 +26,46 @@ def refuse_product_after_slash(term: Formula) -> None:
 
 
 def refuse_unclear_neighbours(left: Formula, right: Formula) -> None:
-    """``1 000``, ``2½``, ``√2n``, ``log 2n`` and ``e^2x``."""
+    """``1 000``, ``2½``, ``√2n``, ``log 2n``, ``log p(1-p)`` and ``e^2x``."""
     source, (start, split), (resume, end) = left.source, _span(left), _span(right)
     lead = right.parts[0] if right.kind == "power" else right
     if left.kind == "number" and lead.kind == "number":
         raise FormulaError("Two numbers stand side by side. Join them, or put * between them.", source, start, end)
     if left.kind == "number" and right.kind == "fraction" and all(_is_numeral(part) for part in right.parts):
         raise _either(source, start, end, f"{left.text} + {right.text}", f"{left.text}*{right.text}")
-    if lead.kind not in ("name", "number", "subscripted"):
-        return
+    is_bare = lead.kind in ("name", "number", "subscripted")
     if left.kind == "prefixed" and left.parts[0].kind != "group":
-        inner = _span(left.parts[0])[0]
-        if split == resume or left.tokens[0] not in ("sqrt", "cbrt"):
+        inner, is_root = _span(left.parts[0])[0], left.tokens[0] in ("sqrt", "cbrt")
+        if (is_bare and split == resume) if is_root else (is_bare or lead.kind == "group"):
             whole = f"{source[start:inner].strip()}({source[inner:end]})"
             raise _either(source, start, end, whole, f"({left.text})*{right.text}")
-    if left.kind == "power" and left.parts[0].name == "e" and _unsigned(left.parts[1]).kind != "group":
+    if is_bare and left.kind == "power" and left.parts[0].name == "e" and _unsigned(left.parts[1]).kind != "group":
         exponent = source[_span(left.parts[1])[0] : end]
         raise _either(source, start, end, f"e^({exponent})", f"({left.text})*{right.text}")
+
+
+def refuse_unclear_reach(whole: Formula, values: Sequence[Expr]) -> None:
+    """``1/∑ X_i · i``, ``∑ X_i - Y_i`` and ``∏ X_i/θ``. ``values`` are those of the parts of a sum or a term."""
+    for place, part in enumerate(whole.parts[:-1]):
+        if (series := last_series(part)) is None:
+            continue
+        free = {one.name for value in values[place + 1 :] for one in value.free_symbols if type(one) is Symbol}
+        if free & indices_of(series) or (series.tokens[0] == "prod" and whole.kind == "term"):
+            raise _either_reach(series, _span(series)[1], _span(whole)[1])
+
+
+def refuse_series_in_product(series: Formula) -> None:
+    """``∏ X_i ∏ Y_i``, where the second sign may or may not stand under the first."""
+    term = series.parts[-1]
+    inner = term.parts[-1] if series.tokens[0] == "prod" and term.kind == "product" else None
+    if inner and inner.kind == "series" and indices_of(series) & indices_of(inner):
+        raise _either_reach(series, _span(term.parts[-2])[1], _span(series)[1])
+
+
+def _either_reach(series: Formula, split: int, end: int) -> FormulaError:
+    source, start, term = series.source, _span(series)[0], _span(series.parts[-1])[0]
+    readings = f"{source[start:term]}({source[term:end]})", f"({source[start:split]}){source[split:end]}"
+    return _either(source, start, end, *readings)
 
 
 def _is_numeral(group: Formula) -> bool:

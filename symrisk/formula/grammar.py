@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -57,6 +58,8 @@ group: OPEN (item (COMMA item)* COMMA?)? CLOSE
 _ENDS_A_VALUE = ("NUMBER", "NAME", "CLOSE", "BAR_CLOSE", "BANG")
 _STARTS_A_VALUE = ("NAME", "NUMBER", "FRACTION", "ROOT", "RADICAL", "BAR")
 _LONGEST_RUN = 24
+_PROBABILITY = re.compile(r"p|pr|prob|\w*probability", re.IGNORECASE)
+_AFTER_A_SUBSCRIPT = re.compile(r"(?<=_)\d+(?=[A-Za-z])")
 
 
 class _Given(Lexer):
@@ -142,6 +145,9 @@ class _Casting:
             elif lexeme.kind == "CLOSE":
                 del callers[-1], open_bars[-1]
             if lexeme.kind == "BAR" and not open_bars[-1] and before == "CLOSE" and self._means_or(lexeme, after):
+                if _PROBABILITY.fullmatch(callers[-1] or ""):
+                    reason = 'This | may mean "or" or "given". Write or, or divide P(A and B) by P(B).'
+                    raise FormulaError(reason, self.text, lexeme.start, lexeme.end)
                 cast.append(replace(lexeme, kind="OR"))
             elif lexeme.kind == "BAR":
                 closes = open_bars[-1] > 0 and before in _ENDS_A_VALUE
@@ -173,7 +179,7 @@ class _Casting:
     def _name(self, place: int) -> list[Lexeme]:
         name, after, _, third = self.lexemes[place : place + 4]
         arguments, scope = self.counts.get(place + 1, 0), self.scope
-        *factors, last = [name] if arguments > 1 and scope.function(name.value) else _split(name, scope)
+        *factors, last = [name] if arguments > 1 and scope.function(name.value) else self._factors(name, after)
         word = last.value
         if after.value == "[" and (scope.is_indexed(word) or (third.value == "]" and not self._is_call(last))):
             return [*factors, last, Lexeme("SUB", "_", after.start, after.start)]
@@ -183,6 +189,16 @@ class _Casting:
             after.kind in _STARTS_A_VALUE and scope.function(word) and not (scope.knows(word) or is_letter(word))
         )
         return [*factors, replace(last, kind="PREFIX") if is_prefix else last]
+
+    def _factors(self, name: Lexeme, after: Lexeme) -> list[Lexeme]:
+        """As in LaTeX, ``c_1X`` and ``β_1x_i`` are products, though ``c_1`` is new."""
+        digits = _AFTER_A_SUBSCRIPT.search(name.value)
+        if digits and not self.scope.knows(name.value) and "{" not in self.text[name.start : name.end]:
+            head, rest = name.value[: digits.end()], name.value[digits.end() :]
+            if self.scope.knows(rest) or rest.endswith("_i") or after.value in ("_", "["):
+                split = name.end - len(rest)
+                return [replace(name, value=head, end=split), replace(name, value=rest, start=split)]
+        return _split(name, self.scope)
 
     def _is_call(self, name: Lexeme) -> bool:
         """Whether a name before one bracketed item is a function of it. A symbol multiplies."""

@@ -12,7 +12,7 @@ from sympy import Abs, Add, And, Expr, FiniteSet, Interval, Mul, Not, Or, Ration
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError
-from symrisk.formula import ambiguity
+from symrisk.formula import ambiguity, reach
 from symrisk.formula.functions import FUNCTIONS, indicator, power
 from symrisk.formula.limits import MOST_DIGITS, require_modest_number
 from symrisk.formula.names import suggestion
@@ -226,6 +226,7 @@ def _prefixed(formula: Formula) -> Any:
 
 
 def _series(formula: Formula) -> Any:
+    ambiguity.refuse_series_in_product(formula)
     *limits, term = formula.parts
     if not limits:
         return _apply(Call(formula.tokens[0], [term], {}, formula))
@@ -250,16 +251,24 @@ def _root(formula: Formula) -> Expr:
 
 
 def _sum(formula: Formula) -> Expr:
-    signs = ["+", *formula.tokens]
-    return Add(
-        *(part.number() if sign == "+" else -part.number() for sign, part in zip(signs, formula.parts, strict=True))
-    )
+    signs, values = ["+", *formula.tokens], [part.number() for part in formula.parts]
+    ambiguity.refuse_unclear_reach(formula, values)
+    return Add(*(value if sign == "+" else -value for sign, value in zip(signs, values, strict=True)))
 
 
 def _term(formula: Formula) -> Expr:
     ambiguity.refuse_product_after_slash(formula)
-    operators = ["*", *formula.tokens]
-    return Mul(*(part.number() ** (-1 if op == "/" else 1) for op, part in zip(operators, formula.parts, strict=True)))
+    if (longer := reach.extended(formula)) is not None:
+        return _term(longer)
+    operators, values = ["*", *formula.tokens], [part.number() for part in formula.parts]
+    ambiguity.refuse_unclear_reach(formula, values)
+    return Mul(*(value ** (-1 if op == "/" else 1) for op, value in zip(operators, values, strict=True)))
+
+
+def _factorial(formula: Formula) -> Expr:
+    if formula.parts[0].kind == "factorial":
+        raise ModelError("Write a double factorial out: (2k-1)!! is (2k)!/(2^k k!), and (2k)!! is 2^k k!.")
+    return FUNCTIONS["factorial"](Call("a factorial", formula.parts, {}, formula))
 
 
 def _product(formula: Formula) -> Expr:
@@ -285,7 +294,7 @@ _READERS: dict[str, Callable[[Formula], Any]] = {
     "fraction": _fraction,
     "root": _root,
     "absolute": lambda formula: Abs(formula.parts[0].number()),
-    "factorial": lambda formula: FUNCTIONS["factorial"](Call("a factorial", formula.parts, {}, formula)),
+    "factorial": _factorial,
     "power": lambda formula: power(*(part.number() for part in formula.parts)),
     "signed": lambda formula: formula.parts[0].number() * (S.One if formula.tokens[0] == "+" else S.NegativeOne),
     "product": _product,

@@ -148,7 +148,7 @@ def test_an_error_points_at_its_place(text, column, words):
         "1e999999999",
         "9" * 1500,
         "(10^6)!",
-        "9!!!!",
+        "((9!)!)!",
         "gamma(10^9)",
         "binomial(10^9, 10^8)",
         "harmonic(10^9)",

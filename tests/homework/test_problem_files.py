@@ -368,3 +368,43 @@ def test_a_list_that_uses_a_derived_estimator_is_written_as_code(tmp_path):
 def test_a_rule_may_branch_on_a_count(tmp_path, rule):
     (result,) = sheet_of(tmp_path, f'model = "X1..X4 ~ U(0, 3)"\nask = "E({rule})"').results
     assert result.derivation.equals("(2/3)^4")
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"model": "log X ~ N(mu, 1)"}, "Only names"),
+        ({"model": "X1..Xn, Y ~ Ber(p)"}, "statement of its own"),
+        ({"model": "X1, X3, ..., Xn ~ Ber(p)"}, "for a sample"),
+        ({"model": "X1..Xn ~ U{1, N}"}, "DiscreteUniform"),
+        ({"model": "X1..Xn ~ LogNormal(mean=m, var=1)"}, "logarithm"),
+        ({"model": "X1..Xn ~ N(0, sigma^2)", "target": "sigma^2", "prior": "InvGamma(3, scale=2)"}, "on a variance"),
+        ({"estimators": {"T": "Xbar/\nu"}}, "control character"),
+    ],
+)
+def test_a_setting_is_never_read_as_another(solve, keys, words):
+    with pytest.raises(ModelError, match=words):
+        solve(**keys)
+
+
+def test_a_question_is_never_read_as_another(solve):
+    asked = ["P((X > 2) | (X > 1))", "max_risk(X, over=1/lam in [1, 4])", "E((X - E(X))^2)", "P(X > E[X])"]
+    given, ranged, *nested = solve(model="X ~ Exp(rate=lam)", estimators={}, ask=asked).results
+    assert "given" in given.error and "range of lam" in ranged.error
+    assert [one.derivation.value for one in nested] == [sp.Symbol("lam") ** -2, sp.exp(-1)]
+
+
+def test_a_slope_is_not_swallowed_by_its_covariate():
+    (line,) = setting_of(model=(r"Y1..Yn ~ N(\beta_0 + \beta_1x_i, 1)",)).sources
+    assert line.family_of(2).mu == sp.Symbol("beta_0") + sp.Symbol("beta_1") * sp.IndexedBase("x")[2]
+
+
+def test_a_part_says_where_it_departs_from_the_setting(solve, tmp_path):
+    asked = ["mse(S, assume=sigma > 7)", "mse(S, target=mu^3)", "mle(X, sigma^2)", "E(var(X))"]
+    model = ["X1..Xn ~ N(mu, sigma^2)", "Y ~ N(mu, 1)"]
+    solve(model=model, target="mu", estimators={"S": "Xbar + 1"}, ask=asked).save(tmp_path / "hw.md")
+    opening, narrowed, cubed, partial, _ = (tmp_path / "hw.md").read_text().split("###")
+    assert r"\sigma > 0" in opening and "7" not in opening and "7$" in narrowed
+    assert r"we estimate $\mu^{3}$" in cubed
+    assert "only the data $X$" in partial and r"$\mu$ as known" in partial
+    assert "S^{2}" not in opening

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from sympy import Expr, Integer, Symbol
@@ -99,12 +100,19 @@ def _data(text: str, left: list[Lexeme], scope: DataScope) -> list[tuple[str, An
     dots = next((place for place, one in enumerate(parts) if one.kind == "DOTS"), None)
     written = "".join(one.value for one in parts[:dots]).replace("_", "").replace("[", "").replace("]", "")
     first = re.match(r"(\D+)1(?!\d)", written) if parts and parts[0].kind == "NAME" else None
-    if dots is not None and first:
-        return [(first[1], _size(text, first[1], parts[dots + 1 :] or parts[dots:], scope))]
+    count = len(re.findall(r"\d+", written))
+    is_run = first and written == "".join(f"{first[1]}{place + 1}" for place in range(count))
+    if dots is not None and first and is_run:
+        last = parts[dots + 1 :] or parts[dots:]
+        if any(one.kind == "COMMA" for one in left[left.index(last[0]) : -1]):
+            raise _error("Give each sample a statement of its own, with its own tilde.", text, left)
+        return [(first[1], _size(text, first[1], last, scope))]
     if dots is not None or not parts or any(one.kind != "NAME" or one.value.endswith("_i") for one in parts):
         raise _error(_FORMS, text, left)
-    if first and len(parts) > 1 and written == "".join(f"{first[1]}{place + 1}" for place in range(len(parts))):
-        return [(first[1], Integer(len(parts)))]
+    if first and is_run and count == len(parts) > 1:
+        return [(first[1], Integer(count))]
+    if any(one.kind == other.kind == "NAME" for one, other in pairwise(left)):  # log X is not two observations
+        raise _error(f"Only names stand before the tilde, with commas between them. {_FORMS}", text, left)
     return [(one.value, None) for one in parts]
 
 

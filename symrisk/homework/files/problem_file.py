@@ -96,9 +96,9 @@ def _problem(table: dict[str, Any], place: str) -> ProblemText:
     for key, value in table.items():
         where = f"{place}, {key}"
         if key in _TEXTS:
-            fields[key] = _text(value, where)
+            fields[key] = _text(value, where, is_formula=key not in ("title", "statement"))
         elif key in _LISTS:
-            items = (_text(item, where) for item in (value if isinstance(value, list) else [value]))
+            items = (_text(item, where, is_formula=True) for item in (value if isinstance(value, list) else [value]))
             fields[key] = tuple(filter(None, items))
         elif isinstance(value, dict):
             fields[key] = {name.strip(): _entry(key, name, item, where) for name, item in value.items()}
@@ -117,7 +117,7 @@ def _problem(table: dict[str, Any], place: str) -> ProblemText:
 def _entry(table: str, name: str, value: Any, where: str) -> str:
     if folded(name) in ("ask", "model", "target", "prior", "loss", "assume", "unknown", *_TABLES):
         raise ModelError(f"{where}: {name} has become part of this table. Move it above the line [problem.{table}].")
-    return _text(value, f"{where}, {name}")
+    return _text(value, f"{where}, {name}", is_formula=True)
 
 
 def _with_known_keys(table: dict[str, Any], keys: tuple[str, ...], place: str) -> dict[str, Any]:
@@ -134,11 +134,11 @@ def _with_known_keys(table: dict[str, Any], keys: tuple[str, ...], place: str) -
     return known
 
 
-def _text(value: Any, where: str) -> str:
+def _text(value: Any, where: str, *, is_formula: bool = False) -> str:
     if not isinstance(value, str | int | float):
         raise ModelError(f"{where}: Text in quotes is needed here, not a {type(value).__name__}.")
     text = str(value)
-    in_formulas = (_EATEN_IN_FORMULA.search(formula) for formula in text.split("$")[1:-1:2])
+    in_formulas = (_EATEN_IN_FORMULA.search(formula) for formula in ([text] if is_formula else text.split("$")[1:-1:2]))
     if eaten := _EATEN_BACKSLASH.search(text) or next(filter(None, in_formulas), None):
         command = _ESCAPES[eaten[0][0]] + eaten[0][1:]
         raise ModelError(f"{where}: TOML has read the start of {command} as a control character. {_BACKSLASH_ADVICE}")

@@ -302,10 +302,17 @@ def _ranges(formula: Formula, unknown: Any) -> dict[Symbol, Any]:
     """``{p: [0, 1/2]}``, ``p in [0, 1/2]``, or the set alone if one parameter is unknown."""
     items = formula.items()
     if all(item.kind in ("pair", "membership") for item in items):
-        return {read_symbols(item.parts[0])[0]: item.parts[1].set() for item in items}
+        return {_ranged(item.parts[0]): item.parts[1].set() for item in items}
     if not isinstance(unknown, Symbol):
         raise formula.error("Say which parameter this is the range of, as in over=theta in [0, 1].")
     return {unknown: formula.set()}
+
+
+def _ranged(named: Formula) -> Symbol:
+    symbol = read_symbols(named)[0]
+    if named.value() != symbol:
+        raise named.error(f"The model is written in {symbol}. Give the range of {symbol}, not that of {named.text}.")
+    return symbol
 
 
 def _listed(argument: Formula) -> list[Formula]:

@@ -45,8 +45,10 @@ def read_setting(problem: ProblemText, timeout: float) -> Setting:
             read_model(text, setting)
     only = setting.parameters[0] if len(setting.parameters) == 1 else None
     with at("prior"):
-        named = setting.symbols.get(key_of("".join(one.value for one in _lexemes(problem.target))))
-        defaults.prior = read_prior(problem.prior, setting, named or only)
+        target = _spelled(problem.target)
+        # A prior that names nothing could be on the variance or on its root.
+        named = None if target in ("sigma^2", "tau^2") else setting.symbols.get(key_of(target), only)
+        defaults.prior = read_prior(problem.prior, setting, named)
     with at("unknown"):
         defaults.unknown = [symbol for text in problem.unknown for symbol in read_symbols(setting.parse(text))]
     with at("target"):
@@ -81,9 +83,12 @@ def reading_in_time(timeout: float) -> Iterator[None]:
 
 def _variances_with_priors(prior: tuple[str, ...], setting: Setting) -> dict[str, Expr]:
     """Under ``sigma^2 ~ ...`` the parameter is the variance itself, and ``sigma`` is its root."""
-    written = ["".join(one.value for one in _lexemes(text) if one.value not in "{}") for text in prior]
-    names = [found for text in written for found in re.findall(r"(?:^|,)(sigma|tau)\^2[~|]", text)]
+    names = [found for text in prior for found in re.findall(r"(?:^|,)(sigma|tau)\^2[~|]", _spelled(text))]
     return {name: sqrt(setting.symbols.setdefault(f"{name}2", Symbol(f"{name}2"))) for name in names}
+
+
+def _spelled(text: str) -> str:
+    return "".join(one.value for one in _lexemes(text) if one.value not in "{}")
 
 
 def _lexemes(text: str) -> list[Lexeme]:

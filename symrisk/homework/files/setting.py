@@ -22,6 +22,9 @@ from symrisk.model.families import Family
 from symrisk.questions.derivation import Derivation
 from symrisk.questions.typed.data import DataScope
 
+#: The short names of questions that are no statistic's name too.
+_OPERATORS = ("E", "P", "Pr", "Cov")
+
 
 @dataclass
 class Defaults:
@@ -118,7 +121,8 @@ class Setting(DataScope):
         return sorted({*super().declared_names(), *(one.name for one in self.estimators.values())})
 
     def function(self, name: str) -> Function | None:
-        return super().function(name) or (partial(_answer_to, name) if question_named(name) else None)
+        is_question = question_named(name) or (name in _OPERATORS and not self.knows(name))
+        return super().function(name) or (partial(_answer_to, name) if is_question else None)
 
     def function_names(self) -> list[str]:
         return [*super().function_names(), *questions()]

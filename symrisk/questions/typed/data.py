@@ -128,7 +128,7 @@ def _scope_of(call: Call) -> DataScope:
 
 def _each(term: Formula, scope: DataScope, letter: str | None = None) -> tuple[Expr, Dummy]:
     """``term`` at one index: the named one, or else i or j. An inner sum takes a letter that is still free."""
-    index = Dummy("i", integer=True)
+    index, free = Dummy("i", integer=True), []
     if letter is None:
         used = [name[-1] for name in term.names() if name in _INDEX_LETTERS or _is_draw(name, scope)]
         free = [one for one in used if one not in scope.bound and one not in scope.symbols]
@@ -136,7 +136,10 @@ def _each(term: Formula, scope: DataScope, letter: str | None = None) -> tuple[E
     inner = scope.binding({letter: index} if letter else {})
     inner.index = index
     term = term.within(inner)
-    return indicator(term.case()) if term.kind in _CONDITIONS else term.number(), index
+    value = indicator(term.case()) if term.kind in _CONDITIONS else term.number()
+    if any(Symbol(one) in value.free_symbols for one in free):
+        raise term.error("This has two indices, and a sum runs over one. For all pairs write sum(sum(X_i X_j)).")
+    return value, index
 
 
 def _is_draw(name: str, scope: DataScope) -> bool:
@@ -150,9 +153,15 @@ def _limits(call: Call) -> tuple[str | None, list[Formula]]:
             return letter, span.parts
     call.require(1, 4)
     rest = call.arguments[1].items() if len(call.arguments) == 2 else call.arguments[1:]
-    if rest and (len(rest) == 2 or rest[0].name is None or len(rest) > 3):
+    if rest and (len(rest) not in (1, 3) or rest[0].name is None or (len(rest) == 1 and not _is_index(rest[0], call))):
         raise ModelError(f"Write {call.name}(X) for all the draws, or {call.name}(X[i], i=1..m) for some.")
     return (rest[0].name, rest[1:]) if rest else (None, [])
+
+
+def _is_index(letter: Formula, call: Call) -> bool:
+    """The k of ``sum(X_k, k)``, and not the Y of ``mean(X, Y)``."""
+    is_used = any(name.endswith(letter.tokens[0]) for name in call.arguments[0].names())
+    return letter.name in _INDEX_LETTERS or (is_used and not call.scope.is_indexed(letter.tokens[0]))
 
 
 def _accumulate(call: Call, total: type[Sum] | type[Product]) -> tuple[Expr, Expr]:

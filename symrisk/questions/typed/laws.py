@@ -90,6 +90,10 @@ def read_family(formula: Formula) -> Family:
 
 
 def _construct(family: type[Family], call: Call) -> Family:
+    if family is families.Uniform and call.formula.parts[0].tokens[0] == "{":
+        raise ModelError("Braces suggest a discrete law. Write DiscreteUniform(a, b), or Uniform(a, b) for a density.")
+    if family is families.LogNormal and "mean" in map(str.lower, call.keywords):
+        raise ModelError("LogNormal takes the mean and the spread of the logarithm: write LogNormal(mu, var=v).")
     shape = signature(family)
     arguments = list(call.arguments)
     keywords = {_keyword(family, word, argument): argument for word, argument in call.keywords.items()}
