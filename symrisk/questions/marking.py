@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -15,10 +16,13 @@ from symrisk.model.atoms import data_in, has_data
 from symrisk.model.problem import map_leaves
 from symrisk.questions.derivation import Derivation, plain
 from symrisk.render.passage import Passage
-from symrisk.render.printer import formula
+from symrisk.render.printer import Printer
 
 if TYPE_CHECKING:
     from symrisk.questions.grading.equality import Difference, Space
+
+#: How a solution says that other answers may be as good as its own.
+_ONE_OF_SEVERAL = re.compile("not (be )?unique|A minimax rule is")
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,8 @@ class Mark:
     _repr_markdown_ = markdown
 
     def _passage(self) -> Passage:
-        return Passage([self._verdict(lambda value: f"${_typeset(value)}$").replace("$ = $", " = ")])
+        printer = Printer(symbols=_used(self.answer) | set(self.counterexample or ()))
+        return Passage([self._verdict(lambda value: f"${_typeset(value, printer.formula)}$").replace("$ = $", " = ")])
 
     def _verdict(self, write: Callable[[Any], str]) -> str:
         if self.correct:
@@ -66,7 +71,7 @@ class Mark:
         return f"Your answer {write(self.answer)} is wrong. {sentence}. {self.slip or ''}".strip()
 
 
-def _typeset(value: Any) -> str:
+def _typeset(value: Any, formula: Callable[[Any], str]) -> str:
     if isinstance(value, list):
         return f"({', '.join(map(formula, value))})"
     return rf"\text{{{str(value).lower()}}}" if value is S.true or value is S.false else formula(value)
@@ -87,12 +92,12 @@ def mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:
     """Raises ``Undecided`` if the answer can be shown neither right nor wrong."""
     try:
         with time_limit(timeout):
-            return _mark(derivation, plain(answer))
+            return _mark(derivation, plain(answer), timeout)
     except DeadlinePassed:
         raise OutOfTime(f"The answer could not be marked in {timeout:g} s. Allow more with timeout=.") from None
 
 
-def _mark(derivation: Derivation, answer: Any) -> Mark:
+def _mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:
     from symrisk.questions.grading.answers import read_answer
     from symrisk.questions.grading.equality import Space
     from symrisk.questions.grading.printed import abbreviations, is_printed_in_matrices
@@ -106,8 +111,19 @@ def _mark(derivation: Derivation, answer: Any) -> Mark:
     expected, given = map_leaves((derivation.value, read), derivation._renaming.to_working)
     space = Space(Domain([*problem.space, conditions]), problem.sources)
     difference = space.difference(expected, given)
-    if difference is None or (problem.question == "sufficient_statistic" and _is_as_sufficient(expected, given, space)):
+    if difference is None:
         return Mark(True, read)
+    slip = None
+    if problem.question == "sufficient_statistic":
+        if _used(given) & set(problem.unknown):
+            slip = "A statistic cannot contain an unknown parameter."
+        elif _is_as_sufficient(expected, given, space):
+            return Mark(True, read)
+    elif _may_tie(derivation) and derivation.check(claim=read, timeout=timeout).passed is not False:
+        raise Undecided(
+            f"{read} differs from {derivation.value}, but that need not be the only answer, "
+            "and the numeric check found nothing against yours."
+        )
     point = _relevant(difference, expected, given)
     return Mark(
         False,
@@ -115,13 +131,19 @@ def _mark(derivation: Derivation, answer: Any) -> Mark:
         derivation._as_users(point),
         difference.expected,
         difference.given,
-        slip_in(given, expected, problem, step, space),
+        slip or slip_in(given, expected, problem, step, space),
         difference.of,
     )
 
 
 def _relevant(difference: Difference, *answers: Any) -> dict[Basic, Any]:
     """The part of the point that the answers depend on."""
+    used = _used(*answers)
+    return {key: value for key, value in difference.point.items() if key in used or getattr(key, "label", None) in used}
+
+
+def _used(*answers: Any) -> set[Basic]:
+    """Their symbols, and the sources of their data."""
     used: set[Basic] = set()
 
     def note(leaf: Basic) -> Basic:
@@ -129,7 +151,14 @@ def _relevant(difference: Difference, *answers: Any) -> dict[Basic, Any]:
         return leaf
 
     map_leaves(answers, note)
-    return {key: value for key, value in difference.point.items() if key in used or getattr(key, "label", None) in used}
+    return used
+
+
+def _may_tie(derivation: Derivation) -> bool:
+    """Whether the answer is an estimator that is only one of the best."""
+    texts = (text.template for step in derivation._answer.walk() for text in (step.reason, step.remark))
+    is_best = derivation._problem.question in ("mle", "map_estimator", "bayes_estimator", "minimax_estimator")
+    return is_best and any(map(_ONE_OF_SEVERAL.search, texts))
 
 
 def _is_as_sufficient(expected: Any, given: Any, space: Space) -> bool:

@@ -232,3 +232,47 @@ def test_printed_notation_is_read_for_its_meaning(kind, right, wrong):
     result = _special_answers()[kind]()
     assert result.equals(right)
     assert not result.equals(wrong)
+
+
+def test_a_far_tail_is_neither_zero_nor_one():
+    Z = Observation("Z", Normal(0, 1))
+    assert not sr.probability(Z > 20).equals(0)
+    assert not sr.probability(Z < 12).equals(1)
+    assert sr.probability(Z < 12).equals("1 - Phi(-12)")
+    assert not solved("number").equals("0." + "3" * 40)
+
+
+def test_laws_are_compared_on_every_piece():
+    masses = dict.fromkeys(range(10), Rational(1, 10))
+    die = sr.distribution(Observation("X", sr.DiscreteUniform(0, 9)))
+    assert die.equals(sr.Discrete(masses))
+    for k in range(1, 8):
+        assert not die.equals(sr.Discrete(masses | {k: Rational(1, 20), k + 1: Rational(3, 20)}))
+    assert not sr.distribution(Observation("X", Normal(0, 1))).equals("Truncated(N(0, 1), (-15, 15))")
+    assert not sr.jeffreys_prior(WAITS, lam).equals("Improper(1/lam, lam, (0, 1000))")
+
+
+def test_a_branch_far_from_usual_data_is_marked_too():
+    capped = sr.mle(Sample("X", Normal(mu, 1), n), mu, assume=[mu <= 50])
+    assert capped.equals("piecewise((Xbar, Xbar <= 50), (50, otherwise))")
+    assert not capped.equals("piecewise((Xbar, Xbar <= 50), (0, otherwise))")
+
+
+def test_a_sufficient_statistic_is_a_statistic_and_loses_nothing():
+    assert "unknown parameter" in solved("sufficient").equals("lam sum(X)").slip
+    with pytest.raises(sr.Undecided):
+        solved("sufficient").equals("min(Xbar, 1000)")
+
+
+def test_another_maximiser_is_not_marked_wrong():
+    flat = sr.mle(Sample("X", Uniform(theta, theta + 1), n), theta)
+    assert not flat.equals("max(X)")
+    with pytest.raises(sr.Undecided, match="only answer"):
+        flat.equals("min(X)")
+
+
+def test_the_ends_of_an_interval_are_in_order():
+    interval = sr.credible_interval(Observation("X", Normal(theta, 1)), {theta: Normal(0, 1)}, 0.95)
+    for answer in ("(1, 0)", (1, 1)):
+        with pytest.raises(sr.ModelError, match="lower end first"):
+            interval.equals(answer)

@@ -102,7 +102,9 @@ def _typed(formula: Formula, expected: Any) -> Any:
         items = formula.items()
         if all(item.kind in ("pair", "law") or item.tokens == ["="] for item in items):
             by_key = {item.parts[0].number(): item.parts[1] for item in items}
-            items = [by_key[key] for key in expected if key in by_key]
+            if len(by_key) < len(items) or by_key.keys() != expected.keys():
+                raise formula.error(f"The answer has {len(expected)} parts. Give each of {list(expected)} once.")
+            items = [by_key[key] for key in expected]
         return dict(zip(expected, _each(items, list(expected.values()), formula), strict=True))
     if isinstance(expected, MatrixBase):
         call = formula.call()
@@ -116,10 +118,16 @@ def _typed(formula: Formula, expected: Any) -> Any:
         return ImmutableMatrix(*expected.shape, _each([entry for row in rows for entry in row], expected, formula))
     if isinstance(expected, Interval):
         ends = call.arguments if (call := formula.call()) and call.name.startswith("Interval") else formula.items()
-        return Interval(*_each(ends, expected.args[:2], formula))
+        return _interval(*_each(ends, expected.args[:2], formula))
     if isinstance(expected, Tuple | tuple | list):
         return Tuple(*_each(formula.items(), expected, formula))
     return formula.number()
+
+
+def _interval(lower: Expr, upper: Expr) -> Interval:
+    if not isinstance(interval := Interval(lower, upper), Interval):
+        raise ModelError(f"There is no interval from {lower} to {upper}. Give the lower end first.")
+    return interval
 
 
 def _each(items: Sequence[Formula], expected: Sequence[Any], whole: Formula) -> list[Any]:
@@ -139,7 +147,7 @@ def _given(answer: Any, expected: Any, by_name: Mapping[str, Symbol]) -> Any:
         items = answer.args[:2] if isinstance(answer, Interval) else answer
         if not isinstance(items, Tuple | tuple | list) or len(items) != len(parts):
             raise ModelError(f"The answer has {len(parts)} parts. Give them as a tuple.")
-        joined = Interval if isinstance(expected, Interval) else Tuple
+        joined = _interval if isinstance(expected, Interval) else Tuple
         return joined(*(_given(item, part, by_name) for item, part in zip(items, parts, strict=True)))
     value = _of_kind(answer, expected)
     # The student's p is the problem's p, whatever assumptions each was made with.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import combinations, islice, pairwise
 from typing import Any
 
 import sympy as sp
@@ -20,12 +20,15 @@ from symrisk.model.atoms import data_in, substitute
 from symrisk.model.data import Observation
 from symrisk.model.evaluation import evaluate
 from symrisk.model.families import Family, Improper, Normal
+from symrisk.model.families.base import VARIABLE
 from symrisk.model.quantile import Quantile
 from symrisk.questions.grading.points import Point, Points
-from symrisk.questions.grading.values import agree, decimal, values_at
+from symrisk.questions.grading.values import agree, decimal, differ_at_all, values_at
 
 _DIGITS = 30
 _ENOUGH_POINTS = 12
+#: The points at which two laws are compared on every piece, and the masses compared on a piece.
+_THOROUGH_POINTS, _MASSES = 3, 40
 _NUDGES = (Rational(1, 100), Rational(1, 10**12))
 
 
@@ -61,7 +64,7 @@ class Space:
         compared = []
         for point in points:
             if (values := values_at(expected, given, point)) is not None:
-                if not agree(*values):
+                if not agree(*values) or (not point and _are_exact(*values) and differ_at_all(*values)):
                     return Difference(point, *values)
                 compared.append(point)
         if self._is_proved_equal(expected, given):
@@ -103,8 +106,15 @@ class Space:
 
     def _at_boundaries(self, expected: Basic, given: Basic, points: Points, bases: list[Point]) -> Difference | None:
         """n ≥ 20 and n ≥ 21 agree nearly everywhere: look on and beside each place where a formula changes."""
-        switches = sorted({*_switches(expected), *_switches(given)}, key=sp.default_sort_key)
-        is_complete = _switch_together(expected, given, bases)
+        switches = sorted({*switches_of(expected), *switches_of(given)}, key=sp.default_sort_key)
+        reached = list(bases)
+        for base in bases[:2] if any(map(_in_samples, switches)) else ():
+            for far in points.extremes(base):
+                if values := values_at(expected, given, far):
+                    if not agree(*values):
+                        return Difference(far, *values)
+                    reached.append(far)
+        is_complete = _switch_together(expected, given, bases) and all(_is_crossed(one, reached) for one in switches)
         for base in bases[:8]:
             numbers = {key: value for key, value in base.items() if not isinstance(value, list)}  # samples are redrawn
             for switch in (one for one in switches if not _in_samples(one)):
@@ -124,13 +134,14 @@ class Space:
         if pairs is not None and all(self.difference(*pair) is None for pair in pairs):
             return None
         points, compared = Points(self.domain, [expected, given], self.sources), 0
-        for point in points:
+        for count, point in enumerate(points):
             try:
                 first, second = evaluate(expected, point), evaluate(given, point)
             except ModelError:
                 continue
             scale = _scale(first, second, points.draw(first))
-            for x in (points.draw(first), points.draw(second), *_inside_ends(first), *_inside_ends(second)):
+            drawn = points.draw(first), points.draw(second), *_inside_ends(first), *_inside_ends(second)
+            for x in dict.fromkeys((*drawn, *(_on_every_piece(first, second) if count < _THOROUGH_POINTS else ()))):
                 if (values := values_at(first.density(x), scale * second.density(x), {})) is not None:
                     if not agree(*values):
                         return Difference(point, *values, of=f"the {'mass' if first.is_discrete else 'density'} at {x}")
@@ -179,13 +190,35 @@ def _inside_ends(family: Family) -> list[Expr]:
     return [end + sign * step for end, sign in zip(family.ends, (1, -1), strict=True) if end.is_finite]
 
 
-def _switches(expr: Basic) -> Iterator[Expr]:
+def _on_every_piece(*laws: Family) -> Iterator[Expr]:
+    """Their masses, and a place in each stretch on which all have one formula, off their supports too."""
+    cuts: set[Expr] = set()
+    for piece in (piece for law in laws for piece in law.pieces(VARIABLE)):
+        cuts |= {piece.lower, piece.upper}
+        for switch in switches_of(piece.weight):
+            cuts.update(real_roots(switch, VARIABLE, Domain()) or ())
+        if piece.kind == "point":
+            yield piece.lower
+        elif piece.kind == "integers" and piece.lower.is_Integer:
+            yield from map(S, range(piece.lower, min(piece.upper + 1, piece.lower + _MASSES)))
+    if ends := sorted(cut for cut in cuts if cut.is_comparable and cut.is_finite):
+        yield from (ends[0] - 1, *((low + high) / 2 for low, high in pairwise(ends)), ends[-1] + 1)
+
+
+def _are_exact(*values: Any) -> bool:
+    """Numbers that can be worked out to any length."""
+    return all(isinstance(one, Expr) and one.is_number and not one.has(sp.Float, Quantile) for one in values)
+
+
+def switches_of(expr: Basic) -> Iterator[Expr]:
     """Quantities at whose zeros ``expr`` changes from one formula to another."""
     for part in sp.preorder_traversal(expr):
         if isinstance(part, Relational):
             yield part.lhs - part.rhs
         elif isinstance(part, sp.Abs | sp.sign | sp.Heaviside):
             yield part.args[0]
+        elif isinstance(part, sp.KroneckerDelta):
+            yield part.args[0] - part.args[1]
         elif isinstance(part, sp.Max | sp.Min):
             yield from (one - other for one, other in combinations(part.args, 2))
 
@@ -194,13 +227,23 @@ def _in_samples(expr: Basic) -> bool:
     return any(not isinstance(datum, Observation) for datum in data_in(expr))
 
 
+def _is_crossed(switch: Expr, points: list[Point]) -> bool:
+    """Whether a switch in a statistic was seen on two sides. One that has the model's parameters bounds the support."""
+    parameters = {symbol for datum in data_in(switch) for symbol in datum.source.family.free_symbols}
+    is_of_one_draw = any(isinstance(one, sp.Indexed) for one in switch.free_symbols) and not switch.has(sp.Sum)
+    if not _in_samples(switch) or is_of_one_draw or switch.free_symbols & parameters:
+        return True
+    sizes = (values[0] for point in points if (values := values_at(switch, S.Zero, point)))
+    return len({sp.sign(size) for size in sizes}) > 1
+
+
 def _switch_together(expected: Basic, given: Basic, points: list[Point]) -> bool:
     """Whether the two have the same switches in a sample's data, which cannot be steered to a boundary."""
 
     def shapes(expr: Basic) -> set[tuple[str, ...]]:
         """Each switch's values at the points, up to a constant factor."""
         found = set()
-        for switch in filter(_in_samples, _switches(expr)):
+        for switch in filter(_in_samples, switches_of(expr)):
             indices = {index for draw in switch.atoms(sp.Indexed) for index in draw.indices[0].free_symbols}
             at_first = substitute(switch, dict.fromkeys(indices & switch.free_symbols - points[0].keys(), S.One))
             sizes = [values[0] for point in points if (values := values_at(at_first, S.Zero, point))]

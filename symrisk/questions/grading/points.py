@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import product
 from random import Random
 from typing import Any
 
-from sympy import Basic, Expr, ImmutableMatrix, Indexed, IndexedBase, MatrixSymbol, Rational, S, Symbol, ceiling, floor
+from sympy import (
+    Basic,
+    Expr,
+    ImmutableMatrix,
+    Indexed,
+    IndexedBase,
+    MatrixSymbol,
+    Rational,
+    S,
+    Symbol,
+    ceiling,
+    floor,
+    sign,
+)
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
@@ -16,12 +30,14 @@ from symrisk.model.data import Observation, Sample
 from symrisk.model.evaluation import evaluate
 from symrisk.model.families import AnyDistribution, Family
 from symrisk.model.families.base import VARIABLE
+from symrisk.model.sets import membership
 
 Point = dict[Basic, Any]
 
 _WANTED, _TRIES, _SIMPLE = 30, 300, 4
 #: The largest sample for which data are made up.
 _LARGEST_SAMPLE = 1000
+_SCALES = (10, 300, 10**6)
 
 
 class Points:
@@ -83,6 +99,20 @@ class Points:
         except ModelError:
             return None
 
+    def extremes(self, point: Point) -> Iterator[Point]:
+        """``point`` with one sample at a time moved ever closer to either end of its support."""
+        scalars = {symbol: value for symbol, value in point.items() if symbol in self.symbols}
+        for source in (one for one in self.sources if isinstance(one, Sample) and one.is_iid):
+            family = remodel(source.family, scalars)
+            for end, scale in product(family.ends, _SCALES):
+                if end.is_infinite:
+                    moved = [sign(end) * scale * ceiling(abs(value) + 1) for value in point[source]]
+                else:
+                    moved = [end + (0 if family.is_discrete else (value - end) / scale) for value in point[source]]
+                is_possible = isinstance(family, AnyDistribution) or all(map(_is_in(family), moved))
+                if is_possible and (whole := self.with_data({**point, source: moved})):
+                    yield whole
+
     def draw(self, family: Family, *, simple: bool = True) -> Expr:
         """A value inside the support of a family whose parameters are numbers."""
         if isinstance(family, AnyDistribution):
@@ -143,6 +173,10 @@ class Points:
 def _fits(symbol: Symbol, value: Expr) -> bool:
     """Whether ``value`` has the sign and kind that a working symbol declares."""
     return all(getattr(value, f"is_{fact}") is not False for fact, holds in symbol.assumptions0.items() if holds)
+
+
+def _is_in(family: Family) -> Callable[[Expr], bool]:
+    return lambda value: membership(value, family.support) is not S.false
 
 
 def _count(size: Expr, scalars: Point) -> int:

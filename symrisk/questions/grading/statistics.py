@@ -8,7 +8,7 @@ from typing import Any
 from sympy import Basic, Expr, Tuple, exp, log
 
 from symrisk.model.atoms import has_data
-from symrisk.questions.grading.equality import Space
+from symrisk.questions.grading.equality import Space, switches_of
 from symrisk.questions.grading.points import Points
 from symrisk.questions.grading.values import agree, decimal, values_at
 
@@ -19,6 +19,8 @@ def is_rescaled(expected: Any, given: Any, space: Space) -> bool:
     """Whether each part of ``given``, or its logarithm or exponential, is a line in one part of ``expected``."""
     if not isinstance(expected, Tuple | tuple | list):
         expected, given = [expected], [given]
+    if set(switches_of(Tuple(*given))) - set(switches_of(Tuple(*expected))):  # a line as far as was tried may bend
+        return False
     return any(
         all(any(_is_linear(one, change(other), space) for change in (_same, log, exp)) for one, other in pairs)
         for pairs in (zip(expected, order, strict=True) for order in permutations(given))

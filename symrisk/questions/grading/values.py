@@ -8,6 +8,7 @@ from sympy import Add, Basic, Expr, Float, Integral, MatrixBase, S, Sum
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.errors import ModelError
+from symrisk.model.digits import reliable_value
 from symrisk.model.evaluation import evaluate
 from symrisk.questions.grading.points import Point
 
@@ -15,7 +16,6 @@ _DIGITS = 80
 _TOLERANCE, _OF_FLOATS = Float("1e-22"), Float("1e-12")
 #: A sum this much smaller than its terms has lost too many digits to be trusted.
 _CANCELLED = Float("1e-40")
-_ROUNDED_ZERO = Float("1e-60")
 _EXACT = (S.true, S.false, S.Infinity, S.NegativeInfinity)
 
 
@@ -37,11 +37,19 @@ def agree(expected: Any, given: Any) -> bool:
     """For what ``values_at`` gave."""
     if isinstance(expected, MatrixBase):
         return expected.shape == given.shape and all(map(agree, expected, given))
-    if expected == given or expected in _EXACT or given in _EXACT:
+    if expected == given or expected in _EXACT or given in _EXACT or (expected.is_Rational and given.is_Rational):
         return bool(expected == given)
     first, second = decimal(expected), decimal(given)
+    if first.is_zero or second.is_zero:
+        return not differ_at_all(expected, given)
     tolerance = _OF_FLOATS if expected.has(Float) or given.has(Float) else _TOLERANCE
-    return bool(abs(first - second) <= (_ROUNDED_ZERO if first.is_zero or second.is_zero else tolerance * abs(first)))
+    return bool(abs(first - second) <= tolerance * abs(first))
+
+
+def differ_at_all(expected: Expr, given: Expr) -> bool:
+    """Whether two numbers are surely apart, however little: a far tail is not 0, and its complement is not 1."""
+    gap = reliable_value(expected - given)
+    return gap is not S.NaN and not gap.is_zero
 
 
 def decimal(value: Any) -> Any:
