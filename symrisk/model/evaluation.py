@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import numbers
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 from sympy import (
@@ -72,6 +72,8 @@ _DIGITS_OF_A_TERM = 40
 _MOST_WORKING_DIGITS = 10 * MOST_DIGITS
 #: Enough for (1 − 1/n)ⁿ and for ratios of gamma functions at n = 10¹⁵. A longer number gets more.
 _WORKING_DIGITS = 80
+#: For a second try, where rounded terms have cancelled: what cancels even so is too small for any double.
+_RESCUING_DIGITS = 350
 _GROWING = (gamma, loggamma, factorial, binomial, beta, harmonic, polygamma, lowergamma, uppergamma, rf, ff, zeta)
 
 
@@ -135,7 +137,7 @@ class Values:
         self.numbers: dict[Basic, Basic] = {}
         self.data: dict[Basic, Any] = {}
         self.inexact = False
-        self._rounded = self._is_large = False
+        self._rounded = self._is_large = self._cancelled = False
         self._digits = _WORKING_DIGITS
         for key, value in values.items():
             key = as_sympy(key, "a key")
@@ -161,8 +163,11 @@ class Values:
             return self._value(expr)
 
     def _value(self, expr: Basic) -> Basic:
-        self._rounded = False
+        self._rounded = self._cancelled = False
         result = self._walk(expr, self.numbers)
+        if self._cancelled and self._digits < _RESCUING_DIGITS:  # as in 1 − (1 − pⁿ)ᵐ
+            self._digits = _RESCUING_DIGITS
+            result = self._walk(expr, self.numbers)
         if result.has(S.NaN, S.ComplexInfinity):
             raise ModelError(f"{expr} is not defined at these values: it divides by zero there.")
         if self.inexact:
@@ -172,6 +177,8 @@ class Values:
                 return Interval(*(in_decimals(end, _DIGITS) for end in result.args[:2]), *result.args[2:])
             elif isinstance(result, Expr) and result.is_number:
                 return in_decimals(result, _DIGITS)
+        if any(isinstance(observed, list) and len(observed) > LARGEST_EXACT for observed in self.data.values()):
+            result = result.xreplace({one: Float(one, _DIGITS) for one in result.atoms(Rational) if one.q > 10**9})
         return _shortened(result) if self._rounded or is_too_long(result) else result
 
     def _number(self, value: Any, role: str) -> Basic:
@@ -188,7 +195,7 @@ class Values:
         listed = values.tolist() if hasattr(values, "tolist") else list(values)
         if len(listed) > LARGEST_EXACT:
             self.inexact = True
-            return long_data.as_floats(listed, f"a value of {key}")
+            return long_data.as_decimals(listed, f"a value of {key}")
         read = [self._number(int(value) if isinstance(value, bool) else value, f"a value of {key}") for value in listed]
         if not all(isinstance(value, Expr) and not value.is_infinite for value in read):
             raise ModelError(f"The data of {key} must be a flat list of finite numbers.")
@@ -233,7 +240,7 @@ class Values:
                 raise ModelError(
                     f"{expr.base}[{position}] is needed, but {len(observed)} values of {expr.base} were given."
                 )
-            return S(observed[position - 1])
+            return _as_number(observed[position - 1])
         if isinstance(expr, Sum | Product) and any(
             base in self.data for base in (*expr.atoms(IndexedBase), *sources_of(expr))
         ):
@@ -250,6 +257,8 @@ class Values:
         """``expr`` with new arguments, which are rounded if the exact value would be too long."""
         if (value := unordered(expr, args)) is not None:
             return value
+        if self._rounded and _cancels(expr, args, self._digits):
+            self._cancelled = True
         if any(shape > tails.LARGEST_SHAPE for shape in tails.shapes_of(expr.func, args)):
             self._rounded = True
             return tails.incomplete(expr.func, args, self._digits)
@@ -299,19 +308,35 @@ class Values:
         if isinstance(datum, Observation):
             return observed
         is_long = len(observed) > LARGEST_EXACT
-        mean = Float(math.fsum(observed) / len(observed)) if is_long else Add(*observed) / len(observed)
+        mean = long_data.mean(observed) if is_long else Add(*observed) / len(observed)
         if isinstance(datum, SampleMean):
             return mean
         if isinstance(datum, SampleVariance):
             squares = long_data.squares(observed) if is_long else Add(*((value - mean) ** 2 for value in observed))
             return squares / (len(observed) - self._walk(datum.ddof, numbers))
+        if not is_long and len(observed) > 1 and not all(value.is_comparable for value in observed):
+            raise ModelError(f"{datum} needs data that can be put in order. Give {datum.source.name} real numbers.")
         ordered = sorted(observed)
         if isinstance(datum, Median):
-            return S(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+            return (_as_number(ordered[len(ordered) // 2]) + _as_number(ordered[(len(ordered) - 1) // 2])) / 2
         rank = self._walk(datum.rank, numbers) if isinstance(datum, OrderStatistic) else S.NaN
         if not rank.is_Integer or not 1 <= rank <= len(ordered):
             raise ModelError(f"{datum} needs a rank between 1 and {len(ordered)}, not {rank}.")
-        return S(ordered[rank - 1])
+        return _as_number(ordered[rank - 1])
+
+
+def _as_number(observed: Any) -> Expr:
+    return long_data.exact(observed) if isinstance(observed, Decimal) else observed
+
+
+def _cancels(expr: Basic, args: list[Basic], digits: int) -> bool:
+    """Whether a sum, a comparison or a logarithm rests on the last few of the ``digits`` of rounded ``args``."""
+    if not (expr.is_Add or expr.is_Relational or isinstance(expr, log)) or not any(arg.is_Float for arg in args):
+        return False
+    terms = args if expr.is_Add else [args[0], -args[1]] if expr.is_Relational else [args[0], S.NegativeOne]
+    if not all(term.is_Number and term.is_finite for term in terms):
+        return False
+    return bool(abs(Add(*terms)) * 10 ** (digits - _DIGITS - 5) < max(map(abs, terms)))
 
 
 def _shortened(expr: Basic, kept: int = _DIGITS) -> Basic:

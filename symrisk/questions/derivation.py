@@ -166,6 +166,13 @@ class Derivation:
         for symbol in self._problem.integers:
             if (number := at(symbol)).is_number and not (number - int(number)).is_zero:
                 raise ModelError(f"{symbol} must be an integer, not {number}.")
+        for symbol in self._problem.symbols:
+            for fact in ("positive", "negative", "nonnegative", "nonpositive", "nonzero", "even", "odd"):
+                if (
+                    symbol.assumptions0.get(fact)
+                    and getattr(number := as_sympy(at(symbol), "it"), f"is_{fact}") is False
+                ):
+                    raise ModelError(f"{symbol} was declared {fact}, and {number} is not.")
         if at(self.conditions) is not S.false:
             for part in self._problem.constants:
                 if at(part).is_extended_real is False:

@@ -4,7 +4,22 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sympy import Float, Rational, S, Sum, gamma, integrate, log, simplify, sqrt, symbols
+from sympy import (
+    Float,
+    Piecewise,
+    Rational,
+    S,
+    Sum,
+    exp,
+    factorial,
+    floor,
+    gamma,
+    integrate,
+    log,
+    simplify,
+    sqrt,
+    symbols,
+)
 
 from symrisk import Bernoulli, Binomial, Exponential, ModelError, Normal, Observation, Sample, evaluate, mse, specialize
 from symrisk.model.atoms import sources_of
@@ -91,3 +106,44 @@ def test_data_whose_law_holds_other_data_are_refused():
     for second in (Observation("Y", Normal(first, 1)), Sample("Y", Normal(first, 1), n).mean()):
         with pytest.raises(ModelError, match="depends on the data U"):
             mse(second, 0)
+
+
+REALS = Sample("R", Normal(mu, 1), n)
+
+
+@pytest.mark.parametrize(
+    ("statistic", "data", "expected"),
+    [
+        (REALS.mean(lambda x: x**2) - REALS.mean() ** 2, [1e9 + 1, 1e9 - 1], 1),
+        (REALS.sum(), [10**17 + 1, -(10**17)], 1500),
+        (log(REALS.var(ddof=0), 10), [1e-200, -1e-200], -400),
+        (log(REALS.var(ddof=0), 10), [1e200, -1e200], 400),
+        (log(REALS.prod(lambda x: exp(-(x**2)))), [0.0, 40.0], -1600 * 1500),
+        (log(REALS.mean(exp)), [800.0, 800.0], 800),
+        (REALS.mean(lambda x: floor(100 * x)), [0.29, 0.57], 43),
+        (REALS.mean(lambda x: log(factorial(x))), [1, 200], math.lgamma(201) / 2),
+        (REALS.mean(lambda x: Piecewise((sqrt(x), x > 0), (abs(x), True))), [4.0, -3.0], 2.5),
+    ],
+)
+def test_long_data_lose_nothing_to_floats(statistic, data, expected):
+    assert float(evaluate(statistic, {REALS: data * 1500})) == pytest.approx(expected, rel=1e-13)
+
+
+def test_data_that_give_a_statistic_no_value_are_refused():
+    with pytest.raises(ModelError, match="not defined"):
+        evaluate(REALS.mean(lambda x: x ** Rational(1, 3)), {REALS: [1.0, -1.0] * 1500})
+    with pytest.raises(ModelError, match="in order"):
+        evaluate(REALS.max(), {REALS: [m, p]})
+
+
+def test_a_tiny_power_survives_beside_one():
+    at = {p: Rational(9, 10), n: 3000}
+    assert float(evaluate(1 - (1 - p**n) ** 5, at)) == pytest.approx(5 * 0.9**3000, rel=1e-9, abs=0)
+    assert float(evaluate(log(1 - p**n), at)) == pytest.approx(-(0.9**3000), rel=1e-9, abs=0)
+    assert evaluate(1 - p**n < 1, at) is S.true
+
+
+def test_a_value_keeps_to_what_its_symbol_declares():
+    c = symbols("c", positive=True)
+    with pytest.raises(ModelError, match="declared positive"):
+        mse(c * X.mean(), p).evaluate({c: -1})
