@@ -83,15 +83,22 @@ def _risk_figure(
     stated = {key: options.get(key) for key in ("data", "assume", "unknown")}
     problem = pose("risk", subjects=estimators, target=target, loss=loss, **stated)  # type: ignore[arg-type]
     settings = list(_settings(problem, n, values))
-    shown = [plots.math_text(one) for one in estimators] if names is None else [plots.label_text(one) for one in names]
+    shown = (
+        [plots.math_text(one, problem.symbols) for one in estimators]
+        if names is None
+        else [plots.label_text(one) for one in names]
+    )
     if target.is_Matrix:
         return against_the_norm(problem, settings, shown, loss, over, options)
     seconds = min(_SYMBOLIC_SECONDS if "timeout" not in options else math.inf, seconds_left() / (2 * len(estimators)))
     check_deadline()
     forms = [_closed_form(one, target, loss, options | Options(timeout=seconds)) for one in estimators]
     theta = _abscissa(problem, settings[0])
-    panels = [Sketch(problem, forms, theta, user_point(problem, one, [theta])).panel(title_of(one)) for one in settings]
-    return plots.risk_figure(panels, shown, plots.math_text(theta))
+    panels = [
+        Sketch(problem, forms, theta, user_point(problem, one, [theta])).panel(title_of(one, problem))
+        for one in settings
+    ]
+    return plots.risk_figure(panels, shown, plots.math_text(theta, problem.symbols))
 
 
 def _read(arguments: tuple[Any, ...], labels: Sequence[str] | None) -> tuple[list[Expr], list[str] | None, Expr]:

@@ -125,10 +125,10 @@ def against_the_norm(
         )
         curves = [np.array([at(float(norm)) for norm in x]) for at in of_norm]
         errors = [1e-3 * np.abs(curve) for curve in curves]
-        panels.append(Panel(title_of(setting), x, curves, errors, (x[0] == 0, False)))
+        panels.append(Panel(title_of(setting, problem), x, curves, errors, (x[0] == 0, False)))
     return risk_figure(panels, labels, norm_label(problem.target))
 
 
-def title_of(setting: Mapping[Basic, Any]) -> str:
+def title_of(setting: Mapping[Basic, Any], problem: Problem) -> str:
     numbers = {key: as_sympy(value, f"the value of {key}") for key, value in setting.items() if type(key) is Symbol}
-    return ", ".join(f"{math_text(key)} = {float(value):.10g}" for key, value in numbers.items())
+    return ", ".join(f"{math_text(key, problem.symbols)} = {float(value):.10g}" for key, value in numbers.items())

@@ -165,7 +165,7 @@ class ArithmeticPrinter(LatexPrinter):
         if q == 1 and not bottom:
             return self._row(p, top)
         short = sum(length(base) for base, _ in top + bottom) < 12
-        if self._small and short and is_last:
+        if self._small and short and is_last and not any(isinstance(base, Product) for base, _ in top):
             several = len(bottom) + (q != 1) > 1
             return f"{self._row(p, top)}/{self.bracketed(self._row(q, bottom)) if several else self._row(q, bottom)}"
         with self.small():
@@ -186,7 +186,7 @@ class ArithmeticPrinter(LatexPrinter):
         written = self._print(factor)
         inner = factor.args[0] if isinstance(factor, Held) else factor
         runs_on = not is_last and (
-            (isinstance(inner, (*_OPEN_ENDED, log)) and not written.endswith(")")) or isinstance(inner, Sum)
+            (isinstance(inner, Integral | log) and not written.endswith(")")) or isinstance(inner, Sum | Product)
         )
         is_sum = _is_sum(factor) and not (inner.is_Add and _content(inner)[0].q > 1 and not self._small)
         return self.bracketed(written) if is_sum or runs_on or written.startswith("-") else written

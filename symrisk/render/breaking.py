@@ -42,6 +42,8 @@ _RELATIONS = {
     r"\approx",
     r"\to",
 }
+_OPERATOR = re.compile(r"\\(sum|prod|int|sup|inf|max|min|lim|mathrm|psi)|[EFIKP]")
+_NO_FACTOR = re.compile(r"[,.;:!/d]|\\([, ]|q?quad|r[vV]ert|iff|implies|xrightarrow|c[au]p|bmod|pm)")
 _WIDTHS = (
     dict.fromkeys((*_SIGNS, r"\times", r"\pm"), 1.23)
     | dict.fromkeys(_RELATIONS, 1.34)
@@ -145,11 +147,16 @@ def _penalty(before: _Node, node: _Node, depth: int) -> float | None:
     if node.head == r"\cdot":
         return depth + 1
     is_closed = before.tail or before.head in (r"\frac", r"\sqrt", r"\,") or (before.scripts and before.head == "e")
-    is_closed = is_closed or (
-        before.scripts and before.head not in (r"\sum", r"\prod", r"\int") and _width((before,)) > 8
-    )
-    is_new = node.head not in (",", ".", "!", "/", "d", r"\,", "\\ ")
-    return depth + 2.5 if is_closed and is_new and before.head != "{" else None
+    is_closed = is_closed or (before.scripts and _width((before,)) > 8)
+    is_new = not _NO_FACTOR.fullmatch(node.head)
+    return depth + 2.5 if is_closed and is_new and before.head != "{" and not _is_operator(before) else None
+
+
+def _is_operator(node: _Node) -> bool:
+    """Whether it acts on what follows, which no × may then lead: ∑, sup, d/dθ, or the Iₓ of Iₓ(a, b)."""
+    if node.head == r"\frac":
+        return [[one.head for one in part[:1]] for part in node.parts] in ([["d"], ["d"]], [[r"\partial"]] * 2)
+    return bool(_OPERATOR.fullmatch(node.head))
 
 
 def _opened(node: _Node, room: float, depth: int) -> Iterator[_Fragment]:

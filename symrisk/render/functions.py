@@ -14,10 +14,22 @@ from symrisk.model.atoms import has_data
 from symrisk.render.matrices import MatrixPrinter
 from symrisk.render.normal_forms import as_decimal
 
+#: For each constant, the names that would look like it, and how it is written beside one of them.
+_CONSTANTS = {
+    S.Exp1: ({"e"}, r"\exp(1)"),
+    S.Pi: ({"pi", "π"}, r"(3.14\ldots)"),
+    S.EulerGamma: ({"gamma", "γ"}, r"\gamma_{\mathrm{E}}"),
+}
+
 
 class FunctionPrinter(MatrixPrinter):
     #: The problem's own letters, which a function or a constant must not be mistaken for.
     symbol_names: set[str]
+
+    def _print(self, expr: Any, **options: Any) -> str:
+        if isinstance(expr, sp.NumberSymbol) and expr in _CONSTANTS and self.symbol_names & _CONSTANTS[expr][0]:
+            return _CONSTANTS[expr][1]  # a constant prints itself, before any _print_ method is looked for
+        return super()._print(expr, **options)
 
     def _call(self, name: str, arguments: Iterable[Any], exp: str | None = None) -> str:
         written = name + self.bracketed(", ".join(map(self._print, arguments)))
@@ -30,6 +42,9 @@ class FunctionPrinter(MatrixPrinter):
 
     def _print_exp(self, expr: Expr, exp: str | None = None) -> str:
         return self._call(r"\exp", expr.args) if "e" in self.symbol_names else super()._print_exp(expr)
+
+    def _print_Mod(self, expr: Expr, exp: str | None = None) -> str:
+        return self.bracketed(super()._print_Mod(expr))
 
     def _print_Quantile(self, expr: Expr, exp: str | None = None) -> str:
         level, family = expr.args
@@ -77,12 +92,10 @@ class FunctionPrinter(MatrixPrinter):
             order = f"^{{({self._print(expr.args[1])})}}" if len(expr.args) > 1 and expr.args[1] != 1 else ""
             return f"H_{{{self._print(expr.args[0])}}}{order}"
 
-    def _print_EulerGamma(self, expr: Expr) -> str:
-        return r"\gamma_{\mathrm{E}}" if "gamma" in self.symbol_names else r"\gamma"
-
     def _print_factorial(self, expr: Expr, exp: str | None = None) -> str:
         written = self._print(expr.args[0])
-        return f"{written if expr.args[0].is_Atom else self.bracketed(written)}!"
+        is_letter = expr.args[0].is_Symbol and "^" not in written
+        return f"{written if is_letter or written.isdigit() else self.bracketed(written)}!"
 
     def _print_Max(self, expr: Expr, exp: str | None = None) -> str:
         arguments = sorted(expr.args, key=lambda argument: (argument.is_number, not has_data(argument), str(argument)))
@@ -101,9 +114,12 @@ class FunctionPrinter(MatrixPrinter):
 
     def _print_Heaviside(self, expr: Expr, exp: str | None = None) -> str:
         relation = {S.Zero: sp.Gt, S.One: sp.Ge}.get(expr.args[1])
-        return (
-            self._indicator(relation(expr.args[0], 0, evaluate=False)) if relation else super()._print_Heaviside(expr)
-        )
+        if relation:
+            return self._indicator(relation(expr.args[0], 0, evaluate=False))
+        # sympy's own letter for a step is θ.
+        above, at = (self._indicator(kind(expr.args[0], 0, evaluate=False)) for kind in (sp.Gt, sp.Eq))
+        with self.small(False):
+            return self.bracketed(rf"{above} + {self._factor(expr.args[1], is_last=False)} \, {at}")
 
     def _indicator(self, condition: Boolean) -> str:
         with self.small():
@@ -119,7 +135,8 @@ class FunctionPrinter(MatrixPrinter):
                 f"{sign}_{{{self._print(i)}={self._print(a)}}}^{{{self._print(b)}}}"
                 for i, a, b in reversed(expr.limits)
             ]
-        term = self._factor(expr.function, is_last=True)
+        with self.small(self._small and isinstance(expr, sp.Sum)):  # ∏ xᵢ/θ has two readings
+            term = self._factor(expr.function, is_last=True)
         return " ".join([*signs, *([r"\,"] if term.startswith(r"\lvert") else []), term])
 
     _print_Product = _print_Sum

@@ -40,6 +40,8 @@ _ENTRIES: tuple[tuple[str, Callable[[Any], bool], str], ...] = (
     ("H_{", lambda part: isinstance(part, sp.harmonic) and len(part.args) > 1, r"$H_k^{(r)} = \sum_{j=1}^k 1/j^r$"),
     ("_{1}F_{1}", _is(sp.hyper), "${}_1F_1$ is the confluent hypergeometric function"),
     ("_{2}F_{1}", _is(sp.hyper), "${}_2F_1$ is Gauss's hypergeometric function"),
+    (r"\right)}_{", _is(sp.ff), r"$(x)_k = x (x - 1) \cdots (x - k + 1)$"),
+    (r"^{\left(", _is(sp.rf), r"$x^{(k)} = x (x + 1) \cdots (x + k - 1)$"),
     (r"\zeta", _is(sp.zeta), r"$\zeta$ is the zeta function"),
     (r"\mathrm{Ei}", _is(sp.Ei), r"$\mathrm{Ei}$ is the exponential integral"),
     (r"\mathrm{E}_{", _is(sp.expint), r"$\mathrm{E}_k$ is the generalised exponential integral"),

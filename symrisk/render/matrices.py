@@ -121,6 +121,8 @@ class MatrixPrinter(ArithmeticPrinter):
     def _raised(self, matrix: Basic, mark: str) -> str:
         written = self._print(matrix)
         is_compound = matrix.is_MatAdd or matrix.is_MatMul or "^" in written.rpartition(r"\end")[2]
+        if isinstance(matrix, MatrixBase):  # it may be printed as 2I, or with a factor in front
+            is_compound |= " " in written and not written.startswith((r"\begin", "(", r"\left("))
         return f"{self.bracketed(written) if is_compound else written}^{{{mark}}}"
 
     def _print_Transpose(self, expr: Basic) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Collection
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi "
@@ -25,8 +25,24 @@ _NAME = re.compile(
 )
 
 
-def name_latex(name: str, other_names: Container[str] = ()) -> str:
-    """``other_names`` tells σ₂, beside σ₁, from σ²."""
+def names_latex(names: Collection[str], samples: Collection[str] = ()) -> dict[str, str]:
+    """Letters for the names of one problem. Of two that would look alike, such as ``sig`` and ``sigma``, one is a word.
+
+    So is a name that looks like a draw from one of the ``samples``, or like its mean.
+    """
+    taken = {name_latex(f"{sample}bar") for sample in samples}
+    draws = tuple(f"{name_latex(sample)}_{{" for sample in samples)
+    written = {}
+    for name in sorted(names, key=lambda name: (name not in _GREEK.split(), len(name), name)):
+        letter = name_latex(name, names)
+        is_draw = name not in samples and letter.startswith(draws) and re.search(r"\{([1-9]\d*|[ijn])\}$", letter)
+        written[name] = _word(name) if letter in taken or is_draw else letter
+        taken.add(written[name])
+    return written
+
+
+def name_latex(name: str, other_names: Collection[str] = ()) -> str:
+    """``other_names`` tells σ₂, beside σ or σ₁, from σ²."""
     parts = _NAME.fullmatch(_spelled(name))
     if parts is None:
         return _word(name)
@@ -34,8 +50,10 @@ def name_latex(name: str, other_names: Container[str] = ()) -> str:
     letter = _LETTERS.get(stem) or (stem if len(stem) == 1 else _word(stem))
     letter = rf"{_ACCENTS[accent]}{{{letter}}}" if accent in _ACCENTS else letter
     star = "^{*}" if accent == "star" else ""
-    if parts["digits"] == "2" and stem in ("sigma", "tau") and f"{stem}1" not in other_names and not star:
-        return f"{letter}^{{2}}"
+    if parts["digits"] == "2" and stem in ("sigma", "tau") and not star:
+        siblings = {f"{stem}{accent or ''}{number}" for number in ("", "1", "3")}
+        if siblings.isdisjoint(_spelled(other).replace("_", "") for other in other_names):
+            return f"{letter}^{{2}}"
     if suffix is None:
         return letter + star
     below = suffix if re.fullmatch(r"[0-9]+|[A-Za-z]", suffix) else _LETTERS.get(suffix) or _word(suffix)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import Any
@@ -49,9 +49,13 @@ class Panel:
     is_discrete: bool = False
 
 
-def math_text(expr: Any) -> str:
-    """A formula as matplotlib typesets it, or as plain text if it needs more of LaTeX than matplotlib has."""
-    written = re.sub(r"\\(sum|prod)_\{[^{}]*=1\}\^\{[^{}]*\}", r"\\\1", Printer().formula(expr, inline=True))
+def math_text(expr: Any, symbols: Iterable[Any] = ()) -> str:
+    """A formula as matplotlib typesets it, or as plain text if it needs more of LaTeX than matplotlib has.
+
+    ``symbols`` are all those of the problem, from which it must be told apart.
+    """
+    typeset = Printer(symbols=symbols).formula(expr, inline=True)
+    written = re.sub(r"\\(sum|prod)_\{[^{}]*=1\}\^\{[^{}]*\}", r"\\\1", typeset)
     for command, known in _MATHTEXT.items():
         written = written.replace(command, known)
     return _drawable(f"${written}$", str(expr))

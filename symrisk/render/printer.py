@@ -15,11 +15,11 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.matrices.nodes import AsMatrix
 from symrisk.model import families as f
 from symrisk.model.atoms import has_data
-from symrisk.model.data import Median, OrderStatistic, SampleMean, SampleVariance
+from symrisk.model.data import Median, OrderStatistic, Sample, SampleMean, SampleVariance
 from symrisk.model.families.base import VARIABLE
 from symrisk.model.sets import integer_ends, membership
 from symrisk.render.functions import FunctionPrinter
-from symrisk.render.names import name_latex
+from symrisk.render.names import name_latex, names_latex
 from symrisk.render.normal_forms import in_normal_terms
 from symrisk.steps import Label, Notation
 
@@ -36,7 +36,7 @@ _PORTABLE = {
 
 def formula(expr: Any) -> str:
     """The LaTeX of one formula."""
-    return Printer().formula(expr)
+    return Printer(symbols=getattr(expr, "free_symbols", ())).formula(expr)
 
 
 class Printer(FunctionPrinter):
@@ -56,6 +56,7 @@ class Printer(FunctionPrinter):
         super().__init__(symbols)
         self._names, self._subscript, self._unknown, self._samples = dict(names or {}), subscript, unknown, samples
         self.symbol_names = {str(symbol) for symbol in symbols}
+        self._letters = names_latex(self.symbol_names, [one.name for one in symbols if isinstance(one, Sample)])
         self._domain = domain or Domain()
 
     def formula(self, expr: Any, *, inline: bool = False, named: bool = False) -> str:
@@ -88,7 +89,7 @@ class Printer(FunctionPrinter):
     # Symbols and data
 
     def _print_Symbol(self, expr: Symbol, style: str = "plain") -> str:
-        return name_latex(expr.name, self.symbol_names)
+        return self._letters.get(expr.name) or name_latex(expr.name, self.symbol_names)
 
     _print_Dummy = _print_MatrixSymbol = _print_Str = _print_Symbol
 
@@ -227,6 +228,8 @@ class Printer(FunctionPrinter):
         if ends is None or ends[0].is_infinite:
             return r"\mathbb{Z}" if expr == S.Integers else super()._print_Range(expr)
         first, last = ends
+        if last == first:
+            return rf"\lbrace {self._print(first)} \rbrace"
         shown = [
             self._print(first),
             self._print(first + 1),

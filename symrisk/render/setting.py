@@ -21,11 +21,13 @@ from symrisk.render.printer import Printer, is_written_out
 WIDEST_INLINE = 22.0
 #: The questions whose ``prior`` holds the joint law of a feature and a response.
 PREDICTION = ("generalization_error", "optimal_predictor", "empirical_risk_minimizer", "learning_error")
+#: The questions whose answers do not depend on which parameters are unknown.
+_POINTWISE = ("expectation", "variance", "covariance", "probability", "distribution", "bias", "mse", "risk")
 
 
 def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Printer) -> Passage:
     """What ``problems`` share. ``names`` are the estimators to introduce."""
-    sources = list({source.name: source for problem in problems for source in problem.sources}.values())
+    sources = list(_sources(problems).values())
     blocks: list[str | Display] = []
     for place, source in enumerate(sources):
         lead = "Let" if place == 0 else "and, independently, let" if place == len(sources) - 1 else "let"
@@ -36,7 +38,7 @@ def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Pr
     ranged = {str(one) for one in (*_unknown(problems), *problems[0].parameters)} if _unknown(problems) else set()
     facts = [part for fact in shared_assumptions(problems) for part in And.make_args(fact)]
     blocks.append(assumptions((fact for fact in facts if not _is_range_of(fact, ranged)), printer))
-    target = next((problem.target for problem in problems if problem.target is not None and problem.subjects), None)
+    target = _target(problems)
     lead = "Consider" if target is None else f"To estimate ${printer.formula(target, inline=True)}$, consider"
     lead = lead if target is not None and (not target.is_Symbol or len(_unknown(problems)) > 1) else "Consider"
     definitions = [f"{name} = {printer.formula(expr)}" for expr, name in names.items() if name != printer.formula(expr)]
@@ -46,6 +48,43 @@ def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Pr
         blocks.append(f"We estimate ${printer.formula(target, inline=True)}$.")
     variances = {one for problem in problems for subject in problem.subjects for one in data_in(subject)}
     return Passage((*blocks, *variance_notation(variances, printer)))
+
+
+def departures(problem: Problem, problems: Sequence[Problem], printer: Printer) -> list[str | Display]:
+    """Where the model, the data, the unknowns or the target of one part are not those stated for all ``problems``."""
+    if len(problems) < 2:
+        return []
+
+    def named(parts: Iterable[Basic]) -> str:
+        return joined([f"${printer.formula(part, inline=True)}$" for part in parts])
+
+    blocks: list[str | Display] = []
+    stated = _sources(problems)
+    for source in problem.sources:
+        usual = stated.get(source.name, source)
+        if str((source.family, source.size)) != str((usual.family, usual.size)):
+            blocks += ["In this part let", *_source(source, printer, ".")]
+    if not problem.subjects and 0 < len(problem.sources) < len(stated):
+        blocks.append(f"Use only the data {named(Symbol(source.name) for source in problem.sources)}.")
+    if problem.question not in _POINTWISE and _unknown([problem]):
+        others = set(map(str, _unknown(problems))) - set(map(str, (*problem.unknown, *problem.prior)))
+        if known := [one for one in problem.parameters if str(one) in others]:
+            blocks.append(f"Take {named(known)} as known.")
+    if (target := _target([problem])) is not None and str(target) != str(_target(problems)):
+        blocks.append(f"Here we estimate {named([target])}.")
+    return blocks
+
+
+def _sources(problems: Sequence[Problem]) -> dict[str, Any]:
+    """Each name's first model."""
+    sources: dict[str, Any] = {}
+    for source in (source for problem in problems for source in problem.sources):
+        sources.setdefault(source.name, source)
+    return sources
+
+
+def _target(problems: Sequence[Problem]) -> Any:
+    return next((problem.target for problem in problems if problem.target is not None and problem.subjects), None)
 
 
 def fits_inline(formula: str) -> bool:
@@ -195,18 +234,23 @@ def _parameters(problems: Sequence[Problem], printer: Printer, has_model: bool) 
     clauses = []
     for symbols, status in ((unknown, "unknown"), (list(known), "known")):
         verb = "" if is_plain else "is " if len(symbols) == 1 else "are "
-        ranges = [_with_range(symbol, problems[0], printer) for symbol in symbols]
+        ranges = [_with_range(symbol, problems, printer) for symbol in symbols]
         clauses += [f"{joined(ranges)} {verb}{status}"] if symbols else []
     lead = "Here" if not has_model else "with" if is_plain else "where"
     return f"{lead} {(', and ' if len(unknown) + len(known) > 2 else ' and ').join(clauses)}."
 
 
-def _with_range(symbol: Basic, problem: Problem, printer: Printer) -> str:
+def _with_range(symbol: Basic, problems: Sequence[Problem], printer: Printer) -> str:
+    """With the widest range that any part gives it: a part that narrows it says so itself."""
     if not isinstance(symbol, Symbol):
         return f"${printer.formula(symbol)}$"
-    bounds, plain = Domain(problem.space).numeric_bounds(symbol), Symbol(symbol.name)
-    facts = [plain > bounds.lower if bounds.lower_open else plain >= bounds.lower] if bounds.lower.is_finite else []
-    facts += [plain < bounds.upper if bounds.upper_open else plain <= bounds.upper] if bounds.upper.is_finite else []
+    problem, plain = problems[0], Symbol(symbol.name)
+    spaces = {(one.space, own) for one in problems for own in (*one.parameters, *one.unknown) if str(own) == plain.name}
+    ranges = [Domain(space).numeric_bounds(own) for space, own in spaces or [(problem.space, symbol)]]
+    lower, is_above = min((one.lower, one.lower_open) for one in ranges)
+    upper, is_reached = max((one.upper, not one.upper_open) for one in ranges)
+    facts = [plain > lower if is_above else plain >= lower] if lower.is_finite else []
+    facts += [plain <= upper if is_reached else plain < upper] if upper.is_finite else []
     is_free = not facts and not symbol.is_integer and not any(symbol in fact.free_symbols for fact in problem.space)
     line = (
         r" \in \mathbb{R}"

@@ -135,7 +135,8 @@ class Writer:
             if setting.shared_prior(self._shared)
             else setting.prior_in_words(problem.prior, problem.question, printer)
         )
-        return [*prior, setting.assumptions((fact for fact in problem.assumed if str(fact) not in shared), printer)]
+        facts = setting.assumptions((fact for fact in problem.assumed if str(fact) not in shared), printer)
+        return [*setting.departures(problem, self._shared, printer), *prior, facts]
 
     def _names_in(self, problem: Problem) -> dict[Basic, str]:
         """A long estimator that the user has not named is called T."""
@@ -161,7 +162,7 @@ class Writer:
             names=self._names_in(problem),
             subscript=shared if len(shared) <= 2 else (),
             unknown=states,
-            symbols=(*problem.symbols, *problem.sources),
+            symbols=(*problem.symbols, *problem.sources, *[Symbol("S")] * ("S" in self._names.values())),
             samples=len(problem.sources),
             domain=Domain(problem.space),
         )
