@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from math import lcm
+from math import gcd, lcm
 
 from sympy import Add, Expr, Mul, Product, Rational, S, Sum, Symbol, default_sort_key, exp, expand_mul, factorint, log
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.factoring import factors_of, generators
+
+#: Small common divisors of exponents stay, so that x²ⁿ − 1 still splits.
+_LARGEST_KEPT_DIVISOR = 4
 
 
 def positive_factors(expr: Expr, domain: Domain) -> list[tuple[Expr, Expr]]:
@@ -97,9 +100,10 @@ def in_basic_powers(expr: Expr, domain: Domain) -> tuple[Expr, dict[Expr, Expr]]
                 for factor, power in positive_factors(base, domain.interior)
                 for term in Add.make_args(expand_mul(power * exponent))
             ]
-    units: dict[tuple[Expr, Expr], int] = {}
+    counts: dict[tuple[Expr, Expr], list[Rational]] = {}
     for base, unit, count in (entry for entries in exponents.values() for entry in entries if entry[1] != 1):
-        units[base, unit] = lcm(units.get((base, unit), 1), count.q)
+        counts.setdefault((base, unit), []).append(count)
+    units = {key: _parts_of_unit(each) for key, each in counts.items()}
     names = {key: Symbol(f"_power{place}", positive=True) for place, key in enumerate(units)}
     change = {
         part: Mul(
@@ -113,6 +117,12 @@ def in_basic_powers(expr: Expr, domain: Domain) -> tuple[Expr, dict[Expr, Expr]]
     return _replaced_generators(expr, change), {
         name: base ** (unit / units[base, unit]) for (base, unit), name in names.items()
     }
+
+
+def _parts_of_unit(counts: list[Rational]) -> Rational:
+    """What makes the counts whole. A large common divisor goes, or e¹⁰⁰ˣ would have degree 100 to the factoriser."""
+    common = gcd(*(count.p for count in counts))
+    return Rational(lcm(*(count.q for count in counts)), common if common > _LARGEST_KEPT_DIVISOR else 1)
 
 
 def _replaced_generators(expr: Expr, change: dict[Expr, Expr]) -> Expr:

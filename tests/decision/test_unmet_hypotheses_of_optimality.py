@@ -209,3 +209,11 @@ def test_two_exponentials_are_compared_by_their_exponents():
 
     assert not better.has(exp)
     assert [better.subs({a: -1, n: size}) for size in (1, 2)] == [S.false, S.true]
+
+
+def test_an_integer_with_two_values_and_a_narrow_law():
+    whole = Symbol("k", integer=True)
+    draw = Observation("X", Normal(whole, sd=Rational(1, 10)))
+    rule = minimax_estimator(draw, whole, assume=[whole >= 0, whole <= 1])
+
+    assert rule.evaluate({draw: 0.51}) == pytest.approx(1 / (1 + np.exp(-1)))
