@@ -262,7 +262,10 @@ class Values:
         if any(shape > tails.LARGEST_SHAPE for shape in tails.shapes_of(expr.func, args)):
             self._rounded = True
             return tails.incomplete(expr.func, args, self._digits)
-        if isinstance(expr, hyper) and (total := terminating_series(*args, self._digits)) is not None:
+        if (
+            isinstance(expr, hyper)
+            and (total := terminating_series(args[0], args[1], args[2], self._digits)) is not None
+        ):
             self._rounded |= total.is_Float
             return total
         if expr.is_Pow and (_is_long_power(*args) or (self.inexact and _is_awkward_power(*args))):
