@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from sympy import Add, And, Basic, Expr, Integral, Mul, Piecewise, Pow, S, Sum, Symbol, default_sort_key, log
+from sympy import Add, And, Basic, Expr, Integral, Mul, Not, Or, Piecewise, Pow, S, Sum, Symbol, default_sort_key, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -88,7 +88,16 @@ def total_over(
         cases = in_cases(lambda domain: list(_smooth(pieces, g, x, domain)), context.domain)
     except Stuck:
         cases = [(S.true, [(piece, g) for piece in pieces])]
-    results = [(case, _Totals(pieces, x, subject, context.given(case), last_resort).of(parts)) for case, parts in cases]
+    results, failures = [], {}
+    for case, parts in cases:
+        try:
+            results.append((case, _Totals(pieces, x, subject, context.given(case), last_resort).of(parts, g)))
+        except UndefinedError as error:  # the other cases may still have a mean
+            failures[case] = error
+    if not results:
+        raise next(iter(failures.values()))
+    defined = context.tidy_condition(Not(Or(*failures))) if failures else S.true
+    context = context.given(defined)
     if len(results) == 1:
         written, outcome, pole = results[0][1]
     else:
@@ -101,7 +110,7 @@ def total_over(
         outcome.value,
         reason or _method(pieces, outcome, is_split=len(cases) > 1 or len(cases[0][1]) > len(pieces)),
         (written,) if written != outcome.value else (),
-        requires=outcome.requires,
+        requires=outcome.requires & defined,
         finite_if=outcome.finite_if,
         otherwise=outcome.otherwise,
         trusted=outcome.trusted,
@@ -161,8 +170,10 @@ class _Totals:
     context: Context
     last_resort: bool
 
-    def of(self, parts: list[tuple[Piece, Expr]]) -> _Part:
-        return self._added([self._over(piece, g) for piece, g in parts])
+    def of(self, parts: list[tuple[Piece, Expr]], whole: Expr) -> _Part:
+        real = And(*(_real_at(g, whole, self.x, self.subject, self.context) for _, g in parts if g != whole))
+        found = self._added([self._over(piece, g) for piece, g in parts])
+        return found._replace(outcome=replace(found.outcome, requires=found.outcome.requires & real))
 
     def _added(self, found: list[_Part]) -> _Part:
         outcomes = [part.outcome for part in found]
@@ -203,6 +214,10 @@ class _Totals:
             return _Part(written, replace(outcome, requires=outcome.requires & requires))
         ends = (end for end in (lower, upper) if not end.is_infinite and value_at(g, {x: end}).has(*_UNDEFINED))
         poles = [part for end in ends if (part := self._at(end, g, weight)).pole is not None]
+        if lower.is_Integer and upper.is_Integer:  # the terms of a short run are written out as they come
+            requires &= And(
+                *(_real_at(value_at(g, {x: end}), g, x, self.subject, self.context) for end in (lower, upper))
+            )
         if poles:
             requires &= self._added(poles).outcome.requires
         k, domain = Symbol(x.name, integer=True), self.context.domain.given(requires)
@@ -278,17 +293,17 @@ def _real_throughout(g: Expr, x: Symbol, span: Segment, subject: Basic, context:
 
 
 def _real_at(value: Expr, g: Expr, x: Symbol, subject: Basic, context: Context) -> Boolean:
-    """The same for ``value``, which is ``g`` at one point."""
+    """The same for the constant ones in ``value``, which is ``g`` at one point or on one part of its range."""
     if not any(part.has_free(x) for part in _roots_and_logarithms(g)):
         return S.true
     needed = []
     for part in sorted(_roots_and_logarithms(value) - _roots_and_logarithms(g), key=default_sort_key):
         base = part.args[0]
-        if context.domain.is_negative(base):
-            raise _not_defined(subject)
-        if not context.domain.interior.is_nonnegative(base):
+        if not base.has_free(x) and not context.domain.interior.is_positive(base):
             needed.append(base >= 0 if part.is_Pow and part.exp > 0 else base > 0)
-    return context.tidy_condition(And(*needed))
+    if (real := context.tidy_condition(And(*needed))) is S.false:
+        raise _not_defined(subject)
+    return real
 
 
 def _roots_and_logarithms(expr: Expr) -> set[Expr]:

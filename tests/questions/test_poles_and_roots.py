@@ -1,7 +1,7 @@
 """Functions of a count that have a pole or are not real at some of its values, and laws with awkward tails."""
 
 import pytest
-from sympy import Range, Rational, S, cos, exp, factorial, log, oo, pi, sign, sqrt, symbols
+from sympy import Abs, Max, Min, Piecewise, Range, Rational, S, cos, exp, factorial, log, oo, pi, sign, sqrt, symbols
 
 from symrisk import (
     Bernoulli,
@@ -13,6 +13,7 @@ from symrisk import (
     Poisson,
     SymriskError,
     UndefinedError,
+    Uniform,
     expectation,
     probability,
 )
@@ -39,6 +40,27 @@ def test_a_root_at_a_few_values_must_be_real_at_each():
     assert [bool(logarithm.conditions.subs(c, value)) for value in (-1, 0)] == [True, False]
     with pytest.raises(UndefinedError):
         expectation((Observation("X", Binomial(3, p)) - 1) ** Rational(1, 3))
+
+
+U = Observation("U", Uniform(-1, 1))
+
+
+@pytest.mark.parametrize(
+    ("statistic", "at_a_quarter"),
+    [
+        (sqrt(Max(U, c)), Rational(29, 48)),
+        (Piecewise((1 / U, Abs(U) > c), (0, True)), 0),
+        (log(Min(U + 1, c)), log(Rational(1, 4)) - Rational(1, 8)),
+        (Piecewise((log(N + c), N < 2), (0, True)), log(Rational(5, 16)) / exp(1)),
+    ],
+    ids=str,
+)
+def test_a_mean_that_exists_on_one_side_of_a_threshold_is_given_there(statistic, at_a_quarter):
+    mean = expectation(statistic)
+
+    assert float(mean.evaluate({c: Rational(1, 4), lam: 1})) == pytest.approx(float(at_a_quarter))
+    with pytest.raises(SymriskError):
+        mean.evaluate({c: Rational(-1, 2), lam: 1})
 
 
 def test_a_comparison_with_one_over_zero_is_declined():
