@@ -161,7 +161,12 @@ def order(left: Expr, right: Expr) -> int:
         return 0
     if left is S.Infinity or right is S.NegativeInfinity:
         return 1
-    return -1 if left is S.NegativeInfinity or right is S.Infinity or left < right else int(bool(left > right))
+    if left is S.NegativeInfinity or right is S.Infinity:
+        return -1
+    below = left < right
+    if isinstance(below, Relational) and (left - right).is_number:  # no digit differs: one number in two forms
+        return 0
+    return -1 if below else int(bool(left > right))
 
 
 def replaced_in(fact: Boolean, change: Mapping[Expr, Expr]) -> Boolean:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cmp_to_key
 from typing import NamedTuple
 
 import sympy as sp
 from sympy import Add, And, Basic, Dummy, Expr, Mul, Ne, Not, Poly, S, Symbol, exp, expand_mul, log
 from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.bounds import by_name, linear_parts
+from symrisk.algebra.bounds import by_name, linear_parts, order
 from symrisk.algebra.cases import Stuck, cancelled
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
@@ -68,7 +69,9 @@ def zeros(expr: Expr, x: Symbol, domain: Domain, *, pruned: bool = True) -> list
     possible = [zero for zero in found if _is_real(zero, expr, x, domain)]
     possible = [zero for zero in possible if not pruned or _may_be_in_range(zero, x, domain)]
     possible = [zero._replace(exists=S.true) if domain.proves(zero.exists) else zero for zero in possible]
-    return sorted(possible, key=lambda zero: zero.value) if all(zero.value.is_number for zero in possible) else possible
+    size = cmp_to_key(order)
+    are_numbers = all(zero.value.is_number for zero in possible)
+    return sorted(possible, key=lambda zero: size(zero.value)) if are_numbers else possible
 
 
 def branches(expr: Expr, x: Symbol) -> Iterator[tuple[Expr, Boolean]]:

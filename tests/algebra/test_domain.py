@@ -78,3 +78,10 @@ def test_refining_resolves_what_the_facts_decide():
 def test_conditions_lose_what_is_implied():
     assert tidy_condition((n - 1 > 0) & (n - 2 > 0) & (a / b < 3), DOMAIN) == (n >= 3)
     assert tidy_condition(n * b > 1, DOMAIN) is true
+
+
+def test_one_bound_in_two_forms():
+    edge = sqrt(2) * (log(3) + 1)
+    span = Domain([c >= edge, c > edge.expand()]).numeric_bounds(c)
+
+    assert span.lower_open and float(span.lower) == pytest.approx(float(edge))
