@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import combinations
+from functools import partial, reduce
+from itertools import combinations, islice
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -26,6 +26,9 @@ from symrisk.render.plots import Panel, math_text, risk_figure, sign_changes
 
 _FINE, _COARSE = 401, 41
 _USUAL_WIDTH = 4.0
+#: What doubles lose, as a share of a formula's terms; and the share of its value that a curve may be off by.
+_ROUNDING, _UNSEEN = 1e-14, 1e-3
+_REFINEMENTS, _MOST_REFINED = 2, 12
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Sketch:
         if is_listed := bool(allowed.sum() <= len(grid) and all(bounded) and not is_whole):
             x, allowed = np.array([float(value) for value in grid]), np.ones(len(grid), bool)
         curves, errors = zip(*(self._risks(number, x, allowed) for number in range(len(self.forms))), strict=True)
+        for _ in range(0 if is_whole or is_listed or None in self.forms else _REFINEMENTS):
+            x = _refined(x, curves, errors)
+            allowed = self._inside(x)
+            curves, errors = zip(*(self._risks(number, x, allowed) for number in range(len(self.forms))), strict=True)
         if not np.isfinite(curves).any():
             raise ModelError("No risk is finite at these values, so there is nothing to draw. Try a larger n.")
         return Panel(title, x, curves, errors, (bounded[0], bounded[1]), is_whole or is_listed)
@@ -69,33 +76,36 @@ class Sketch:
         """A range without end is cut off beyond the crossings and the turning points of the closed forms."""
         if all(bounded):
             return first, last
-        steps = np.geomspace(1e-2, 500, 240)
+        steps = np.geomspace(1e-5, 500, 400)
         x = first + steps if bounded[0] else last - steps[::-1] if bounded[1] else np.r_[-steps[::-1], 0, steps]
         known = [self._formula(form, x) for form in self.forms if form is not None]
         marks = [
             x[at]
-            for curve in known
-            for at, _ in sign_changes(np.diff(curve), 1e-9 * np.nanmax([1e-9, *np.abs(curve[:1])]))
+            for curve, error in known
+            for at, _ in sign_changes(np.diff(curve), 1e-9 * np.abs(curve[1:]) + error[1:] + error[:-1])
         ]
-        for one, other in combinations(known, 2):
-            marks += [x[at] for at, _ in sign_changes(one - other, 1e-9 * (np.abs(one) + np.abs(other)))]
+        marks += [x[at] for at, _ in _crossings(known)]
         usual = _USUAL_WIDTH * (5 if self.theta in self.problem.integers else 1)
         if bounded[0] or bounded[1]:
             reach = 2 * max((abs(mark - (first if bounded[0] else last)) for mark in marks), default=0.0) or usual
             return (first, first + reach) if bounded[0] else (last - reach, last)
         low, high = min(marks, default=0.0), max(marks, default=0.0)
-        margin = 0.75 * (high - low) if high - low > 0.05 else usual
+        margin = 0.75 * (high - low) if high - low > max(1e-4, 0.05 * min(1, max(-low, high))) else usual
         return low - margin, high + margin
 
-    def _formula(self, form: Derivation, x: Array) -> Array:
+    def _formula(self, form: Derivation, x: Array) -> tuple[Array, Array]:
+        """Its values in doubles, and how far cancellation may have moved each."""
         at = self.point | {self.theta: x}
         found = np.where(values_at(form.conditions, at), values_at(form.value, at), np.nan) + np.zeros(len(x))
-        return np.where(np.isfinite(found), found, np.nan)
+        with np.errstate(all="ignore"):
+            error = _ROUNDING * np.nan_to_num(_size_of_terms(form.value, at), posinf=0) + np.zeros(len(x))
+        return np.where(np.isfinite(found), found, np.nan), error
 
     def _risks(self, number: int, x: Array, allowed: Array) -> tuple[Array, Array]:
-        form, errors = self.forms[number], np.zeros(len(x))
-        found = np.full(len(x), np.nan) if form is None else self._formula(form, x)
-        for place in np.nonzero(allowed & np.isnan(found))[0]:
+        form = self.forms[number]
+        found, errors = (np.full(len(x), np.nan), np.zeros(len(x))) if form is None else self._formula(form, x)
+        highest = np.max(np.abs(found) - errors, initial=0, where=np.isfinite(found))
+        for place in np.nonzero(allowed & (np.isnan(found) | (errors > _UNSEEN * highest)))[0]:
             check_deadline()
             at = self.point | {self.theta: exact(x[place])}
             if form is None:
@@ -103,8 +113,29 @@ class Sketch:
                 if estimate.error <= 0.1 * abs(estimate.value) + 1e-9:
                     found[place], errors[place] = estimate.value, estimate.error
             elif values_at(form.conditions, at):  # doubles overflow where exact arithmetic does not
-                found[place] = number_at(form.value, at)
+                found[place], errors[place] = number_at(form.value, at), 0
         return np.where(allowed & np.isfinite(found), found, np.nan), errors
+
+
+def _size_of_terms(expr: Basic, at: Point) -> Array:
+    """What ``expr`` would come to if no terms cancelled."""
+    if expr.is_Add or expr.is_Mul:
+        return reduce(np.add if expr.is_Add else np.multiply, (_size_of_terms(arg, at) for arg in expr.args))
+    return np.abs(values_at(expr, at))
+
+
+def _crossings(curves: Iterable[tuple[Array, Array]]) -> Iterator[tuple[int, int]]:
+    for (one, error), (other, more) in combinations(curves, 2):
+        yield from sign_changes(one - other, error + more + 1e-9 * (np.abs(one) + np.abs(other)))
+
+
+def _refined(x: Array, curves: Sequence[Array], errors: Sequence[Array]) -> Array:
+    """``x`` with more points about each crossing and each highest point, since their places are written out."""
+    peaks = (int(np.nanargmax(curve)) for curve in curves if np.isfinite(curve).any())
+    spans = [(at - 1, at + 1) for at in peaks if 0 < at < len(x) - 1]
+    spans += islice(_crossings(zip(curves, errors, strict=True)), _MOST_REFINED)
+    finer = np.unique(np.concatenate([x, *(np.linspace(x[left], x[right], 12)[1:-1] for left, right in spans)]))
+    return finer[np.r_[True, np.diff(finer) > 1e-9 * (x[-1] - x[0])]]
 
 
 def against_the_norm(

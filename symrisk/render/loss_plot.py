@@ -15,7 +15,7 @@ def loss_figure(losses: Sequence[float], risk: float | None, bounds: Mapping[str
     figure = Picture(figsize=(6.4, 4.2), layout="constrained")
     axes = figure.subplots()
     marks = [value for value in (risk, *bounds.values()) if value is not None]
-    values, counts = np.unique(np.round(losses, 12), return_counts=True)
+    values, counts = np.unique(np.array(losses, np.float32), return_counts=True)
     left, right = min(0.0, values[0]), 1.08 * max(np.quantile(losses, 1 - epsilon / 4), *marks)
     if len(values) < len(losses) / 100:
         axes.vlines(values, 0, counts / len(losses), color="C0", linewidth=2)

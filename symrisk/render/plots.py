@@ -13,7 +13,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
+from sympy import Product, Sum
 
+from symrisk.model.atoms import sources_of
 from symrisk.render.names import name_latex
 from symrisk.render.printer import Printer
 
@@ -54,8 +56,10 @@ def math_text(expr: Any, symbols: Iterable[Any] = ()) -> str:
 
     ``symbols`` are all those of the problem, from which it must be told apart.
     """
-    typeset = Printer(symbols=symbols).formula(expr, inline=True)
-    written = re.sub(r"\\(sum|prod)_\{[^{}]*=1\}\^\{[^{}]*\}", r"\\\1", typeset)
+    written = Printer(symbols=symbols).formula(expr, inline=True)
+    sizes = {source.size for source in sources_of(expr)}
+    if all(last in sizes for total in expr.atoms(Sum, Product) for *_, last in total.limits):
+        written = re.sub(r"\\(sum|prod)_\{[^{}]*=1\}\^\{[^{}]*\}", r"\\\1", written)
     for command, known in _MATHTEXT.items():
         written = written.replace(command, known)
     return _drawable(f"${written}$", str(expr))
@@ -92,6 +96,9 @@ def _draw(axes: Axes, panel: Panel, labels: Sequence[str]) -> None:
     for number, (curve, label) in enumerate(zip(panel.curves, labels, strict=True)):
         style = {"marker": "o", "markersize": 3, "linewidth": 0.8} if panel.is_discrete else {"linewidth": 1.8}
         axes.plot(panel.x, curve, _DASHES[number % 4], color=_COLOURS[number % 6], label=label, **style)
+    if missing := [label for label, curve in zip(labels, panel.curves, strict=True) if not np.isfinite(curve).any()]:
+        words = f"no finite risk was found for {', '.join(missing)}"
+        axes.text(0.5, 0.98, words, transform=axes.transAxes, ha="center", va="top", fontsize=8)
     crossings = sorted(() if panel.is_discrete else _crossings(panel))
     top, written = _ceiling(panel, crossings), list[Place]()
     span, noted = panel.x[-1] - panel.x[0], -np.inf
@@ -127,7 +134,13 @@ def _ceiling(panel: Panel, crossings: Sequence[Place]) -> float:
     ordinary = max(float(np.quantile(curve, 0.8)) for curve in finite)
     if crossings and not all(panel.ends_are_real):
         ordinary = min(ordinary, max(0.6 * max(y for _, y in crossings), *(float(curve.min()) / 3 for curve in finite)))
-    return 1.15 * (min(highest, 4 * ordinary) if ordinary > 0 else highest) or 1.0
+    humps = (float(curve[at]) for curve in finite if _is_hump(curve, at := int(curve.argmax())))
+    return 1.15 * max([min(highest, 4 * ordinary) if ordinary > 0 else highest, *humps]) or 1.0
+
+
+def _is_hump(curve: Any, at: int) -> bool:
+    """Whether the curve turns there, and is not at a pole or an end."""
+    return 0 < at < len(curve) - 1 and bool(min(curve[at - 1], curve[at + 1]) > curve[at] - 0.02 * abs(curve[at]))
 
 
 def _maxima(panel: Panel, curve: Any, error: Any) -> Iterator[Place]:
@@ -139,6 +152,9 @@ def _maxima(panel: Panel, curve: Any, error: Any) -> Iterator[Place]:
     padded = np.r_[-np.inf, np.nan_to_num(curve, nan=-np.inf), -np.inf]
     (peaks,) = np.nonzero((curve >= top - 1e-4 * abs(top)) & (curve > padded[:-2]) & (curve >= padded[2:]))
     cut_off = [at for at, is_real in zip((0, len(curve) - 1), panel.ends_are_real, strict=True) if not is_real]
+    peaks = peaks[np.diff(panel.x[peaks], prepend=-np.inf) > (panel.x[-1] - panel.x[0]) / 200]
+    # Beside a gap, such as an open end, the highest value drawn is only the last on the way up.
+    peaks = peaks[[panel.is_discrete or np.isfinite(curve[max(at - 1, 0) : at + 2]).all() for at in peaks]]
     if not any(curve[at] >= top - slack for at in cut_off):
         yield from ((float(panel.x[at]), float(curve[at])) for at in peaks[:4])
 

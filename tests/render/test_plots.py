@@ -2,9 +2,9 @@ import subprocess
 import sys
 
 import pytest
-from sympy import Interval, Rational, sqrt, symbols, tanh
+from sympy import Interval, Piecewise, Rational, Sum, sqrt, symbols, tanh
 
-from symrisk import Bernoulli, FiniteProblem, ModelError, Normal, Observation, Sample, plot_risk
+from symrisk import Bernoulli, Exponential, FiniteProblem, ModelError, Normal, Observation, Sample, plot_risk
 
 p, n, theta, sigma = symbols("p n theta sigma")
 COINS = Sample("X", Bernoulli(p), n)
@@ -65,3 +65,29 @@ def test_pyplot_is_never_loaded():
 def test_what_is_missing_is_named(draw, message):
     with pytest.raises(ModelError, match=message):
         draw()
+
+
+def test_rounding_is_not_taken_for_a_crossing():
+    mean = Sample("X", Normal(theta, 1), n).mean()
+    hodges = Piecewise((mean, abs(mean) > n ** Rational(-1, 4)), (0, True))
+    (axes,) = plot_risk(mean, hodges, theta, n=10_000).axes
+
+    assert axes.get_xlim()[1] < 1
+    # Below the threshold 0.1 the rule is 0, and its risk θ² passes 1/n at ±0.01.
+    assert marked(axes, "crossing")[::2].count(pytest.approx(0.01, rel=1e-3)) == 1
+    assert axes.get_ylim()[1] > max(axes.lines[1].get_ydata()) > 0.005
+
+
+def test_a_crossing_is_placed_exactly_in_a_wide_range():
+    (axes,) = plot_risk(DRAW, DRAW / 2, theta, over={theta: Interval(-1000, 1000)}).axes
+
+    assert marked(axes, "crossing") == pytest.approx([-(3**0.5), 1, 3**0.5, 1], abs=2e-3)
+
+
+def test_a_figure_tells_its_estimators_apart_and_names_a_missing_curve():
+    i = symbols("i")
+    figure = plot_risk(COINS.sum() / n, Sum(COINS[i], (i, 1, n - 1)) / n, p, n=4)
+    assert len({text.get_text() for text in figure.legends[0].texts}) == 2
+    waits = Sample("X", Exponential(rate=theta), 2).mean()
+    (axes,) = plot_risk({"T": 1 / waits, "U": waits}, theta).axes
+    assert "no finite risk was found for $T$" in [text.get_text() for text in axes.texts]
