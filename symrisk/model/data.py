@@ -14,6 +14,7 @@ from symrisk.errors import ModelError
 from symrisk.model.atoms import DataSymbol, has_data
 from symrisk.model.families import Family, Improper, as_family
 from symrisk.model.inputs import as_expression, as_symbol
+from symrisk.model.sealing import sealed_under
 
 Transform = Callable[[Expr], Any]
 
@@ -172,6 +173,7 @@ class Sample(IndexedBase):
                 f"The function of a draw failed on a symbol ({error}). "
                 "Build it from sympy's functions: log, exp, Abs, Max, and Piecewise in place of if."
             ) from None
+        term = sealed_under(term, draw.indices[0])
         index = index_for(term, self.size, self.family if self.index is None else self.family_of(draw.indices[0]))
         return term.xreplace({draw.indices[0]: index}), (index, 1, self.size)
 

@@ -153,6 +153,10 @@ class Values:
             if isinstance(source, Sample | Observation):
                 self._require_possible(source)
 
+    def plain_data(self) -> dict[Basic, Any]:
+        """``data``, with floats for long sequences."""
+        return {key: list(map(float, one)) if _is_long(one) else one for key, one in self.data.items()}
+
     def put_into(self, expr: Basic) -> Basic:
         for source in sources_of(expr):
             if source not in self.data and any(source.name == given.name for given in self.data):
@@ -177,7 +181,7 @@ class Values:
                 return Interval(*(in_decimals(end, _DIGITS) for end in result.args[:2]), *result.args[2:])
             elif isinstance(result, Expr) and result.is_number:
                 return in_decimals(result, _DIGITS)
-        if any(isinstance(observed, list) and len(observed) > LARGEST_EXACT for observed in self.data.values()):
+        if any(map(_is_long, self.data.values())):
             result = result.xreplace({one: Float(one, _DIGITS) for one in result.atoms(Rational) if one.q > 10**9})
         return _shortened(result) if self._rounded or is_too_long(result) else result
 
@@ -326,6 +330,10 @@ class Values:
         if not rank.is_Integer or not 1 <= rank <= len(ordered):
             raise ModelError(f"{datum} needs a rank between 1 and {len(ordered)}, not {rank}.")
         return _as_number(ordered[rank - 1])
+
+
+def _is_long(observed: Any) -> bool:
+    return isinstance(observed, list) and len(observed) > LARGEST_EXACT
 
 
 def _as_number(observed: Any) -> Expr:

@@ -18,6 +18,14 @@ def sealed(expr: Basic) -> Basic:
     return expr.replace(lambda part: isinstance(part, Sum | Product) and part.has(Piecewise), _without_cases)
 
 
+def sealed_under(term: Expr, index: Basic) -> Expr:
+    """``term``, fit to be summed over ``index``: sympy would fold out of an inner sum a case that has that index."""
+    if not term.has(Piecewise) or not term.has(Sum, Product):
+        return term
+    inner = (total for total in term.atoms(Sum, Product) if any(cases.has(index) for cases in total.atoms(Piecewise)))
+    return term.xreplace({total: sealed(total) for total in inner})
+
+
 def _without_cases(total: Expr) -> Expr:
     def as_sum(cases: Piecewise) -> Expr:
         found = S.Zero

@@ -89,7 +89,7 @@ def user_point(problem: Problem, values: Mapping[Any, Any], without: Iterable[Ba
     """The dict given to ``.numeric``, checked. With ``data``, it must hold the observed data too."""
     given, without = Values(values), set(without)
     point = {key: value for key, value in given.numbers.items() if key not in without}
-    point |= {key: value for key, value in given.data.items() if data or key not in problem.sources}
+    point |= {key: value for key, value in given.plain_data().items() if data or key not in problem.sources}
     needed = [*problem.symbols, *problem.covariates, *(problem.sources if data else ())]
     if missing := [key for key in needed if key not in point and key not in without]:
         example = "[...]" if isinstance(missing[0], IndexedBase) else "2"

@@ -166,7 +166,9 @@ class ArithmeticPrinter(LatexPrinter):
             return self._row(p, top)
         short = sum(length(base) for base, _ in top + bottom) < 12
         if self._small and short and is_last and not any(isinstance(base, Product) for base, _ in top):
-            several = len(bottom) + (q != 1) > 1
+            several = len(bottom) + (q != 1) > 1 or any(
+                isinstance(base, _OPEN_ENDED) and "/" in self._print(base) for base, _ in bottom
+            )
             return f"{self._row(p, top)}/{self.bracketed(self._row(q, bottom)) if several else self._row(q, bottom)}"
         with self.small():
             return rf"\frac{{{self._row(p, top, alone=True)}}}{{{self._row(q, bottom, alone=True)}}}"

@@ -408,3 +408,8 @@ def test_a_part_says_where_it_departs_from_the_setting(solve, tmp_path):
     assert r"we estimate $\mu^{3}$" in cubed
     assert "only the data $X$" in partial and r"$\mu$ as known" in partial
     assert "S^{2}" not in opening
+
+
+def test_an_undefined_spread_is_no_constant(solve):
+    (result,) = solve(model="X1..Xn ~ N(mu, 1)", ask="P(Xbar/S > 1)").results
+    assert "std(X)" in result.error

@@ -175,3 +175,15 @@ def test_a_loss_is_a_name_or_a_formula_in_the_action_and_the_target(text, expect
 def test_a_loss_that_misses_the_action_or_the_target_is_refused(text, words):
     with pytest.raises(sr.ModelError, match=words):
         read_loss(parse(text, scope()), scope(), mu)
+
+
+def test_ranks_keep_their_inner_index():
+    by_hand = X.sum(lambda x: x * X.sum(lambda y: Piecewise((1, y <= x), (0, True))))
+    for weighted in (by_hand, parse("sum(X_i sum(X_j <= X_i))", scope()).number()):
+        assert sr.evaluate(weighted, DATA) == 1 * 1 + 4 * 3 + 2 * 2 + 7 * 4
+
+
+def test_the_constant_of_a_loss_is_not_taken_for_its_action():
+    names = scope()
+    with pytest.raises(sr.ModelError, match="looks like the action"):
+        read_loss(parse("e^(a(d - mu)) - a(d - mu) - 1", names), names, mu)

@@ -72,6 +72,7 @@ def _answered(task: Task) -> Result:
     with reading_in_time(timeout):
         formula = task.setting.apart().parse(task.question, as_call=True)
         invocation = read_question(formula, less=tuple(_STYLES))
+    _refuse_undefined_spread(formula, task.setting)
     if is_plot(invocation.function):
         return _drawn(invocation, formula, task)
     form, detail = (None if takes(invocation.function, name) else _style(formula.call(), name) for name in _STYLES)
@@ -80,6 +81,14 @@ def _answered(task: Task) -> Result:
         derivation.latex(form=form)  # a form that this answer lacks fails its question, and not the document
     check = _checked(derivation, timeout) if task.check else None
     return Result(task.question, derivation, check=check, form=form, detail=detail, invocation=invocation)
+
+
+def _refuse_undefined_spread(question: Formula, setting: Setting) -> None:
+    """A page writes S for a sample's standard deviation, so a new constant S would pass for that."""
+    spreads = {f"S{mark}" for sample in setting.samples for mark in ("", sample.name, sample.size)}
+    for key in sorted(spreads & question.scope.symbols.keys() - setting.symbols.keys()):
+        name = question.scope.symbols[key]
+        raise question.error(f'{name} is not defined. Write std(X), or add estimators = {{ {name} = "std(X)" }}.')
 
 
 def _checked(derivation: Derivation, timeout: float) -> CheckReport:

@@ -17,7 +17,7 @@ from symrisk.formula.reading import Call, Formula
 from symrisk.formula.scope import Function, NewNames, Scope
 from symrisk.model.data import Sample, index_for
 from symrisk.model.quantile import Quantile
-from symrisk.model.sealing import sealed
+from symrisk.model.sealing import sealed, sealed_under
 from symrisk.questions.typed.laws import family_named, read_family
 
 _INDEX_LETTERS = ("i", "j")
@@ -139,7 +139,7 @@ def _each(term: Formula, scope: DataScope, letter: str | None = None) -> tuple[E
     value = indicator(term.case()) if term.kind in _CONDITIONS else term.number()
     if any(Symbol(one) in value.free_symbols for one in free):
         raise term.error("This has two indices, and a sum runs over one. For all pairs write sum(sum(X_i X_j)).")
-    return value, index
+    return sealed_under(value, index), index
 
 
 def _is_draw(name: str, scope: DataScope) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from sympy import Dummy, Expr, Lambda
+from sympy import Dummy, Expr, Lambda, Symbol
 
 from symrisk.errors import ModelError
 from symrisk.formula.names import folded, is_letter, suggestion
@@ -73,7 +73,11 @@ def _from_formula(formula: Formula, target: Expr | None) -> Lambda:
     letter = "action" if "action" in formula.names() else "a"
     if target is not None and letter in map(str, target.free_symbols):
         raise ModelError("The target is itself named a. In this loss, write action for the action.")
+    new = [Symbol(name) for name in ("d", "delta") if letter == "a" and not formula.scope.knows(name)]
     loss = formula.within(formula.scope.binding({letter: action})).number()
+    for other in new if target is not None else ():
+        if loss.has(other - target, target - other, other / target):
+            raise ModelError(f"{other} looks like the action, which is written a, or action if a is a constant.")
     if not loss.has(action):
         raise ModelError("A loss depends on the action, which is written a, as in (a - theta)^2.")
     if target is not None and not loss.free_symbols & target.free_symbols:
