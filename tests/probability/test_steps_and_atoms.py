@@ -81,7 +81,7 @@ def test_a_reflected_law_on_all_integers_has_two_infinite_ends():
         (sr.distribution, Max(1 / TRIAL, 2)),
         (sr.distribution, log(Max(Z, 0))),
     ],
-    ids=str,
+    ids=lambda case: getattr(case, "__name__", None) or str(case),
 )
 def test_a_value_that_is_not_real_cannot_be_compared(question, subject):
     with pytest.raises(sr.UndefinedError, match="Piecewise"):
