@@ -9,6 +9,7 @@ from typing import Any
 from sympy import (
     Abs,
     Basic,
+    Dummy,
     Expr,
     Indexed,
     Max,
@@ -28,9 +29,10 @@ from sympy import (
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
-from symrisk.model.atoms import has_data, substitute
+from symrisk.model.atoms import has_data, sources_of, substitute
 from symrisk.model.data import Observation, OrderStatistic, Sample, SampleMean, SampleVariance, Statistic
 from symrisk.model.families import Family
+from symrisk.model.families.base import VARIABLE
 from symrisk.model.sets import between
 
 _KINKS = (Abs, Max, Min, Piecewise, ceiling, floor, sign, tan)
@@ -40,6 +42,23 @@ def data_facts(exprs: tuple[Basic, ...], domain: Domain) -> list[Boolean]:
     parts = sorted({part for expr in exprs for part in _data_parts(expr)}, key=default_sort_key)
     facts = [fact for part in parts for fact in _facts_of(part, domain)]
     return facts + [fact for low, high in permutations(parts, 2) for fact in _order(low, high, domain)]
+
+
+def is_whole(statistic: Expr) -> bool:
+    """Whether it takes only integer values."""
+    counts: dict[Basic, Basic] = {}
+    for part in _data_parts(statistic):
+        if isinstance(part, Sum | Product):
+            counts[part] = Dummy(integer=True) if is_whole(part.function) else Dummy()
+        elif isinstance(part, Observation | OrderStatistic | SampleMean | Indexed) and _counts(*sources_of(part)):
+            counts[part] = Dummy(integer=True) / (part.source.size if isinstance(part, SampleMean) else 1)
+    return bool(substitute(statistic, counts).is_integer)
+
+
+def _counts(source: Any, *others: Any) -> bool:
+    pieces = () if others or source.family.is_vector else source.family.pieces(VARIABLE)
+    whole = [piece.kind == "integers" or (piece.kind == "point" and piece.lower.is_integer) for piece in pieces]
+    return bool(whole) and all(whole)
 
 
 def _data_parts(expr: Basic) -> Iterator[Expr]:

@@ -20,6 +20,7 @@ from symrisk.model.families import Continuous, Discrete, Family, Mixture
 from symrisk.model.problem import map_leaves
 from symrisk.probability.branching import in_cases
 from symrisk.probability.context import Context
+from symrisk.probability.realness import require_real, with_real_powers
 from symrisk.probability.sampling.cancelling import factored
 from symrisk.probability.sampling.reduction import Derive
 from symrisk.probability.sampling.small_samples import in_draws
@@ -39,10 +40,14 @@ class Special(NamedTuple):
 
 def unless_degenerate(derive: Derive, statistic: Expr, context: Context) -> Step:
     """What ``derive`` finds. If that is infinite, the special cases in which it is not are worked out or excluded."""
-    if not diverges((step := derive(statistic, context)).value):
+    real = with_real_powers(statistic, context)
+    step = derive(statistic, context := context.given(real))
+    step = step if real is S.true else step.but(requires=step.requires & real)
+    if not diverges(step.value):
         # A question that ranges over a symbol needs the quantity on all of its range.
         varying = (*context.problem.unknown, *context.problem.options.get("constants", ()))
         return with_true_divergence(step, [statistic], context, varying)
+    require_real(statistic, context.given(step.conditions))
     if fixed := point_masses(statistic, context):
         return _with_constants(derive, statistic, fixed, context)
     left_out = [one.lhs - one.rhs for one in step.all_requires.atoms(Ne)]

@@ -1,7 +1,7 @@
 """A mean that diverges in general may be finite at a special value: 0·X has a mean, whatever X is."""
 
 import pytest
-from sympy import IndexedBase, Lambda, Piecewise, Rational, S, Sum, oo, sqrt, symbols
+from sympy import IndexedBase, Lambda, Piecewise, Rational, S, Sum, exp, log, oo, sqrt, symbols
 
 import symrisk as sr
 
@@ -131,3 +131,19 @@ def test_a_sum_that_sympy_has_lost_gets_a_warning():
     positives = Sum(Piecewise((1, X[i] > 0), (0, True)), (i, 1, 5))
     with pytest.warns(sr.SymriskWarning, match="garbled"):
         sr.expectation(Piecewise((1, positives > 2), (0, True)))
+
+
+@pytest.mark.parametrize("law", [sr.Normal(mu, 1), sr.Uniform(-1, mu)], ids=str)
+@pytest.mark.parametrize("term", [sqrt(x), log(x) ** 2], ids=str)
+def test_a_statistic_that_is_not_real_has_no_infinite_mean(law, term):
+    average = sr.Sample("X", law, n).mean(Lambda(x, term))
+    for question in (sr.expectation, lambda T: sr.mse(T, mu)):
+        with pytest.raises(sr.UndefinedError):
+            question(average)
+
+
+def test_a_constant_to_a_fractional_power_may_not_be_negative():
+    counts = sr.Sample("X", sr.Poisson(mu), n)
+
+    assert sr.expectation(c ** counts.mean()).conditions == (c >= 0)
+    assert sr.expectation(c ** (n * counts.mean())).evaluate({c: -1, mu: 1, n: 2}) == exp(-4)

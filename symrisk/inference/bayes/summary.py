@@ -8,7 +8,6 @@ from typing import Any
 
 from sympy import (
     Basic,
-    Dummy,
     Eq,
     Expr,
     Indexed,
@@ -24,11 +23,11 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.logic import conjuncts
 from symrisk.model.atoms import Datum, has_data, substitute
-from symrisk.model.data import Observation, OrderStatistic, Sample, SampleMean, index_for
-from symrisk.model.families.base import VARIABLE
+from symrisk.model.data import Sample, SampleMean, index_for
 from symrisk.model.problem import map_leaves
 from symrisk.model.sealing import sealed
 from symrisk.probability.context import Context
+from symrisk.probability.data_facts import is_whole
 from symrisk.steps import Step
 
 
@@ -120,7 +119,7 @@ class Summary:
 
     def _name(self, statistic: Expr, known: Context) -> None:
         signs = known.domain.signs(statistic)
-        facts = {"integer" if _is_whole(statistic) else "real": True}
+        facts = {"integer" if is_whole(statistic) else "real": True}
         for fact, allowed in (("positive", {1}), ("negative", {-1}), ("nonnegative", {0, 1}), ("nonpositive", {-1, 0})):
             if signs <= allowed:
                 facts[fact] = True
@@ -180,16 +179,3 @@ def _is_spread(statistic: Expr) -> bool:
 
 def _is_indicator(expr: Basic) -> bool:
     return isinstance(expr, Piecewise) and {value for value, _ in expr.args} == {S.Zero, S.One}
-
-
-def _is_whole(statistic: Expr) -> bool:
-    term = statistic.function if isinstance(statistic, Sum | Product) else statistic
-    draws = {draw: draw.base for draw in term.atoms(Indexed) if isinstance(draw.base, Sample)}
-    draws |= {datum: datum.source for datum in term.atoms(Observation, OrderStatistic)}
-    counts = {draw: Dummy(integer=True) for draw, source in draws.items() if _counts(source)}
-    return _is_indicator(term) or bool(substitute(term, counts).is_integer)
-
-
-def _counts(source: Any) -> bool:
-    pieces = source.family.pieces(VARIABLE)
-    return all(piece.kind == "integers" or (piece.kind == "point" and piece.lower.is_integer) for piece in pieces)
