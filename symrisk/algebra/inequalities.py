@@ -20,6 +20,7 @@ from symrisk.algebra.forms import tidy
 from symrisk.algebra.inequalities_whole import whole_ranges
 from symrisk.algebra.lengths import length
 from symrisk.algebra.limits import limit, limit_or_stuck
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.monotony import calculus_signs, is_smooth, span_of, strictly_within, without
 from symrisk.algebra.solving import branches, put, two_terms, zeros
 
@@ -276,7 +277,7 @@ def _joined(ranges: list[Bounds]) -> list[Bounds]:
 
 def _described(x: Symbol, cell: Bounds, domain: Domain) -> Boolean:
     """That ``x`` lies in the cell, less what the domain implies."""
-    return And(*(bound for bound in And.make_args(within(x, cell)) if not domain.proves(bound)))
+    return And(*(bound for bound in conjuncts(within(x, cell)) if not domain.proves(bound)))
 
 
 def simplest(condition: Boolean, domain: Domain, prefer: Iterable[Symbol] = ()) -> Boolean:

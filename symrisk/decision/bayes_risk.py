@@ -9,6 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.monotony import without
 from symrisk.algebra.outcome import diverges
 from symrisk.decision.risk import risk
@@ -213,7 +214,7 @@ def _written_average(value: Expr, variables: tuple[Symbol, ...], context: Contex
 def _throughout(condition: Boolean, variable: Symbol, context: Context) -> Boolean:
     """What the other symbols must satisfy for ``condition`` to hold at almost every value under the prior."""
     law, found = context.problem.prior[variable], []
-    for part in And.make_args(condition):
+    for part in conjuncts(condition):
         if variable not in part.free_symbols:
             found.append(part)
             continue

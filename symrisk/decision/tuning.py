@@ -9,6 +9,7 @@ from symrisk.algebra.cases import Stuck, cancelled, declared_fact, is_defined
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema import Supremum, region_of, supremum
 from symrisk.algebra.inequalities import is_point, projected, simplest
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import diverges
 from symrisk.algebra.solving_systems import coefficients, solutions
 from symrisk.decision.comparison import criterion
@@ -49,7 +50,7 @@ def minimize_risk(estimator: Expr, context: Context, *, risk_of: RiskRule = risk
 
 def _curve(step: Step, free: list[Symbol], context: Context) -> Curve:
     """The criterion in the constants. A best one is sought only where the other symbols let it be finite."""
-    fixed = And(*(part for part in And.make_args(step.all_finite_if) if not part.has(*free)))
+    fixed = And(*(part for part in conjuncts(step.all_finite_if) if not part.has(*free)))
     if not step.all_requires.has(*free) or fixed is S.true:
         return curve_of(step, free, context)
     curve = curve_of(step, free, context.given(fixed))
@@ -108,8 +109,8 @@ def _listed_values(context: Context) -> list[Choice]:
 
 def _minimum(curve: Curve, free: list[Symbol], context: Context) -> Step:
     """A step whose value maps each free constant to its best value."""
-    fixed = And(*(part for part in And.make_args(curve.finite) if not part.has(*free)))
-    function = Curve(curve.step, And(*(part for part in And.make_args(curve.finite) if part.has(*free)))).function
+    fixed = And(*(part for part in conjuncts(curve.finite) if not part.has(*free)))
+    function = Curve(curve.step, And(*(part for part in conjuncts(curve.finite) if part.has(*free)))).function
     if function is S.Infinity:
         raise UndefinedError("Every rule of this form has infinite risk, so none is best. Restrict the parameter.")
     context = context.given(fixed, curve.step.requires)

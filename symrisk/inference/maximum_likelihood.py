@@ -32,6 +32,7 @@ from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.monotony import without
 from symrisk.algebra.outcome import diverges
 from symrisk.algebra.powers import split_logs
@@ -124,7 +125,7 @@ class Search:
                 "maximum has no closed form here. Use .numeric({...}) with the data.",
                 likelihood(self._context).value,
             )
-        facts = tuple(part for fact in (*self._context.domain.facts, self._support) for part in And.make_args(fact))
+        facts = tuple(part for fact in (*self._context.domain.facts, self._support) for part in conjuncts(fact))
         start = _Profile(tuple(terms), facts, self._unknown, log_likelihood_inside(self._context))
         for profile in self._profiles(start if tied is None else self._tied(start, *tied)):
             if is_done(profile):

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Add, And, Eq, Expr, Matrix, Max, Min, S, Symbol, Tuple, exp, linsolve, log
+from sympy import Add, Eq, Expr, Matrix, Max, Min, S, Symbol, Tuple, exp, linsolve, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import margins
 from symrisk.algebra.cases import cancelled
+from symrisk.algebra.logic import conjuncts
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.growing_support import complete_count
 from symrisk.inference.independence import affine_rank, combination, rank
@@ -96,7 +97,7 @@ def _require_free_ends(found: Reduction, context: Context) -> None:
     moving = [one for one in found.parameters if any(edge.end.has(one) for edge in found.edges)]
     is_tangled = not all(edge.end.is_Symbol for edge in found.edges)
     facts = [*context.problem.assumed, *(fact for one in moving for fact in declared_facts(one))]
-    facts = [part for fact in facts for part in And.make_args(fact) if len(moving) > 1 and depends(part, moving)]
+    facts = [part for fact in facts for part in conjuncts(fact) if len(moving) > 1 and depends(part, moving)]
     # A bound on one end alone is in that end's statistic already.
     facts = [fact for fact in facts if is_tangled or len(fact.free_symbols & set(moving)) > 1]
     gaps = [edge.end - edge.statistic for edge in found.edges]
@@ -237,7 +238,7 @@ def _scale(total: Expr) -> Expr:
 def _edges(support: Boolean, parameters: tuple[Symbol, ...], context: Context) -> tuple[Edge, ...]:
     if support is S.true:
         return ()
-    bounds = sorted(And.make_args(support), key=str)
+    bounds = sorted(conjuncts(support), key=str)
     if any(len(bound.free_symbols & set(parameters)) > 1 for bound in bounds):
         edges = [Edge(one.gts, 1, one.lts) if has_data(one.lts) else Edge(one.lts, -1, one.gts) for one in bounds]
         if rank([edge.end for edge in edges], parameters, context.domain) < len(edges):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-from sympy import And, Basic, Piecewise, Rational
+from sympy import And, Basic, Piecewise, Rational, ordered
 
 from symrisk.errors import SymriskError
 from symrisk.model.atoms import has_data
@@ -71,7 +71,7 @@ def points_with_data(
 ) -> list[Point]:
     """Test points with data. The symbols in ``without``, and those that have a prior, serve only to draw the data."""
     hidden = {*without, *problem.prior}
-    stated = (*problem.assumed, *problem.requires, *(() if claim is None else And.make_args(claim.conditions)))
+    stated = (*problem.assumed, *problem.requires, *(() if claim is None else ordered(And.make_args(claim.conditions))))
     facts = [fact for fact in stated if has_data(fact)]
     branches = [one for one in branches_of(None if claim is None else claim.value) if has_data(one)]
     starts = points_for(problem, claim, count=count, without=problem.prior, edges=False)

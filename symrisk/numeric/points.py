@@ -24,6 +24,7 @@ from sympy import (
     S,
     Sum,
     Symbol,
+    ordered,
     sign,
 )
 from sympy.core.relational import Relational
@@ -120,7 +121,9 @@ class _Space:
         self.facts = [fact for fact in _facts(problem, claim) if not has_data(fact) and not symbols_in(fact) & without]
         self.plain_facts = [fact for fact in self.facts if symbols_in(fact) <= set(self.symbols)]
         self.branches = [one for one in branches_of(self.value) if symbols_in(one) <= set(self.symbols)]
-        self.limits = [one for one in And.make_args(claim.conditions if claim else S.true) if hasattr(one, "gts")]
+        self.limits = [
+            one for one in ordered(And.make_args(claim.conditions if claim else S.true)) if hasattr(one, "gts")
+        ]
         self.sizes = [source.size for source in problem.sources if not symbols_in(source.size) & without]
 
     def candidates(self, *, special: bool, widely: bool = False) -> _Candidates:
@@ -254,7 +257,7 @@ class _Candidates:
 def _facts(problem: Problem, claim: Claim | None) -> list[Boolean]:
     stated = [*problem.space, *problem.requires, *(() if claim is None else (claim.conditions,))]
     stated += [fact for symbol in problem.symbols for fact in declared_facts(symbol)]
-    return [part for fact in stated for part in And.make_args(fact) if part is not S.true]
+    return [part for fact in stated for part in ordered(And.make_args(fact)) if part is not S.true]
 
 
 def declared_facts(symbol: Symbol) -> Iterator[Boolean]:

@@ -8,6 +8,7 @@ from typing import Any
 from sympy import And, Basic, Indexed, MatrixSymbol, S, Symbol
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.model.atoms import data_in
 from symrisk.model.data import Observation, Sample, SampleVariance, index_for
 from symrisk.model.families import AnyDistribution, Family, Improper
@@ -36,7 +37,7 @@ def setting(problems: Sequence[Problem], names: Mapping[Basic, str], printer: Pr
     blocks.append(_parameters(problems, printer, bool(sources)))
     blocks += prior_in_words(shared_prior(problems), problems[0].question, printer)
     ranged = {str(one) for one in (*_unknown(problems), *problems[0].parameters)} if _unknown(problems) else set()
-    facts = [part for fact in shared_assumptions(problems) for part in And.make_args(fact)]
+    facts = [part for fact in shared_assumptions(problems) for part in conjuncts(fact)]
     blocks.append(assumptions((fact for fact in facts if not _is_range_of(fact, ranged)), printer))
     target = _target(problems)
     lead = "Consider" if target is None else f"To estimate ${printer.formula(target, inline=True)}$, consider"
@@ -126,7 +127,7 @@ def prior_in_words(prior: Mapping[Symbol, Family], question: str, printer: Print
 
 
 def assumptions(facts: Iterable[Basic], printer: Printer) -> str:
-    stated = printer.conjuncts({part for fact in facts for part in And.make_args(fact)} - {S.true})
+    stated = printer.conjuncts({part for fact in facts for part in conjuncts(fact)} - {S.true})
     return f"Assume that {joined([f'${fact}$' for fact in stated])}." if stated else ""
 
 

@@ -12,6 +12,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import factored
 from symrisk.algebra.lengths import length
+from symrisk.algebra.logic import conjuncts
 from symrisk.errors import ModelError
 from symrisk.model.atoms import data_in, has_data, sources_of
 from symrisk.model.problem import Problem
@@ -199,7 +200,7 @@ def _provisos(working: Working, printer: Printer) -> str:
     problem, answer, conditions = working
     if conditions is S.true:
         return ""
-    stated = setting.joined([f"${one}$" for one in printer.conjuncts(And.make_args(conditions))])
+    stated = setting.joined([f"${one}$" for one in printer.conjuncts(conjuncts(conditions))])
     domain = Domain((*problem.space, *problem.requires, answer.all_requires))
     if domain.proves(conditions):
         return f"This holds for {stated}."

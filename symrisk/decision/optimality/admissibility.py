@@ -13,6 +13,7 @@ from symrisk.algebra.bounds import by_name
 from symrisk.algebra.cases import by_cases, holds, is_defined
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.inequalities import projected, simplest, within
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.monotony import is_smooth, strictly_within
 from symrisk.algebra.solving import real_roots
 from symrisk.algebra.solving_systems import coefficients, solutions
@@ -96,7 +97,7 @@ def _findings(estimator: Expr, context: Context) -> tuple[list[Step], list[Step]
 def _in_the_gap(estimator: Expr, proved: list[Step], context: Context) -> list[Step]:
     """A refutation where no proof applies. Knowing that much of the constants may settle the sign of a difference."""
     rest = context.tidy_condition((~Or(*(one.value for one in proved))).to_nnf(simplify=False))
-    bounds = And(*(part for part in And.make_args(rest) if part.is_Relational))
+    bounds = And(*(part for part in conjuncts(rest) if part.is_Relational))
     if bounds is S.true or (step := next(_refutations(estimator, context.given(bounds)), None)) is None:
         return []
     opening = Step(None, None, say("Now let {}.", bounds))

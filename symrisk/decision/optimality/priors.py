@@ -10,6 +10,7 @@ from sympy import And, Expr, S, Symbol, erf, erfc
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import Stuck
+from symrisk.algebra.logic import conjuncts
 from symrisk.decision.optimality.scene import Scene
 from symrisk.errors import ModelError
 from symrisk.inference.bayes import bayes_estimator
@@ -113,4 +114,4 @@ def in_words(prior: Prior) -> Text:
 
 
 def holds_for(condition: Boolean, values: dict[Symbol, Expr], context: Context) -> Boolean:
-    return context.tidy_condition(And(*(part.xreplace(values) for part in And.make_args(condition))))
+    return context.tidy_condition(And(*(part.xreplace(values) for part in conjuncts(condition))))

@@ -7,6 +7,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import diverges
 from symrisk.algebra.solving import real_roots
 from symrisk.errors import NoClosedForm, UndefinedError
@@ -115,7 +116,7 @@ def with_poles(formula: Step, means: list[Step], shape: LossShape, posterior: Po
 
 def harmless_edges(value: Expr, steps: list[Step], shape: LossShape, posterior: Posterior) -> Boolean:
     """Where the means diverge only for extreme data, for which ``value`` still has a finite risk."""
-    needed = {part for step in steps for part in And.make_args(step.finite_if) if part is not S.true}
+    needed = {part for step in steps for part in conjuncts(step.finite_if) if part is not S.true}
     if not needed or not is_weighted_power(shape):
         return S.false
     found = []

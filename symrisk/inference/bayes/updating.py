@@ -26,6 +26,7 @@ from sympy import (
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.logic import conjuncts
 from symrisk.caching import cached_property
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Cell, value_at
@@ -73,7 +74,7 @@ class Posterior:
                 )
         joints = [joint_density([source], context, self.variables) for source in self.data]
         densities = [_density(source, joint, self.prior) for source, joint in zip(self.data, joints, strict=True)]
-        bounds = [fact for joint in joints for fact in And.make_args(joint.support) if fact is not S.true]
+        bounds = [fact for joint in joints for fact in conjuncts(joint.support) if fact is not S.true]
         possible = [joint.fixed_support for joint in joints]
         self.summary = Summary([*map(self._informative, densities), *bounds, *also], possible, self.variables, context)
         self.context = self.summary.context

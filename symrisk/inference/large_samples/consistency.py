@@ -8,6 +8,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.bounds import linear_parts, margins
 from symrisk.algebra.cases import cancelled
 from symrisk.algebra.limits import limit
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm, Undecided, UndefinedError
 from symrisk.inference.independence import is_somewhere_nonzero
@@ -170,9 +171,7 @@ def _by_expansion(estimator: Expr, target: Expr, context: Context) -> Step | Non
     if not all(_misses(one, expansion, target, context) for one in wrong):
         return None
     parameters = context.problem.parameters
-    constants = (
-        And(*(part for part in And.make_args(one.condition) if not depends(part, parameters))) for one in wrong
-    )
+    constants = (And(*(part for part in conjuncts(one.condition) if not depends(part, parameters))) for one in wrong)
     errors = (context.tidy(one.result - substitute(target, one.pinned)) for one in wrong)
     condition = And(*(~one | vanishes_if(error, context) for one, error in zip(constants, errors, strict=True)))
     if has_data(condition):  # the cases were split on a draw, which is no constant of the estimator
@@ -186,7 +185,7 @@ def _misses(case: Outcome, expansion: Expansion, target: Expr, context: Context)
     value = substitute(expansion.as_statistic(case.result), case.pinned)
     if has_data(value):
         return value.has(S.Infinity, S.NegativeInfinity) or _is_random(value, context)
-    domain = context.domain.given(*(part for part in And.make_args(case.condition) if not isinstance(part, Eq)))
+    domain = context.domain.given(*(part for part in conjuncts(case.condition) if not isinstance(part, Eq)))
     return value.is_infinite or is_somewhere_nonzero(value - substitute(target, case.pinned), domain)
 
 
@@ -271,7 +270,7 @@ def _for_large_samples(condition: Boolean, context: Context) -> Boolean:
             limit(gap, moving[0], S.Infinity, context.domain.interior) is S.Infinity for gap in gaps
         )
 
-    rest = And(*(part for part in And.make_args(condition) if not holds_in_time(part)))
+    rest = And(*(part for part in conjuncts(condition) if not holds_in_time(part)))
     return S.false if depends(rest, sizes) else rest
 
 

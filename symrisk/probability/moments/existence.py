@@ -9,6 +9,7 @@ from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.factoring import factors_of
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import UndefinedError
 from symrisk.model.atoms import has_data, sources_of, substitute
@@ -77,7 +78,7 @@ def _turns_on_constants(coefficient: Expr) -> bool:
 def _for_each_draw(condition: Boolean, expansion: Expansion) -> Boolean:
     """A bound on the draw's number must hold at both ends of each sum. One on a covariate stands for all of them."""
     index, kept = expansion.draws.index, []
-    for part in And.make_args(condition):
+    for part in conjuncts(condition):
         if not expansion.draws.singles_out_draws(part):
             kept.append(part)
             continue

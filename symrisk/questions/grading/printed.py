@@ -8,9 +8,10 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from sympy import And, Basic, Dummy, Eq, Expr, Interval, MatrixExpr, Mul, S, Set, Symbol, sqrt
+from sympy import Basic, Dummy, Eq, Expr, Interval, MatrixExpr, Mul, S, Set, Symbol, sqrt
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.matrices.nodes import SquaredNorm
 from symrisk.errors import ModelError
 from symrisk.formula.names import key_of
@@ -140,7 +141,7 @@ def _range(where: list[Formula], variable: Symbol) -> Set:
     if len(where) == 1 and where[0].kind == "membership":
         return where[0].parts[1].set()
     lower, upper = (S.NegativeInfinity, True), (S.Infinity, True)
-    for bound in (one for part in where for one in And.make_args(part.condition())):
+    for bound in (one for part in where for one in conjuncts(part.condition())):
         if variable not in (getattr(bound, "gts", None), getattr(bound, "lts", None)):
             raise ModelError(f"Give the range as in 0 < {variable} < 1, or {variable} in {{0, 1, ...}}.")
         is_open = "=" not in bound.rel_op
