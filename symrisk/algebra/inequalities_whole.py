@@ -54,13 +54,17 @@ def _fences(polynomial: Poly, span: Bounds) -> list[Poly]:
     values = {powers: one.evalf(2 * _DIGITS, chop=True) for powers, one in terms.items() if not one.is_Rational}
     if span.lower < 0 or not all(value.is_Float for value in values.values()):
         return []
-
-    def beside(value: Expr, side: int) -> Rational:
-        unit = S(10) ** (_DIGITS - int(log(abs(value)) / log(10.0)))
-        return (int(value * unit) + 2 * side) / unit
-
-    moved = ({powers: beside(value, side) for powers, value in values.items()} for side in (-1, 1))
+    moved = ({powers: _beside(value, side) for powers, value in values.items()} for side in (-1, 1))
     return [Poly(terms | one, *polynomial.gens) for one in moved]
+
+
+def _beside(number: Expr, side: int) -> Expr:
+    """A fraction just to one side of an irrational number."""
+    if number.is_Rational or number.is_infinite:
+        return number
+    value = number.evalf(2 * _DIGITS)
+    unit = S(10) ** (_DIGITS - int(log(abs(value)) / log(10.0)))
+    return (int(value * unit) + 2 * side) / unit
 
 
 def root_degree(expr: Basic, n: Symbol) -> int:
@@ -73,11 +77,14 @@ def positive_ranges(function: Expr, x: Symbol, cell: Bounds, n: Symbol, span: Bo
     ``cell``, and nowhere negative."""
     degree, root = root_degree(function, n), Dummy(nonnegative=True)
     top, bottom = function.xreplace({n: root**degree}).as_numer_denom()
-    whole, ends = (top * bottom).as_poly(x, root), [end for end in (cell.lower, cell.upper) if end.is_finite]
-    if whole is None or not all(end.is_Rational for end in ends):
+    if (whole := (top * bottom).as_poly(x, root)) is None or not (fences := _fences(whole, cell)):
         return None
-    found = [_positive_runs(fence, cell, degree, span) for fence in _fences(whole, cell)]
-    return found[0] if found and found[0] == found[-1] else None
+    # The truth lies between that for the lower fence on a wider cell, and that for the upper fence on a narrower one.
+    wide, narrow = (Bounds(_beside(cell.lower, -side), _beside(cell.upper, side)) for side in (1, -1))
+    if narrow.lower >= narrow.upper:
+        return None
+    found = [_positive_runs(*pair, degree, span) for pair in dict.fromkeys([(fences[0], wide), (fences[-1], narrow)])]
+    return found[0] if found[0] == found[-1] else None
 
 
 def _positive_runs(whole: Poly, cell: Bounds, degree: int, span: Bounds) -> list[Bounds] | None:

@@ -175,8 +175,14 @@ def _as_polynomial(expr: Expr, domain: Domain) -> Signs:
             return rooted.signs(expr.xreplace(change))
     names = {part: Dummy("part", real=True) for part in parts}
     facts = [fact for part, name in names.items() for fact in _range_facts(part, name, domain)]
-    named = type(domain)([*(replaced_in(fact, names) for fact in domain.facts), *facts], searches=domain.searches)
-    possible = rational_signs(expr.xreplace(names), named)
+
+    def signs_with(change: dict[Expr, Expr]) -> Signs:
+        stated = [*(replaced_in(fact, change) for fact in domain.facts), *facts]
+        return rational_signs(expr.xreplace(change), type(domain)(stated, searches=domain.searches))
+
+    # A variable for each of π and e is costly, and cannot prove what fails with fractions in their place.
+    near = {part: Rational(value) for part in parts if part.is_number and (value := part.evalf(30)).is_Float}
+    possible = ANY if near and signs_with(names | near) >= NONZERO else signs_with(names)
     return possible if len(possible) == 1 else possible & _by_squaring(expr, parts, domain)
 
 

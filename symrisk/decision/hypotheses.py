@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from sympy import Expr, Piecewise, S
+from sympy import Expr, Le, Lt, Piecewise, S
 
 from symrisk.decision.risk import loss_of
 from symrisk.decision.worst_case import max_risk
@@ -68,7 +68,8 @@ def zero_one_risk(test: Expr, context: Context) -> Step:
 
 def coverage(lower: Expr, upper: Expr, context: Context) -> Step:
     target = context.problem.target
-    return probability((lower <= target) & (target <= upper), context)
+    left, right = (Lt if is_open else Le for is_open in context.problem.options["open_ends"])
+    return probability(left(lower, target) & right(target, upper), context)
 
 
 def expected_length(lower: Expr, upper: Expr, context: Context) -> Step:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from sympy import Basic, Expr, Max, S
+from sympy import Basic, Expr, Le, Lt, Max, S
 
+from symrisk.model.atoms import substitute
 from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import np
 from symrisk.numeric.cases import indicator
@@ -28,7 +29,8 @@ _DATASETS = 2000
 def _mean(problem: Problem, point: Point, effort: Effort) -> Estimate:
     first, last = problem.subjects[0], problem.subjects[-1]
     if problem.question == "coverage":
-        return mean_at(indicator((first <= problem.target) & (problem.target <= last)), point, effort=effort)
+        left, right = (Lt if is_open else Le for is_open in problem.options["open_ends"])
+        return mean_at(indicator(left(first, problem.target) & right(problem.target, last)), point, effort=effort)
     return mean_at(Max(last - first, 0) if problem.question == "expected_length" else first, point, effort=effort)
 
 
@@ -46,7 +48,9 @@ def _check_most_powerful(problem: Problem, claim: Claim) -> CheckReport:
 
     def rows(point: Point, effort: Effort) -> list[Row]:
         null, alternative = (_under(problem.options[name], point) for name in ("null", "alternative"))
-        size = compare(point, number_at(problem.options["alpha"], point), mean_at(test, null, effort=effort), "size")
+        # Against {mu: mu + 1}, the mu in the test is the point's own, and not the one that the hypothesis assigns.
+        rule = substitute(test, {parameter: point[parameter] for parameter in problem.options["null"]})
+        size = compare(point, number_at(problem.options["alpha"], point), mean_at(rule, null, effort=effort), "size")
         ratios, chances = [], []
         for truth in (null, alternative):
             data = simulate(problem.sources, truth, _DATASETS)

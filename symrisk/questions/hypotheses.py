@@ -87,8 +87,9 @@ def neyman_pearson(X: Any, null: Any, alternative: Any, alpha: Any, **options: U
 
 
 def coverage(interval: Any, target: Any, **options: Unpack[Options]) -> Derivation:
-    """The probability that the closed ``interval``, an ``Interval`` or a pair of statistics, holds ``target``."""
-    return ask("coverage", hypotheses.coverage, checks.MEAN, options, *_ends(interval), target=target, estimators=True)
+    """The probability that ``interval``, an ``Interval`` or a pair of statistics (closed), holds ``target``."""
+    rule, oracle, open_ends = hypotheses.coverage, checks.MEAN, _open_ends(plain(interval))
+    return ask("coverage", rule, oracle, options, *_ends(interval), target=target, estimators=True, open_ends=open_ends)
 
 
 def expected_length(interval: Any, **options: Unpack[Options]) -> Derivation:
@@ -228,6 +229,13 @@ def _method(method: Any) -> Any:
     if method is not None and method not in tail_bounds.METHODS:
         raise ModelError(f'method= must be "exact", "markov", "chebyshev" or "hoeffding", not {method!r}.')
     return method
+
+
+def _open_ends(interval: Any) -> tuple[bool, ...]:
+    if not isinstance(interval, Interval):
+        return False, False
+    ends = ((interval.start, interval.left_open), (interval.end, interval.right_open))
+    return tuple(bool(is_open) and not end.is_infinite for end, is_open in ends)
 
 
 def _ends(interval: Any) -> tuple[Any, Any]:

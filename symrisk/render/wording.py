@@ -52,7 +52,7 @@ _QUANTITIES = {
     "size_of_test": "the size of the test {T}",
     "zero_one_risk": "the probability that the test {T} of {null} errs",
     "neyman_pearson": "the most powerful test of size {alpha} of {null} against {alternative}",
-    "coverage": "the probability that the interval from {T} to {U} covers {g}",
+    "coverage": "the probability that the interval from {T} to {U}{ends} covers {g}",
     "expected_length": "the expected length of the interval from {T} to {U}",
     "loss_bound": "a bound $B$ that the loss of {T} reaches with probability at most {epsilon}",
     "sample_size": "the sample size at which the loss of {T} reaches {bound} with probability at most {epsilon}",
@@ -82,6 +82,11 @@ _YES_OR_NO = {
 _SHOWN = ("null", "alternative", "alpha", "epsilon", "bound", "level")
 #: The questions whose loss is part of their name.
 _OWN_LOSS = ("size_of_test", "zero_one_risk")
+_OPEN_ENDS: dict[object, str] = {
+    (True, True): ", without its ends,",
+    (True, False): ", without its lower end,",
+    (False, True): ", without its upper end,",
+}
 _CRITERIA = {"risk": "risk", "max_risk": "maximum risk", "bayes_risk": "Bayes risk"}
 
 
@@ -142,6 +147,7 @@ def _in_words(problem: Problem, printer: Printer) -> str:
             form=f" of the form ${printer.formula(form, inline=True)}$"
             if (form := problem.options.get("form"))
             else "",
+            ends=_OPEN_ENDS.get(problem.options.get("open_ends"), ""),
             by=_CRITERIA.get(str(problem.options.get("by")), "risk"),
             **{
                 name: f"${printer.formula(as_decimal(value), inline=True)}$"

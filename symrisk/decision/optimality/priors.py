@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sympy import And, Expr, S, Symbol, erf, erfc
+from sympy.functions.special.beta_functions import betainc_regularized
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import Stuck
@@ -88,8 +89,8 @@ def bayes_rule(scene: Scene, prior: Prior, *facts: Boolean, lead: str = "Take th
     except ModelError:  # the prior is ours, not the user's
         raise Stuck from None
     step = bayes_estimator(context)
-    # Neither a quantile with no formula nor a normal tail of the data has a risk in closed form.
-    if any(map(has_data, step.value.atoms(f.Family, erf, erfc))):
+    # Neither a quantile with no formula nor a normal or beta tail of the data has a risk in closed form.
+    if any(map(has_data, step.value.atoms(f.Family, erf, erfc, betainc_regularized))):
         raise Stuck
     conditions = context.knowing_data(step.conditions).tidy_condition(step.conditions)
     if conditions is S.false or has_data(conditions) or conditions.has(*prior):

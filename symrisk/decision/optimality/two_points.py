@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from sympy import Expr, Rational, S, exp, sqrt, tanh
+from sympy import Expr, Pow, Rational, S, exp, sqrt, tanh
 
 from symrisk.algebra.cases import Stuck, cancelled, is_defined
 from symrisk.algebra.inequalities import is_point, point, simplest
 from symrisk.algebra.solving import real_roots
 from symrisk.decision.curves import curve_of
-from symrisk.decision.optimality.priors import Prior, bayes_rule
+from symrisk.decision.optimality.priors import BayesRule, Prior, bayes_rule
 from symrisk.decision.optimality.scene import Scene, are_same, attempt, named
 from symrisk.decision.optimality.solution import Solution
 from symrisk.decision.risk import risk
 from symrisk.decision.worst_case import max_risk
 from symrisk.model import families as f
+from symrisk.model.atoms import has_data
 from symrisk.model.data import Sample
 from symrisk.model.losses import SquaredLoss
 from symrisk.model.sets import between
@@ -61,7 +62,7 @@ def _weights(scene: Scene, low: Expr, high: Expr) -> Iterator[Expr]:
     """Equal masses, and then those that make the risks at the two points equal."""
     yield S.Half
     weight = scene.context.fresh("w q", positive=True)
-    rule = bayes_rule(scene, _prior(scene, low, high, weight), weight < 1)
+    rule = _with_closed_risk(bayes_rule(scene, _prior(scene, low, high, weight), weight < 1))
     curve = risk(rule.estimator, rule.context).value
     gap = curve.xreplace({scene.theta: high}) - curve.xreplace({scene.theta: low})
     for root in (real_roots(gap, weight, rule.context.domain) or ()) if is_defined(gap) else ():
@@ -71,7 +72,7 @@ def _weights(scene: Scene, low: Expr, high: Expr) -> Iterator[Expr]:
 
 def _verified(scene: Scene, low: Expr, high: Expr, weight: Expr) -> Solution | None:
     prior, context = _prior(scene, low, high, weight), scene.context
-    rule = bayes_rule(scene, prior)
+    rule = _with_closed_risk(bayes_rule(scene, prior))
     curve = curve_of(risk(rule.estimator, context), scene.parameters, context)
     top = max_risk(rule.estimator, context)
     at_ends = [curve.function.xreplace({scene.theta: end}) for end in (low, high)]
@@ -84,6 +85,15 @@ def _verified(scene: Scene, low: Expr, high: Expr, weight: Expr) -> Solution | N
     working = (rule.step, named(top, rule.estimator, rule.step.subject))
     evidence = {"prior": prior, "bayes_rule": rule.estimator}
     return Solution(rule.estimator, top.value, rule.step.subject, working, theorem, evidence)
+
+
+def _with_closed_risk(rule: BayesRule) -> BayesRule:
+    """A logistic function of normal data has no mean in closed form, and the search for one is long."""
+    is_normal = any(isinstance(source.family, f.Normal) for source in rule.context.problem.sources)
+    bottoms = (power.base for power in rule.estimator.atoms(Pow) if power.exp.is_negative)
+    if is_normal and any(has_data(part) for bottom in bottoms for part in bottom.atoms(exp)):
+        raise Stuck
+    return rule
 
 
 def _is_zero(gap: Expr, scene: Scene) -> bool:

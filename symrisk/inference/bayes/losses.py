@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import count
 
-from sympy import Eq, Expr, Ne, Piecewise, Pow, S, Symbol, default_sort_key, log, oo
+from sympy import Eq, Expr, Max, Ne, Piecewise, Pow, S, Symbol, default_sort_key, log, oo
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -133,9 +134,22 @@ class LossShape:
             if line is None or not line[0].is_number or not line[1].free_symbols.isdisjoint(self.context.problem.prior):
                 return None
             named.add(-line[1] / line[0])
-        if named <= {S.Zero, S.One}:
-            return [S.Zero, S.One]
+        named |= {S.Zero, S.One} if named <= {S.Zero, S.One} else set()
+        is_numbered = all(one.is_number for one in named)
+        spare = next(S(k) for k in count() if k not in named) if is_numbered else Max(*named) + 1
+        named |= {spare} if self._has_own_case(spare, named) else set()
         return sorted(named, key=default_sort_key) if len(named) > 1 else None
+
+    def _has_own_case(self, spare: Expr, named: set[Expr]) -> bool:
+        """Whether the loss has a finite case that no named action meets: an "otherwise", such as to abstain."""
+        for cases in self.formula.atoms(Piecewise):
+            rest = S.true
+            for value, condition in cases.args:
+                own, rest = rest & condition, rest & ~condition
+                is_met = (self.states.decide(own.xreplace({self.action: one})) is not False for one in (spare, *named))
+                if value is not oo and next(is_met) and not any(is_met):
+                    return True
+        return False
 
     def at(self, truth: Expr, action: Expr) -> Expr:
         loss = self.context.once("loss formula", lambda: loss_formula(self.context))
