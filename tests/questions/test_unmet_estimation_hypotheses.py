@@ -111,3 +111,10 @@ def test_a_size_that_is_the_greater_of_two_normal_tails_can_be_written():
 def test_a_verdict_on_consistency_is_no_condition_on_the_data():
     with pytest.raises(sr.Undecided):
         sr.is_consistent(NORMAL.mean() + NORMAL[1] / n ** symbols("c"), mu)
+
+
+def test_one_draw_that_is_sufficient_leaves_any_estimator_alone():
+    X = sr.Sample("X", sr.Exponential(rate=theta), 1)
+    assert sr.rao_blackwell(1 / X[1], X).value == 1 / X[1]
+    Y = sr.Sample("Y", sr.Normal(0, sd=theta), 1)
+    assert sr.rao_blackwell(Y[1], Y).value == 0  # only its square is sufficient

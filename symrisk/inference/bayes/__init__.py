@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import And, Expr, S
+from sympy import Expr, S
 from sympy.logic.boolalg import Boolean
 
 from symrisk.errors import ModelError, NoClosedForm
@@ -65,12 +65,7 @@ def bayes_estimator(context: Context) -> Step:
     try:
         return answer(context, rules.best_action)
     except NoClosedForm:
-        # A constant of the loss whose sign nobody stated is most likely a cost.
-        constants = (context.problem.loss or SquaredLoss()).free_symbols - set(context.problem.parameters)
-        costs = And(
-            *(one > 0 for one in constants - set(context.problem.prior) if context.domain.signs(one) >= {-1, 1})
-        )
-        if costs is S.true:
+        if (costs := rules.positive_costs(context)) is S.true:
             raise
     step = answer(context.given(costs), rules.best_action)
     return step.but(requires=step.requires & costs)

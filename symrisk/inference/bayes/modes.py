@@ -2,7 +2,26 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, Max, Min, Mul, Or, Piecewise, S, Set, Symbol, expand_mul, floor, log, piecewise_fold
+from itertools import combinations
+
+from sympy import (
+    Add,
+    And,
+    Expr,
+    Max,
+    Min,
+    Mul,
+    Ne,
+    Or,
+    Piecewise,
+    S,
+    Set,
+    Symbol,
+    expand_mul,
+    floor,
+    log,
+    piecewise_fold,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
@@ -29,13 +48,26 @@ def mode(posterior: Posterior, subject: Label) -> Step:
     atoms = law.table or [(piece.lower, piece.weight) for piece in law.pieces if piece.kind == "point"]
     if law.table or (atoms and all(piece.kind != "integers" for piece in law.pieces)):
         reason = say("The mode is the value with the largest of these masses:")
-        best = best_of(dict(atoms), law.context, posterior, Step(subject, None, reason, uses=(working,)))
+        masses, apart = _merged(atoms, law.context)
+        best = best_of(masses, law.context, posterior, Step(subject, None, reason, uses=(working,)))
+        best = best.but(requires=best.requires & apart)
         return best if law.table else _unless_ruled_out(best, [weight for _, weight in atoms], law)
     if len(law.pieces) == 1:
         for rule in (_by_term_ratio,) if law.pieces[0].kind == "integers" else (_by_slope, _by_search):
             if step := rule(law, subject, working):
                 return step
     raise NoClosedForm("No closed form was found for the posterior mode. Use .numeric({...}).", law.pieces[0].weight)
+
+
+def _merged(atoms: list[tuple[Expr, Expr]], context: Context) -> tuple[dict[Expr, Expr], Boolean]:
+    """The mass at each value, and the condition that no two of those values coincide and so outweigh a third."""
+    masses: dict[Expr, Expr] = {}
+    for value, weight in atoms:
+        same = (one for one in masses if not (one - value).is_Number and context.domain.is_zero(one - value))
+        place = next(same, value)
+        masses[place] = masses.get(place, S.Zero) + weight
+    pairs = combinations(masses, 2) if len(masses) > 2 else ()
+    return masses, context.tidy_condition(And(*(Ne(*pair) for pair in pairs if not (pair[0] - pair[1]).is_Number)))
 
 
 def _unless_ruled_out(among_atoms: Step, weights: list[Expr], law: Law) -> Step:

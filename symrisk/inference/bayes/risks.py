@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from sympy import Add, Expr, S
+from sympy import Add, Expr, Ne, Or, Rational, S, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.logic import conjuncts
@@ -29,7 +30,8 @@ def expected_loss(posterior: Posterior, action: Expr) -> Step:
         return _squared(posterior, hidden, subject)
     if isinstance(loss, ZeroOneLoss) and _has_no_atoms(target, posterior):
         reason = say("A continuous posterior gives no mass to any single value, so")
-        return Step(subject, S.One, reason, uses=(posterior.law(posterior.variables[0]).kernel_step,))
+        proper = posterior.law(posterior.variables[0]).kernel_step
+        return Step(subject, S.One, reason, uses=(proper,), requires=_varies(target, posterior))
     shape = LossShape(posterior.outer)
     if shape.separated is None or len(shape.separated) == 1 or shape.listed_actions:
         mean = posterior.expect(shape.formula.xreplace({shape.action: hidden}))
@@ -56,9 +58,36 @@ def expected_loss(posterior: Posterior, action: Expr) -> Step:
 
 
 def _has_no_atoms(target: Expr, posterior: Posterior) -> bool:
-    """A smooth function of continuous parameters is constant on no interval, as sign(θ) and max(θ, 0) are."""
+    """A smooth function of continuous parameters that varies at all is constant on no interval, as max(θ, 0) is."""
     used, states = posterior.variables_in(target), LossShape(posterior.outer).states.interior
     return bool(used) and all(posterior.prior[one].is_continuous and is_smooth(target, one, states) for one in used)
+
+
+def _varies(target: Expr, posterior: Posterior) -> Boolean:
+    """A condition under which a smooth target is not constant: that its gradient does not vanish at some point."""
+    states, used = LossShape(posterior.outer).states.interior, posterior.variables_in(target)
+    slopes = [target.diff(one) for one in used]
+    if any(map(states.is_nonzero, slopes)):
+        return S.true
+    if target.is_polynomial(*used):
+        slopes = [coefficient for slope in slopes for coefficient in slope.as_poly(*used).coeffs()]
+    heights = (slope.xreplace(_inner_point(posterior)) for slope in slopes)
+    varies = Or(*(abs(one.evalf(30)) > 1e-20 if one.is_number else Ne(one, 0) for one in heights))
+    if (varies := posterior.context.tidy_condition(varies)) is S.false:
+        raise NoClosedForm(f"The target {target} seems not to vary with the parameters. Simplify it.", target)
+    return varies
+
+
+def _inner_point(posterior: Posterior) -> dict[Symbol, Expr]:
+    """A point within the ends of the prior, at which nothing special is likely to happen."""
+    point: dict[Symbol, Expr] = {}
+    for place, one in enumerate(reversed(posterior.variables)):
+        (lower, upper), share = (end.xreplace(point) for end in posterior.prior[one].ends), Rational(37, 101 + place)
+        if lower.is_infinite:
+            point[one] = share if upper.is_infinite else upper - share
+        else:
+            point[one] = lower + share * (1 if upper.is_infinite else upper - lower)
+    return point
 
 
 def moments(posterior: Posterior, g: Expr) -> tuple[Expr, tuple[Step, ...]]:

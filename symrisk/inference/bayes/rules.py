@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sympy import Add, And, Expr, FiniteSet, Interval, Max, Min, Piecewise, S, Set
+from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.outcome import diverges
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.inference.bayes.cells import Slice, value_at
 from symrisk.inference.bayes.choices import best_of
+from symrisk.inference.bayes.infinite_risks import with_word_on_infinite_risk
 from symrisk.inference.bayes.intervals import quantile_of, quantiles
 from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.modes import mode
@@ -24,6 +26,7 @@ from symrisk.inference.bayes.updating import Posterior
 from symrisk.inference.bayes.windows import by_likeliest_window
 from symrisk.model.losses import SquaredLoss, ZeroOneLoss
 from symrisk.model.sets import between
+from symrisk.probability.context import Context
 from symrisk.steps import Expectation, Factors, Label, Probability, Step, Terms, Text, say
 
 
@@ -36,7 +39,9 @@ def best_action(posterior: Posterior) -> Step:
     if isinstance(allowed, FiniteSet):
         return _among(list(allowed.args), shape, posterior, subject)
     if isinstance(problem.loss, SquaredLoss):
-        return _within(allowed, _posterior_mean(posterior, subject), posterior)
+        return with_word_on_infinite_risk(
+            _within(allowed, _posterior_mean(posterior, subject), posterior), shape, posterior
+        )
     if isinstance(problem.loss, ZeroOneLoss) or _is_zero_one(shape, posterior):
         if allowed is not None:
             raise ModelError("Under zero-one loss give the actions as a list, or leave them out.")
@@ -47,12 +52,23 @@ def best_action(posterior: Posterior) -> Step:
     is_steep = shape.degree is not None and shape.degree > 2
     for rule in (by_symmetry, by_moments) if is_steep else (_by_quantile, by_moments, by_symmetry, by_likeliest_window):
         if step := rule(shape, posterior, subject):
-            if allowed is None or step.extras.get("actions") == allowed:
-                return step
-            if step.extras.get("unique") or rule is _by_quantile:
-                return _within(allowed, step, posterior)
-            break
+            if allowed is not None and step.extras.get("actions") != allowed:
+                if not step.extras.get("unique") and rule is not _by_quantile:
+                    break
+                step = _within(allowed, step, posterior)
+            return with_word_on_infinite_risk(step, shape, posterior) if rule in (_by_quantile, by_moments) else step
+    costs = positive_costs(posterior.outer)
+    if not shape.grows_with_distance and LossShape(posterior.outer.given(costs)).grows_with_distance:
+        # With those signs a theorem may apply, and without them a long search would find nothing.
+        raise NoClosedForm(f"The loss was shown to grow with the distance only where {costs}.", shape.formula)
     return _by_search(shape, allowed, posterior, subject)
+
+
+def positive_costs(context: Context) -> Boolean:
+    """A constant of the loss whose sign nobody stated is most likely a cost."""
+    problem = context.problem
+    constants = (problem.loss or SquaredLoss()).free_symbols - {*problem.parameters, *problem.prior}
+    return And(*(one > 0 for one in constants if context.domain.signs(one) >= {-1, 1}))
 
 
 def _require_loss_for(allowed: Set, shape: LossShape) -> None:

@@ -33,7 +33,7 @@ def by_moments(shape: LossShape, posterior: Posterior, subject: Label) -> Step |
     a = shape.action
     if shape.separated is None or not is_smooth(shape.formula, a, shape.domain):
         return None
-    risk, means = _in_means(shape, posterior)
+    risk, means = in_means(shape, posterior)
     if infinite := [step for step in means.values() if diverges(step.value)]:
         if is_weighted_power(shape):
             return only_finite_action(infinite[0], shape, posterior, subject)
@@ -85,7 +85,7 @@ def _is_built_in(shape: LossShape) -> bool:
     return loss is None or loss.is_nonnegative
 
 
-def _in_means(shape: LossShape, posterior: Posterior) -> tuple[Expr, dict[Symbol, Step]]:
+def in_means(shape: LossShape, posterior: Posterior) -> tuple[Expr, dict[Symbol, Step]]:
     """The posterior risk less its constant term, with a symbol for each posterior mean, and the steps for those."""
     assert shape.separated is not None
     risk, names, means = S.Zero, {S.One: S.One}, {}

@@ -9,7 +9,7 @@ from symrisk.inference.joint import Draw
 from symrisk.inference.separation import depends, separated
 from symrisk.inference.sufficiency import Reduction
 from symrisk.inference.summaries import in_statistics, with_means
-from symrisk.model.atoms import DataSymbol, Datum, has_data, substitute
+from symrisk.model.atoms import DataSymbol, Datum, has_data, sources_of, substitute
 from symrisk.model.data import Sample, SampleMean, SampleVariance
 from symrisk.probability.context import Context
 from symrisk.steps import Text, say
@@ -21,7 +21,10 @@ def is_function_of(statistic: Expr, found: Reduction) -> bool:
     for variance in (statistic := with_means(statistic)).atoms(SampleVariance):
         if {variance.source.mean(), variance.source.sum(lambda x: x**2)} <= known:
             known.add(variance)
-    return not _has_other_data(statistic, known)
+    # The mean or an extreme of one draw is that draw.
+    lone = (one for one in sources_of(statistic) if isinstance(one, Sample) and one.size == 1)
+    told = {one for one in lone if not known.isdisjoint((one.mean(), one.min(), one.max()))}
+    return told >= set(sources_of(statistic)) or not _has_other_data(statistic, known)
 
 
 def _has_other_data(expr: Expr, known: set[Expr]) -> bool:
@@ -36,8 +39,6 @@ def by_symmetry(statistic: Expr, found: Reduction, context: Context) -> tuple[Ex
     draw = Draw(sample, context)
     if (term := _as_one_draw(statistic, draw)) is None:
         return None
-    if sample.size == 1 and sample.min() in found.statistics:
-        return substitute(term, {draw.x: sample.min()}), say("It is the only draw, so")
     parts = separated(term, draw.varying, (), draw.domain)
     averaged = Add(*(weight * draw.total(part) / sample.size for part, weight in parts.items()))
     if is_function_of(averaged, found):

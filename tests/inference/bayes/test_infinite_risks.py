@@ -1,7 +1,7 @@
 """Bayes rules where some or all actions have an infinite posterior risk."""
 
 import pytest
-from sympy import Abs, Eq, Interval, Lambda, Piecewise, Rational, S, exp, log, oo, symbols
+from sympy import Abs, Eq, Interval, Lambda, Ne, Piecewise, Rational, S, cos, exp, log, oo, sin, symbols
 
 import symrisk as sr
 from symrisk import Observation, Sample
@@ -84,3 +84,36 @@ def test_a_price_for_the_action_itself_is_not_zero_one_loss():
 def test_a_pole_may_lie_within_one_case_of_the_weight():
     weight = Piecewise((1 / (t - 1) ** 2, t > 1), (1, True))
     assert sr.bayes_estimator(NORMAL, STANDARD, loss=loss(weight * (d - t) ** 2)).value == 1
+
+
+def test_the_page_says_where_every_action_has_an_infinite_posterior_risk():
+    assert "is infinite, so is" in sr.bayes_estimator(CAUCHY, FLAT, loss=sr.AbsoluteLoss()).markdown()
+    # The posterior is Pareto of shape k + n, which has a variance if that is above 2.
+    U = Sample("U", sr.Uniform(0, theta), n)
+    assert "finite if $k + n > 2$" in sr.bayes_estimator(U, {theta: sr.Pareto(shape=k, scale=1)}).markdown()
+    waiting, wide = Observation("X", sr.Exponential(scale=theta)), {theta: sr.InverseGamma(1, scale=1)}
+    assert "is infinite, so is" in sr.bayes_estimator(waiting, wide).markdown()
+    assert "infinite" not in sr.bayes_estimator(waiting, wide, loss=sr.SteinLoss()).markdown()
+    assert "infinite" not in sr.bayes_estimator(NORMAL, FLAT).markdown()
+
+
+def test_atoms_that_may_coincide_are_kept_apart_for_the_mode():
+    prior = {theta: sr.Discrete({c: Rational(3, 10), k: Rational(3, 10), 0: Rational(2, 5)})}
+    mode = sr.map_estimator(NORMAL, prior)
+    assert mode.evaluate({c: 1, k: 2, NORMAL: HALF}) == 0
+    with pytest.raises(sr.ModelError):  # the two atoms at 1 would together outweigh that at 0
+        mode.evaluate({c: 1, k: 1, NORMAL: HALF})
+
+
+def test_a_constant_target_can_be_hit():
+    def risk(target):
+        return sr.posterior_risk(0, NORMAL, STANDARD, loss=sr.ZeroOneLoss(), target=target)
+
+    assert risk(c * theta**2).conditions == Ne(c, 0)
+    with pytest.raises(sr.NoClosedForm):
+        risk(sin(theta) ** 2 + cos(theta) ** 2 - 1)
+
+
+def test_a_cost_of_unstated_sign_needs_no_search():
+    rule = sr.bayes_estimator(NORMAL, STANDARD, loss=loss(c * Abs(d - t) ** 3), timeout=2)
+    assert (rule.value, rule.conditions) == (NORMAL / 2, c > 0)
