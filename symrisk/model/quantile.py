@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import mpmath
-from sympy import Add, Dummy, Expr, Float, Function, Integral, Rational, S, Sum, floor, log
+from sympy import Add, Basic, Dummy, Expr, Float, Function, Integral, Rational, S, Sum, erfinv, floor, log, sqrt
 
 from symrisk.algebra.deadline import check_deadline
 from symrisk.algebra.tails import LARGEST_SHAPE
@@ -64,6 +64,12 @@ class Quantile(Function):
         else:
             written = rf"F^{{-1}}\left({shown};\ {printer._print(family)}\right)"
         return written if exp is None else rf"\left({written}\right)^{{{exp}}}"
+
+
+def in_erfinv(expr: Basic) -> Basic:
+    """``expr`` with each quantile of the standard normal law written with the inverse error function."""
+    normal = (one for one in expr.atoms(Quantile) if one.args[1] == f.Normal(0, 1))
+    return expr.xreplace({one: sqrt(2) * erfinv(2 * one.args[0] - 1) for one in normal})
 
 
 def _is_numeric(level: Expr, family: Family) -> bool:

@@ -56,6 +56,8 @@ def by_order_of_ranks(subject: Basic, derive: Derive, context: Context) -> Step 
     if len(found) != 2 or found[0].source != found[1].source or by_rank(found, context) is not None:
         return None
     in_order = found[0].rank <= found[1].rank
+    if in_order in context.domain.facts or ~in_order in context.domain.facts:
+        return None  # this is one of the cases already, and no use could be made of it
     return in_cases(subject, [(case, derive(expr, context.given(case))) for case in (in_order, ~in_order)], context)
 
 

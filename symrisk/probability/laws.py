@@ -6,9 +6,8 @@ from itertools import pairwise
 
 from sympy import Dummy, Eq, Expr, Ne, Piecewise, S, Sum
 
-from symrisk.algebra.cases import Stuck
 from symrisk.algebra.limits import limit
-from symrisk.algebra.segments import Segment, in_cases, segments
+from symrisk.algebra.segments import Segment
 from symrisk.errors import NoClosedForm
 from symrisk.model.atoms import data_in, has_data, sources_of
 from symrisk.model.data import Median, OrderStatistic
@@ -16,7 +15,8 @@ from symrisk.model.families.base import CountFamily
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.events import probability
-from symrisk.probability.sampling.images import image, named, table, with_density, with_masses
+from symrisk.probability.joint_densities import by_conditioning
+from symrisk.probability.sampling.images import image, named, parts_of, table, with_density, with_masses
 from symrisk.probability.sampling.order import law_of_order_statistic
 from symrisk.probability.sampling.ranked_sums import ranked_sums
 from symrisk.probability.sampling.reduction import reduced, with_medians_defined
@@ -122,7 +122,7 @@ def _from_distribution_function(statistic: Expr, context: Context) -> Step | Non
     except NoClosedForm as error:
         message = f"The distribution function of {statistic} has no closed form that could be found. Ask for a moment."
         raise NoClosedForm(message, error.integral) from None
-    parts = _parts(below, t, S.Zero if is_positive else S.NegativeInfinity, context)
+    parts = parts_of(below, t, S.Zero if is_positive else S.NegativeInfinity, context)
     if parts is None or not all(_meet(left, right, t, context) for left, right in pairwise(parts)):
         return None
     slopes = [Segment(a, b, context.given(between(t, a, b, True, True)).tidy(value.diff(t))) for a, b, value in parts]
@@ -140,7 +140,7 @@ def _from_masses(statistic: Expr, context: Context) -> Step | None:
     is_nonnegative = context.knowing_data(statistic).domain.is_nonnegative(statistic)
     k = context.fresh("k j l", statistic, integer=True, **({"nonnegative": True} if is_nonnegative else {}))
     mass = probability(Eq(statistic, k), context)
-    parts = _parts(mass, k, S.Zero if is_nonnegative else S.NegativeInfinity, context, whole=True)
+    parts = parts_of(mass, k, S.Zero if is_nonnegative else S.NegativeInfinity, context, whole=True)
     if not (parts := [part for part in parts or () if part.value != 0]):
         return None
     formula = (
@@ -154,16 +154,6 @@ def _is_plain_sum(leaf: Expr) -> bool:
     return isinstance(leaf, OrderStatistic) or (isinstance(leaf, Sum) and is_draw(leaf.function))
 
 
-def _parts(step: Step, t: Expr, lower: Expr, context: Context, *, whole: bool = False) -> list[Segment] | None:
-    if step.conditions.has(t):
-        return None
-    try:
-        cases = in_cases(lambda domain: segments(step.value, t, lower, S.Infinity, domain, whole=whole), context.domain)
-    except Stuck:
-        return None
-    return cases[0][1] if len(cases) == 1 else None
-
-
 def _meet(left: Segment, right: Segment, t: Expr, context: Context) -> bool:
     """A jump of the distribution function is a mass, which a density would miss."""
     below = limit(left.value, t, left.upper, context.domain, "-")
@@ -171,4 +161,13 @@ def _meet(left: Segment, right: Segment, t: Expr, context: Context) -> bool:
     return below is not None and above is not None and context.tidy(below - above) == 0
 
 
-_RULES = (_of_a_leaf, _by_theorems, _by_listing, _by_resampling, _in_draws, _from_distribution_function, _from_masses)
+_RULES = (
+    _of_a_leaf,
+    _by_theorems,
+    _by_listing,
+    _by_resampling,
+    _in_draws,
+    _from_distribution_function,
+    by_conditioning,
+    _from_masses,
+)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from functools import singledispatch
 
-from sympy import Add, And, Eq, Expr, Piecewise, S, Symbol, ceiling, exp, expand, log, pi, sqrt, tan
+from sympy import Add, And, Eq, Expr, Piecewise, S, Symbol, ceiling, erfinv, exp, expand, log, pi, sqrt, tan
 
 from symrisk.algebra.integrals import integrate
 from symrisk.algebra.solving import zeros
 from symrisk.errors import NoClosedForm
 from symrisk.model import families as f
 from symrisk.model.families import Family, Piece
-from symrisk.model.quantile import Quantile
+from symrisk.model.quantile import Quantile, in_erfinv
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
 from symrisk.probability.kernel_form import kernel_of
@@ -20,6 +20,8 @@ from symrisk.probability.kernel_form import kernel_of
 def quantile(family: Family, level: Expr, context: Context) -> Expr:
     """The least value at which the distribution function of ``family`` reaches ``level``."""
     if (value := known_quantile(family, level)) is not None:
+        if any(part.has(erfinv) for part in context.problem.parts()):  # so that it cancels against the user's own
+            value = in_erfinv(value)
         return value if value.has(Quantile) else context.tidy(value)
     for rule in (_from_table, _from_parts, _as_power_of_gamma, _by_inverting):
         if (value := rule(family, level, context)) is not None:

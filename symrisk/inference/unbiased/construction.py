@@ -39,6 +39,7 @@ from symrisk.inference.symbols import listed
 from symrisk.inference.unbiased import inversion
 from symrisk.inference.unbiased.inversion import NoneFound, Unbiased
 from symrisk.inference.unbiased.natural_laws import natural_law
+from symrisk.inference.unbiased.power_series import by_power_series
 from symrisk.inference.unbiased.truncation import edge_working, for_edge, with_stop
 from symrisk.model.atoms import substitute
 from symrisk.model.families import Binomial, Family, Gamma, NegativeBinomial, Normal, Poisson
@@ -54,7 +55,10 @@ def with_mean(wanted: Expr, context: Context) -> tuple[Expr, tuple[Step, ...]]:
     builder = _Builder(wanted, context)
     for sources, parameters in _independent_parts(context):
         if depends(builder.estimate, parameters):
-            builder.remove(reduction(sources, parameters, context))
+            try:
+                builder.remove(reduction(sources, parameters, context))
+            except NoneFound:
+                return by_power_series(wanted, context)
     return builder.written(builder.estimate), tuple(builder.steps)
 
 

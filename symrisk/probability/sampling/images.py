@@ -28,7 +28,7 @@ from symrisk.probability.facts.closure import affine_image
 from symrisk.probability.recognition import named_family
 from symrisk.probability.sampling.monotone import LEVEL, monotone_branches
 from symrisk.probability.single_density import pieces_of, total_over
-from symrisk.steps import Text
+from symrisk.steps import Step, Text
 
 
 def image(law: Family, g: Expr, x: Symbol, context: Context) -> Family | None:
@@ -61,6 +61,17 @@ def _require_real(values: Iterable[Expr]) -> None:
             "The statistic is not a real number for some data that have positive probability. "
             "Say with Piecewise what it is for those data."
         )
+
+
+def parts_of(step: Step, t: Expr, lower: Expr, context: Context, *, whole: bool = False) -> list[Segment] | None:
+    """The formulas of a step's value as ``t`` runs up from ``lower``, unless they depend on a case."""
+    if step.conditions.has(t):
+        return None
+    try:
+        cases = in_cases(lambda domain: segments(step.value, t, lower, S.Infinity, domain, whole=whole), context.domain)
+    except Stuck:
+        return None
+    return cases[0][1] if len(cases) == 1 else None
 
 
 def with_density(parts: list[Segment], y: Symbol, context: Context) -> Family:

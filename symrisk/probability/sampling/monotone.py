@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from sympy import Dummy, Expr, Poly, S, Symbol, atan, exp, log, pi, tan
+from sympy import Dummy, Expr, Poly, S, Symbol, asin, atan, ceiling, cos, exp, floor, log, pi, sin, tan
 
 from symrisk.algebra.cases import Stuck, cancelled, sign_of
 from symrisk.algebra.domain import Domain
@@ -14,6 +14,7 @@ from symrisk.algebra.segments import at_most
 
 #: The variable of every inverse.
 LEVEL = Dummy("level", real=True)
+_MOST_HALF_WAVES = 12
 
 
 class Branch(NamedTuple):
@@ -71,12 +72,26 @@ def _outer(g: Expr, inner: Expr, branch: Branch, domain: Domain) -> Iterator[Bra
         yield _mapped(branch, atan, tan(LEVEL), 1)
     elif isinstance(g, tan) and at_most(-pi / 2, branch.lower, domain) and at_most(branch.upper, pi / 2, domain):
         yield _mapped(branch, lambda u: u * S.Infinity if abs(u) == pi / 2 else tan(u), atan(LEVEL), 1)
+    elif isinstance(g, sin | cos):
+        yield from _half_waves(branch, g.func)
     elif g.is_Pow and g.exp == inner and domain.is_positive(g.base):
         yield _mapped(_scaled(branch, log(g.base), domain), exp, log(LEVEL), 1)
     elif g.is_Pow and g.base == inner:
         yield from _powers(branch, g.exp, domain)
     else:
         raise Stuck
+
+
+def _half_waves(branch: Branch, wave: Callable[[Expr], Expr]) -> Iterator[Branch]:
+    """A sine or a cosine is monotone from each crest or trough to the next."""
+    crest = pi / 2 if wave is sin else S.Zero
+    first, last = floor((branch.lower - crest) / pi), ceiling((branch.upper - crest) / pi)
+    if not (first.is_Integer and last.is_Integer) or last - first > _MOST_HALF_WAVES:
+        raise Stuck
+    for turn in range(first, last):
+        start, direction = crest + turn * pi, 1 if turn % 2 else -1
+        part = branch._replace(lower=max(branch.lower, start), upper=min(branch.upper, start + pi))
+        yield _mapped(part, wave, start + pi / 2 + direction * asin(LEVEL), direction)
 
 
 def _powers(branch: Branch, power: Expr, domain: Domain) -> Iterator[Branch]:

@@ -29,6 +29,8 @@ def resampled(expr: Basic, law_of: Callable[[Expr, Context], Step], context: Con
     for core in _cores(first.function, draws):
         if core in draws or with_leaves(core, dict.fromkeys(draws, Symbol("draw"))).has(index):
             continue
+        if len(draws) == 1 and _is_linear(core, draws[0]) and leaves(first.function) != draws:
+            continue  # rescaling the sample gains nothing, and |X̄ − Xᵢ| would be rescaled without end
         name = auxiliary_name("D W V", core, expr, context)
         trial = Sample(name, samples[0].family, samples[0].size)
         if set(samples) & set(sources_of(_replaced(expr, core, draws, index, trial))):

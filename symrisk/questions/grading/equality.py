@@ -19,9 +19,9 @@ from symrisk.errors import ModelError, Undecided
 from symrisk.model.atoms import data_in, substitute
 from symrisk.model.data import Observation
 from symrisk.model.evaluation import evaluate
-from symrisk.model.families import Family, Improper, Normal
+from symrisk.model.families import Family, Improper
 from symrisk.model.families.base import VARIABLE
-from symrisk.model.quantile import Quantile
+from symrisk.model.quantile import Quantile, in_erfinv
 from symrisk.questions.grading.points import Point, Points
 from symrisk.questions.grading.values import agree, decimal, differ_at_all, values_at
 
@@ -156,8 +156,7 @@ def _is_condition(value: Any) -> bool:
 
 
 def _expanded(expr: Basic) -> Basic:
-    normal = (one for one in expr.atoms(Quantile) if one.args[1] == Normal(0, 1))
-    return expr.xreplace({one: sp.sqrt(2) * sp.erfinv(2 * one.args[0] - 1) for one in normal}).expand()
+    return in_erfinv(expr).expand()
 
 
 def _parts(expected: Any, given: Any) -> list[tuple[Any, Any]] | None:
