@@ -142,6 +142,26 @@ def _check_fit(entries: Entries, least_size: int, problem: Problem, claim: Claim
     return check_entries(entries, problem, claim, points_with_data(with_sizes(problem, size), claim))
 
 
+def _check_mle(problem: Problem, claim: Claim) -> CheckReport:
+    """Where the likelihood has a flat top, no maximiser is singled out, but a claim off the top is still false."""
+    found = _check_fit(_maximiser, 3, problem, claim)
+    if found.passed is not None or problem.unknown != (problem.target,):
+        return found
+    lower = (_below_the_top(problem, row) for row in found.rows if np.isfinite(row.tolerance))
+    return next((CheckReport(False, (row,)) for row in lower if row is not None), found)
+
+
+@quietly
+def _below_the_top(problem: Problem, row: Row) -> Row | None:
+    def height(value: float) -> float:
+        near = value + 1e-7 * (1 + abs(value)) * np.array([-1, 0, 1])  # the top may end, or be open, at the claim
+        return float(np.max(log_likelihood(problem.sources, {**row.point, problem.target: near})))
+
+    own, top = height(float(row.claimed)), height(float(row.computed))
+    slack = 1e-3 * (1 + abs(top))
+    return Row(row.point, own, top, row.method, slack, False, "log-likelihood") if own < top - slack else None
+
+
 def _fit(entries: Entries, problem: Problem, values: Mapping[Any, Any]) -> Any:
     free = [symbol for symbol in problem.unknown if entries is not _profile or symbol != problem.target]
     point = user_point(problem, values, without=free, data=True)
@@ -189,7 +209,7 @@ def _check_unbiased(problem: Problem, claim: Claim) -> CheckReport:
 
 LIKELIHOOD = LOG_LIKELIHOOD = Oracle(_check_likelihood)
 SCORE = Oracle(_check_score)
-MLE = Oracle(partial(_check_fit, _maximiser, 3), partial(_fit, _maximiser))
+MLE = Oracle(_check_mle, partial(_fit, _maximiser))
 PROFILE = Oracle(partial(_check_fit, _profile, 3), partial(_fit, _profile))
 MOMENTS = Oracle(partial(_check_fit, _moment_root, 40), partial(_fit, _moment_root))
 SUFFICIENT = Oracle(_check_sufficient)

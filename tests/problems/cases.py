@@ -11,6 +11,7 @@ import pytest
 import sympy
 
 import symrisk
+from symrisk.render.solution import standalone
 
 _SYMPY_NAMES = """
     Abs And Chi E Ei EulerGamma Eq FiniteSet Ge Gt IndexedBase Integer Interval Lambda LambertW Le Lt Matrix Max Min Ne
@@ -49,6 +50,10 @@ class Case:
     @property
     def result(self):
         return self.names["result"]
+
+    @cached_property
+    def page(self):
+        return standalone(self.result._working(), None, "full", None)
 
     def values(self, point):
         """A point as ``evaluate`` takes it."""

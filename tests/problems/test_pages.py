@@ -3,7 +3,6 @@ import re
 import subprocess
 from pathlib import Path
 
-from symrisk.render.solution import standalone
 from tests.problems.cases import each_topic
 from tests.tools import needs
 
@@ -31,7 +30,7 @@ INTERNAL = re.compile(
 @each_topic()
 def test_solutions_compile_in_one_pass_with_no_overfull_line(cases, tmp_path):
     needs("pdflatex")
-    body = "\n\n".join(rf"\section*{{{case.fields['id']}}}" + "\n" + case.result.latex() for case in cases)
+    body = "\n\n".join(rf"\section*{{{case.fields['id']}}}" + "\n" + case.page.latex() for case in cases)
     (tmp_path / "all.tex").write_text(PREAMBLE + body + "\n\\end{document}\n", encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "all.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False)
@@ -42,8 +41,7 @@ def test_solutions_compile_in_one_pass_with_no_overfull_line(cases, tmp_path):
 @each_topic()
 def test_solutions_parse_in_katex(cases):
     needs("node", KATEX)
-    pages = {str(case): standalone(case.result._working(), None, "full", None) for case in cases}
-    formulas = [(name, formula) for name, page in pages.items() for formula in page.formulas()]
+    formulas = [(str(case), formula) for case in cases for formula in case.page.formulas()]
     done = subprocess.run(
         ["node", "-e", PARSE_ALL, str(KATEX)], input=json.dumps(formulas), capture_output=True, text=True, check=True
     )
@@ -53,4 +51,4 @@ def test_solutions_parse_in_katex(cases):
 
 @each_topic()
 def test_solutions_show_no_internal_name(cases):
-    assert {str(case): found[0] for case in cases if (found := INTERNAL.search(case.result.latex()))} == {}
+    assert {str(case): found[0] for case in cases if (found := INTERNAL.search(case.page.latex()))} == {}

@@ -166,7 +166,7 @@ def test_assumptions_bind_neither_coefficients_nor_inputs():
 def test_an_input_beyond_the_range_of_the_inputs():
     law = {x: sr.Uniform(0, 1), y: sr.Normal(Abs(x), 1)}
     assert sr.learning_error(a, [a], y, law, 5, at={x: -1}).squared_bias == Rational(1, 4)
-    with pytest.raises(sr.ModelError, match="another input"):
+    with pytest.raises(sr.ModelError, match="fails at the input"):
         sr.learning_error(a, [a], y, {x: sr.Uniform(0, 1), y: sr.Bernoulli(x)}, 5, at={x: 2})
 
 
