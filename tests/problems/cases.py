@@ -2,7 +2,9 @@
 
 import ast
 import builtins
+import os
 import tomllib
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -73,6 +75,14 @@ ALL = [
 ]
 SOLVED = [case for case in ALL if "raises" not in case.fields]
 REFUSED = [case for case in ALL if "raises" in case.fields]
+EXAM = [case for case in SOLVED if not case.topic.startswith("fresh_")]
+#: The slower tests take a share of the fresh problems, to keep the suite short, unless this is set.
+EVERY_PROBLEM = bool(os.environ.get("SYMRISK_EVERY_PROBLEM"))
+
+
+def fresh(one_in):
+    chosen = (case for case in SOLVED if EVERY_PROBLEM or zlib.crc32(str(case).encode()) % one_in == 0)
+    return [case for case in chosen if case not in EXAM]
 
 
 def each(cases):

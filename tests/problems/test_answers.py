@@ -7,7 +7,7 @@ import symrisk
 from symrisk.model.atoms import Datum
 from symrisk.numeric.verdict import LOOKS_FINITE
 from tests.numeric.no_rules import RULES, switched_off
-from tests.problems.cases import REFUSED, SOLVED, each, exact
+from tests.problems.cases import EVERY_PROBLEM, EXAM, REFUSED, SOLVED, each, exact, fresh
 
 
 def assert_same(found, expected):
@@ -48,19 +48,35 @@ def with_one_draw_fewer(value, size):
     return value.xreplace(kept | {size: size - 1})
 
 
-@each(SOLVED)
-def test_the_check_alone_accepts_the_answer_and_not_one_that_is_a_little_off(case):
-    result, value, size = case.result, case.result.value, case.names.get("n")
+def quick(cases):
+    return [case for case in cases if EVERY_PROBLEM or not case.fields.get("slow_check")]
+
+
+def is_proved_only(case):
+    """A divergence is proved, not computed."""
+    return case.result.value in (oo, -oo) or case.fields.get("beyond_the_checker")
+
+
+@each(quick(SOLVED))
+def test_the_check_alone_accepts_the_answer(case):
+    result = case.result
     with switched_off(*RULES):
-        if value in (oo, -oo) or case.fields.get("beyond_the_checker"):  # a divergence is proved, not computed
-            report = result.check()
-            assert report.passed is not False
-            assert report.note != LOOKS_FINITE or result._problem.is_vector  # whose rules do not close in on a pole
-            return
-        assert result.check().passed is True
-        if isinstance(value, sympy.Expr) and not value.is_Matrix and value != 0 and not value.has(oo, -oo):
-            assert result.check(claim=value * Rational(101, 100)).passed is not True
-        # A slip in a threshold or in one branch is the hardest to see.
-        has_cases = isinstance(value, sympy.Basic) and value.has(Relational)
-        if has_cases and isinstance(size, sympy.Symbol) and (slip := with_one_draw_fewer(value, size)) != value:
-            assert result.check(claim=slip).passed is not True
+        report = result.check(timeout=120)
+    if is_proved_only(case):
+        assert report.passed is not False
+        assert report.note != LOOKS_FINITE or result._problem.is_vector  # whose rules do not close in on a pole
+    else:
+        assert report.passed is True
+
+
+@each(EXAM + quick(fresh(one_in=4)))
+def test_the_check_alone_accepts_no_answer_that_is_a_little_off(case):
+    result, value, size = case.result, case.result.value, case.names.get("n")
+    slips = []
+    if isinstance(value, sympy.Expr) and not value.is_Matrix and not value.has(oo, -oo):
+        slips.append(value * Rational(101, 100))
+    # A slip in a threshold or in one branch is the hardest to see.
+    if isinstance(value, sympy.Basic) and value.has(Relational) and isinstance(size, sympy.Symbol):
+        slips.append(with_one_draw_fewer(value, size))
+    with switched_off(*RULES):
+        assert not any(result.check(claim=slip).passed for slip in slips if slip != value)

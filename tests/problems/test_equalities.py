@@ -1,8 +1,5 @@
 """Every link that a solution displays is true, and the audit that says so can fail."""
 
-import os
-import zlib
-
 import pytest
 from sympy import Rational, S
 
@@ -12,12 +9,8 @@ from symrisk.render.printer import Printer
 from symrisk.render.solution import Writer
 from symrisk.steps import Factors, Label
 from tests.problems.audit import Audit, displayed
-from tests.problems.cases import SOLVED, each
+from tests.problems.cases import EXAM, each, fresh
 
-EXAM = [case for case in SOLVED if not case.topic.startswith("fresh_")]
-#: One in so many of the other problems is audited. SYMRISK_AUDIT_ALL=1 takes them all.
-_SHARE = 1 if os.environ.get("SYMRISK_AUDIT_ALL") else 12
-FRESH = [case for case in SOLVED if case not in EXAM and zlib.crc32(str(case).encode()) % _SHARE == 0]
 BY_ID = {case.fields["id"]: case for case in EXAM}
 
 
@@ -28,7 +21,7 @@ def test_every_link_of_an_exam_solution_is_tested_and_holds(case):
     assert audit.untested == []
 
 
-@each(FRESH)
+@each(fresh(one_in=12))
 def test_no_link_of_another_solution_fails(case):
     assert Audit(case.result._working()).failed == []
 
