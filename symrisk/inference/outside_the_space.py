@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from sympy import And, Basic, Expr, Max, Min, Ne, Or, Piecewise, Pow, S, Sum, Symbol, Tuple, default_sort_key
@@ -21,13 +21,25 @@ from symrisk.steps import Label, Step, Text, say
 
 #: A line goes through two points, and a law that is the same for all draws fits one.
 _FITTED_EXACTLY = {True: (1,), False: (1, 2)}
+_ONLY_APPROACHED = (
+    "This is a maximum where the estimates keep to {}; for other data the likelihood only rises to that edge."
+)
 
 
 def with_missed_maxima(answer: Step, estimates: Mapping[Symbol, Expr], context: Context) -> Step:
     """The search takes each range with its ends, so a maximum on an end that is excluded is only approached."""
-    excluded = [fact for fact in _facts(estimates, context) if isinstance(fact, Ne) or _open_gaps(fact)]
-    words = "This is a maximum where the estimates keep to {}; for other data the likelihood only rises to that edge."
-    return _noted(answer, excluded, estimates, words, "the likelihood has no maximum", context)
+    excluded = _excluded(estimates, context)
+    return _noted(answer, excluded, estimates, _ONLY_APPROACHED, "the likelihood has no maximum", context)
+
+
+def with_excluded_edges(answer: Step, context: Context) -> Step:
+    """The same for counts, which may all fall in one category and so put an estimate on any edge."""
+    excluded = _excluded([one for one in context.problem.unknown if not one.is_Matrix], context)
+    return answer.but(remark=_with_sentence(answer.remark, _ONLY_APPROACHED, excluded)) if excluded else answer
+
+
+def _excluded(parameters: Collection[Symbol], context: Context) -> list[Boolean]:
+    return [fact for fact in _facts(parameters, context) if isinstance(fact, Ne) or _open_gaps(fact)]
 
 
 def with_unmatched_moments(answer: Step, estimates: Mapping[Symbol, Expr], context: Context) -> Step:
@@ -51,9 +63,13 @@ def _noted(
             f"Whatever the data, the estimates break {broken[0]}, so {trouble}. Use more observations, list "
             "fewer parameters in unknown=, or let the parameter space include its edge."
         )
-    remark = answer.remark + say(" ") if answer.remark else Text()
-    remark += say(words.format(" and ".join(["{}"] * len(doubtful))), *map(_as_written, doubtful))
+    remark = _with_sentence(answer.remark, words, doubtful)
     return answer.but(remark=remark, requires=And(answer.requires, *needs.values()))
+
+
+def _with_sentence(remark: Text, words: str, facts: list[Boolean]) -> Text:
+    sentence = say(words.format(" and ".join(["{}"] * len(facts))), *map(_as_written, facts))
+    return remark + say(" ") + sentence if remark else sentence
 
 
 def _as_written(fact: Boolean) -> Basic:
@@ -65,7 +81,7 @@ def _as_written(fact: Boolean) -> Basic:
     return Label(f"#1 {signs[not is_strict]} #2", *fact.args)
 
 
-def _facts(estimates: Mapping[Symbol, Expr], context: Context) -> list[Boolean]:
+def _facts(estimates: Collection[Symbol], context: Context) -> list[Boolean]:
     """What the parameter space asks of the estimated parameters, with the signs that their symbols carry."""
     others = set(context.problem.unknown) - set(estimates)
     facts = [fact for fact in context.domain.facts if depends(fact, estimates) and not depends(fact, others)]

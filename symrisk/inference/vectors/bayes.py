@@ -11,7 +11,7 @@ from symrisk.errors import NoClosedForm
 from symrisk.inference.bayes.poles import no_finite_risk
 from symrisk.inference.vectors import one_parameter
 from symrisk.inference.vectors.posterior import Posterior, conjugate_posterior, listed, observed_as_linear
-from symrisk.model.families import Normal
+from symrisk.model.families import Family, Normal
 from symrisk.model.losses import SquaredLoss
 from symrisk.model.vectors.families import Dirichlet, MultivariateNormal
 from symrisk.model.vectors.losses import loss_incurred
@@ -70,9 +70,16 @@ def bayes_estimator(space: Workspace) -> Step:
         raise no_finite_risk(problem.loss(problem.target, space.context.fresh("a d")))
     reason = say("Under squared error loss the Bayes rule is the posterior mean,")
     subject = Label(r"\delta(#1)", space.context.problem.sources[0])
+    if one_parameter.applies(space) and not _is_bounded(problem.target, *next(iter(problem.prior.items()))):
+        still = "this rule still minimises the posterior mean of its loss less that of any fixed action."
+        mean = mean.but(remark=say("Should every action have an infinite posterior risk, " + still))
     return mean.but(
         subject=subject, reason=reason, through=(mean.subject, *mean.through), otherwise=None, extras={"unique": True}
     )
+
+
+def _is_bounded(target: Expr, theta: Symbol, prior: Family) -> bool:
+    return bool(target.is_polynomial(theta)) and not any(end.is_infinite for end in prior.ends)
 
 
 def map_estimator(space: Workspace) -> Step:

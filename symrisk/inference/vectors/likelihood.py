@@ -7,10 +7,8 @@ from typing import Any
 
 from sympy import (
     Abs,
-    Add,
     And,
     Basic,
-    Expr,
     Identity,
     ImmutableMatrix,
     MatrixSymbol,
@@ -18,33 +16,30 @@ from sympy import (
     Min,
     Ne,
     S,
-    Set,
     Symbol,
     ZeroMatrix,
-    log,
 )
 
-from symrisk.algebra.extrema import supremum
 from symrisk.algebra.matrices import entries
 from symrisk.algebra.matrices.nodes import explicit, worked_out
 from symrisk.algebra.matrices.words import Form
-from symrisk.algebra.powers import split_logs
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
 from symrisk.inference.information import require_smooth
 from symrisk.inference.large_samples.locally import JUMPS
-from symrisk.inference.vectors.parameter import Parameter, column_of, restriction_on
+from symrisk.inference.vectors.count_estimates import is_tied, of_counts
+from symrisk.inference.vectors.covariance_estimates import as_multiple, of_multiple, of_whole_matrix
+from symrisk.inference.vectors.parameter import Fit, Parameter, column_of, require_unrestricted
 from symrisk.model.atoms import substitute
 from symrisk.model.vectors.data import summary_of
 from symrisk.model.vectors.families import AnyRegression, Multinomial, MultivariateNormal
-from symrisk.probability.context import Context
 from symrisk.probability.vectors.families import covariance_of
 from symrisk.probability.vectors.polynomials import product
 from symrisk.probability.vectors.workspace import Workspace, nonzero
 from symrisk.steps import Label, Step, Terms, say
 
 _COVERED = (
-    "For vector data this is derived for a normal mean that is linear in the unknowns, with a known covariance, and "
-    "for multinomial probabilities."
+    "For vector data this is derived for multinomial probabilities, and for a normal mean that is linear in the "
+    "unknowns, with a covariance that is known, or known but for a multiple."
 )
 
 
@@ -53,15 +48,11 @@ def mle(space: Workspace) -> Step:
     subject = Label(r"\widehat{#1}", problem.target)
     if not problem.unknown:
         raise ModelError(f"The target {problem.target} contains no parameter of the model.")
-    key, best = (_of_counts if isinstance(source.family, Multinomial) else _of_normal_mean)(source, space)
-    if key == problem.target:
-        return best.but(subject=subject)
-    values = {key: best.value}
-    if not isinstance(key, MatrixSymbol):
-        found = explicit(best.value) if best.value.is_Matrix else [best.value]
-        values = dict(zip(key if key.is_Matrix else [key], found, strict=True))
-    value = worked_out(substitute(problem.target, values))
-    return Step(subject, space.context.tidy(value), say("By the invariance of maximum likelihood,"), uses=(best,))
+    fit = (of_counts if isinstance(source.family, Multinomial) else _of_normal)(source, space)
+    if fit.key == problem.target:
+        return fit.step.but(subject=subject)
+    value = worked_out(substitute(problem.target, fit.values))
+    return Step(subject, space.context.tidy(value), say("By the invariance of maximum likelihood,"), uses=(fit.step,))
 
 
 def fisher_information(space: Workspace) -> Step:
@@ -76,7 +67,7 @@ def cramer_rao(space: Workspace) -> Step:
         raise ModelError(f"The target must be a number or a column, not a matrix of shape {target.shape}.")
     _require_derivative(target, key, "The target")
     family = _sole_source(space).family
-    if isinstance(family, Multinomial) and not isinstance(family.probs, MatrixSymbol) and _is_tied(family.probs):
+    if isinstance(family, Multinomial) and not isinstance(family.probs, MatrixSymbol) and is_tied(family.probs):
         raise NoClosedForm("The bound needs probabilities that can move alone. Write the last as 1 less the others.")
     information = _information(key, space)
     if isinstance(key, MatrixSymbol):
@@ -91,13 +82,6 @@ def cramer_rao(space: Workspace) -> Step:
         value, requires = bound if target.is_Matrix else bound[0], nonzero(1 / scale)
     reason = say(r"With $J$ the derivative of the target, the Cramér–Rao bound is $J I^{-1} J^{\top}$:")
     return Step(subject, value, reason, uses=(information,), requires=requires)
-
-
-def count_symbols(source: Any, context: Context) -> dict[Symbol, Expr]:
-    """A symbol of known sign for each category's count."""
-    name, vector = source.name, summary_of(source)
-    counts = (Symbol(f"{name}_{place + 1}", integer=True, nonnegative=True) for place in range(source.family.dimension))
-    return {count: source.size * vector[place, 0] for place, count in enumerate(counts)}
 
 
 def _sole_source(space: Workspace) -> Any:
@@ -121,16 +105,30 @@ def _linear_mean(key: Basic, source: Any, space: Workspace) -> tuple[Parameter, 
     return parameter, *parts, covariance_of(vector, vector, space).inverse()
 
 
-def _require_unrestricted(key: Basic, space: Workspace, *, on_simplex: bool = False) -> None:
-    if restriction := restriction_on(key, space, on_simplex=on_simplex):
-        raise NoClosedForm(
-            f"The likelihood of vector data is maximised here over all values, which {restriction} forbids. "
-            "Drop that, or write the model in the parameters that are free."
-        )
+def _of_normal(source: Any, space: Workspace) -> Fit:
+    """The best mean is the same for every multiple of a covariance, and a free mean for every covariance."""
+    family, unknown = source.family, space.context.problem.unknown
+    spreads = [one for one in unknown if family.cov.has(one)]
+    means = tuple(one for one in unknown if one not in spreads)
+    if family.mean.has(*spreads):
+        raise NoClosedForm(_COVERED)
+    scaled = as_multiple(family.cov, spreads) if spreads else (S.One, family.cov)
+    is_free = family.mean in means or (
+        isinstance(family.mean, ImmutableMatrix) and set(family.mean) == set(means) and len(family.mean) == len(means)
+    )
+    if scaled is None and means and not is_free:
+        raise NoClosedForm(_COVERED)
+    shape = Identity(family.dimension) if scaled is None else scaled[1]
+    weight = space.form(shape).inverse() * source.size
+    mean, residual = _of_normal_mean(source, means, weight, space) if means else (None, None)
+    if mean is not None and not S(space.context.problem.target).has(*spreads):
+        return mean
+    residual = residual or space.form(summary_of(source)) - space.form(family.mean)
+    return of_whole_matrix(residual, mean, space) if scaled is None else of_multiple(*scaled, residual, mean, space)
 
 
-def _of_normal_mean(source: Any, space: Workspace) -> tuple[Basic, Step]:
-    unknown = space.context.problem.unknown
+def _of_normal_mean(source: Any, unknown: tuple[Any, ...], weight: Form, space: Workspace) -> tuple[Fit, Form]:
+    """Least squares with this weight, and the residual that it leaves."""
     if (len(unknown) > 1 and any(one.is_Matrix for one in unknown)) or (key := column_of(unknown)).shape[1] != 1:
         raise NoClosedForm(_COVERED)
     whole = getattr(source.family, "coefficients", source.family.mean)
@@ -139,69 +137,27 @@ def _of_normal_mean(source: Any, space: Workspace) -> tuple[Basic, Step]:
         if isinstance(whole, ImmutableMatrix) and set(whole) == set(unknown) and len(whole) == len(unknown)
         else key
     )
-    if (found := _linear_mean(key, source, space)) is None:
+    parameter = _as_parameter(key, space)
+    if (parts := parameter.linear_parts(source.family.mean, space)) is None:
         raise NoClosedForm(_COVERED)
-    _require_unrestricted(key, space)
-    (parameter, slope, offset, weight), known = found, len(space.alphabet.meanings)
+    require_unrestricted(key, space)
+    precision = covariance_of(summary_of(source), summary_of(source), space).inverse()
+    (slope, offset), known = parts, len(space.alphabet.meanings)
     centred = space.form(summary_of(source)) - offset
     residual, information = centred - slope @ space.form(parameter.variable), slope.T @ weight @ slope
-    distance = Terms(product(space, residual.T, weight, residual), Label(r"\text{const}"))
+    distance = Terms(product(space, residual.T, precision, residual), Label(r"\text{const}"))
     likelihood = Step(Label(r"-2 \log L"), distance, say("As a function of {},", parameter.variable))
     reason = say("This is a convex quadratic, and its gradient vanishes at")
-    best = space.concluded(
-        space.worked(
-            Label(r"\widehat{#1}", parameter.variable),
-            information.inverse() @ slope.T @ weight @ centred,
-            reason,
-            uses=(likelihood,),
-        )
-    )
+    solution = information.inverse() @ slope.T @ weight @ centred
+    subject = Label(r"\widehat{#1}", parameter.variable)
+    best = space.concluded(space.worked(subject, solution, reason, uses=(likelihood,)))
     needs = (
         [Ne(space.writer.value(information), 0)]
         if information.is_scalar
         else map(space.invertible, space.inverses(known))
     )
-    return key[0] if key.shape == (1, 1) and not isinstance(key, MatrixSymbol) else key, best.but(requires=And(*needs))
-
-
-def _of_counts(source: Any, space: Workspace) -> tuple[Basic, Step]:
-    family, context, unknown = source.family, space.context, space.context.problem.unknown
-    probs, trials = family.probs, family.m * source.size
-    symbols = [] if isinstance(probs, MatrixSymbol) else [entry for entry in probs if entry.is_Symbol]
-    is_free = isinstance(probs, MatrixSymbol) or len(set(symbols)) == len(probs) - (not _is_tied(probs))
-    if (is_free and set(unknown) == probs.free_symbols and len(unknown) > 1) or unknown == (probs,):
-        _require_unrestricted(probs, space, on_simplex=True)
-        reason = say(
-            r"The log-likelihood is $\sum_j n_j \log p_j$, which by Gibbs' inequality is greatest at the proportions:"
-        )
-        proportions = space.form(summary_of(source)) * (1 / family.m)
-        return probs, space.concluded(
-            space.worked(Label(r"\widehat{#1}", probs), proportions, reason, requires=trials >= 1)
-        )
-    if len(unknown) != 1 or isinstance(probs, MatrixSymbol) or _is_tied(probs):
-        raise NoClosedForm(f"{_COVERED} Make all the probabilities unknown, or write them in one parameter.")
-    (theta,), counts = unknown, count_symbols(source, context)
-    inner = context.given(*(count > 0 for count in counts), *(p > 0 for p in probs))
-    total = Add(
-        *(count * split_logs(log(p), inner.domain) for count, p in zip(counts, probs, strict=True) if p.has(theta))
-    )
-    peak = supremum(total, [theta], inner.domain)
-    if peak is None or peak.attained is not S.true or peak.at[theta].has(Set):
-        raise NoClosedForm(f"The maximum of the log-likelihood {total} over {theta} was not found.", total)
-    best = inner.tidy(peak.at[theta]).subs(Add(*counts), trials)
-    likelihood = Step(Label(r"\ell(#1)", theta), total, say("Up to a constant, the log-likelihood is"))
-    reason = say("It rises up to the zero of its derivative and falls after it, so")
-    # A maximiser for positive counts is one for all counts, by continuity, wherever its formula has a value.
-    bottom = best.as_numer_denom()[1]
-    requires = nonzero(bottom).xreplace(counts)
-    return theta, Step(
-        Label(r"\widehat{#1}", theta), best.xreplace(counts), reason, uses=(likelihood,), requires=requires
-    )
-
-
-def _is_tied(probs: ImmutableMatrix) -> bool:
-    """Whether they add up to 1 only by a constraint, so that no symbol can move alone."""
-    return bool(Add(*probs).cancel() != 1)
+    key = key[0] if key.shape == (1, 1) and not isinstance(key, MatrixSymbol) else key
+    return Fit.of(key, best.but(requires=And(*needs))), centred - slope @ solution
 
 
 def _information(key: Basic, space: Workspace) -> Step:
@@ -230,7 +186,7 @@ def _require_derivative(formula: Basic, key: Basic, name: str) -> None:
 
 
 def _in_counts(family: Multinomial, about: Sequence[Symbol]) -> tuple[ImmutableMatrix, str, Basic]:
-    if _is_tied(probs := explicit(family.probs)):
+    if is_tied(probs := explicit(family.probs)):
         raise UndefinedError(
             "The probabilities must add up to 1, so none can move alone. Write the last as 1 less the others."
         )

@@ -14,7 +14,7 @@ from symrisk.inference.bayes.measure import Measure, written
 from symrisk.inference.bayes.naming import stated
 from symrisk.inference.bayes.notation import density_of, kernel_in, on_range, product
 from symrisk.inference.bayes.updating import require_prior_within_assumptions
-from symrisk.inference.vectors.likelihood import count_symbols
+from symrisk.inference.vectors.count_estimates import count_symbols
 from symrisk.model.families import Improper
 from symrisk.model.vectors.families import Multinomial
 from symrisk.probability.context import Context

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sympy import Add, Basic, Eq, Expr, ImmutableMatrix, MatrixSymbol, Ne, Symbol, expand
 
 from symrisk.algebra.domain import Domain
+from symrisk.algebra.matrices.nodes import explicit
 from symrisk.algebra.matrices.words import Form
-from symrisk.errors import ModelError
+from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import substitute
 from symrisk.model.vectors.data import VectorObservation
 from symrisk.model.vectors.families import Dirichlet, VectorFamily
 from symrisk.probability.vectors.parts import as_affine
 from symrisk.probability.vectors.workspace import Workspace
+from symrisk.steps import Step
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,29 @@ class Parameter:
         if form is None or (affine := as_affine(form, space.over(self.variable))) is None:
             return None
         return affine.slopes.get(self.variable, space.alphabet.zero(form.rows, self.variable.rows)), affine.offset
+
+
+class Fit(NamedTuple):
+    """The estimates of some parameters, and the working, whose last line is the estimate of ``key``."""
+
+    values: dict[Basic, Expr]
+    step: Step
+    key: Basic
+
+    @classmethod
+    def of(cls, key: Basic, step: Step) -> Fit:
+        if isinstance(key, MatrixSymbol):
+            return cls({key: step.value}, step, key)
+        found = explicit(step.value) if step.value.is_Matrix else [step.value]
+        return cls(dict(zip(key if key.is_Matrix else [key], found, strict=True)), step, key)
+
+
+def require_unrestricted(key: Basic, space: Workspace, *, on_simplex: bool = False) -> None:
+    if restriction := restriction_on(key, space, on_simplex=on_simplex):
+        raise NoClosedForm(
+            f"The likelihood of vector data is maximised here over all values, which {restriction} forbids. "
+            "Drop that, or write the model in the parameters that are free."
+        )
 
 
 def restriction_on(vector: Basic, space: Workspace, *, on_simplex: bool = False) -> str | None:

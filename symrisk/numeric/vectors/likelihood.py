@@ -26,9 +26,9 @@ def check_mle(problem: Problem, claim: Claim) -> CheckReport:
         symbols, targets = [one for row in written.parameters.values() for one in row], written.entries(problem.target)
         if not set(symbols) <= set(targets):
             raise CannotTell("only the estimate of the unknowns themselves is checked")
-        best = {
-            key: S(value) for key, value in zip(targets, numbers_at(claim.value, point), strict=True) if key in symbols
-        }
+        if not np.isfinite(claimed := numbers_at(claim.value, point)).all():
+            return [Row(point, True, None, "moving each unknown by 0.001", 0, None, "it is a peak")]
+        best = {key: S(value) for key, value in zip(targets, claimed, strict=True) if key in symbols}
         law = written.law(problem.sources[0].family)
         density = Mul(
             *(law.formula(ImmutableMatrix(row)) for row in rows_of(problem.sources[0], point[problem.sources[0]]))
@@ -39,7 +39,8 @@ def check_mle(problem: Problem, claim: Claim) -> CheckReport:
         def height(moving: Basic | None, step: float) -> float:
             at = {key: value + step * ((key == moving) - (key == partner)) for key, value in best.items()}
             is_allowed = not law.is_discrete or all(p.xreplace(at) > -1e-12 for p in law.probs)
-            is_allowed &= not step or all(fact.xreplace(at) is not S.false for fact in problem.assumed)
+            facts = (*problem.assumed, *(() if law.is_discrete else law.constraints))
+            is_allowed &= not step or all(fact.xreplace(at) is not S.false for fact in facts)
             return number_at(density.xreplace(at), {}) if is_allowed else 0.0
 
         top, others = height(None, 0.0), [height(key, step) for key in symbols for step in (1e-3, -1e-3)]
