@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Add, And, Eq, Expr, Piecewise, S, Symbol, Tuple
+from sympy import Add, And, Eq, Expr, Mul, Ne, Piecewise, S, Symbol, Tuple
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Bounds, linear_parts
@@ -48,10 +48,23 @@ def mle(target: Expr, context: Context) -> Step:
     try:
         step: Step | None = estimate(target, context)
     except NoClosedForm:
-        if (step := _under_an_order(target, context) or _part_by_part(target, context)) is None:
+        step = _under_an_order(target, context) or _part_by_part(target, context) or _if_identified(target, context)
+        if step is None:
             raise
     assert step is not None
     return with_counts_named(step, context)
+
+
+def _if_identified(target: Expr, context: Context) -> Step | None:
+    """A known multiplier of an unknown, as c in a mean cθ, must not be 0."""
+    problem = context.problem
+    products = (part for source in problem.sources for part in source.family.atoms(Mul))
+    multipliers = {one.as_independent(*problem.unknown)[0] for one in products if depends(one, problem.unknown)}
+    constant = (one for one in multipliers if one.free_symbols <= set(problem.parameters))
+    if (needs := context.tidy_condition(And(*(Ne(one, 0) for one in constant)))) in (S.true, S.false):
+        return None
+    step = estimate(target, context.given(needs))
+    return step.but(requires=step.requires & needs)
 
 
 def _under_an_order(target: Expr, context: Context) -> Step | None:

@@ -28,9 +28,11 @@ def with_word_on_infinite_risk(rule: Step, shape: LossShape, posterior: Posterio
         left_out, used = posterior.target**2, []
     elif shape.separated is not None:
         left_out, used = shape.separated.get(S.One, S.Zero), list(in_means(shape, posterior)[1].values())
-    else:
-        assert shape.slopes is not None
+    elif shape.slopes is not None:
         left_out, used = shape.slopes[0] * posterior.target, []
+    else:
+        assert shape.scale is not None
+        left_out, used = shape.scale.xreplace({shape.action: posterior.target}), []
     parts = Add.make_args(expand_mul(split_logs(left_out, shape.domain)) if left_out.has(log) else left_out)
     terms = (term.as_independent(*posterior.variables, as_Add=False)[1] for term in parts)
     doubtful = [term for term in dict.fromkeys(terms) if not _has_a_mean_at_sight(term, posterior)]

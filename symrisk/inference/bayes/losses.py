@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import count
 
-from sympy import Eq, Expr, Max, Ne, Piecewise, Pow, S, Symbol, default_sort_key, log, oo
+from sympy import Abs, Eq, Expr, Max, Ne, Piecewise, Pow, S, Symbol, default_sort_key, log, oo
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.monotony import is_smooth
+from symrisk.algebra.powers import split_logs
 from symrisk.algebra.solving import branches
 from symrisk.caching import cached_property
 from symrisk.inference.bayes.updating import prior_ranges
@@ -94,6 +95,19 @@ class LossShape:
                 return None
             found.append(slope)
         return found[0], found[1]
+
+    @cached_property
+    def scale(self) -> Expr | None:
+        """A strictly monotone h(a), if the loss is a positive multiple of |h(a) − h(θ)|."""
+        a, target = self.action, self.context.problem.target
+        price, size = self.formula.as_independent(a, *self.context.problem.prior, as_Add=False)
+        if not isinstance(size, Abs) or not self.domain.is_positive(price):
+            return None
+        rest, h = split_logs(size.args[0], self.domain).as_independent(a, as_Add=True)
+        if h.has(*self.context.problem.prior) or not is_smooth(h, a, self.domain):
+            return None
+        is_difference = self.tidy(split_logs(rest + h.xreplace({a: target}), self.domain)) == 0
+        return h if is_difference and self.domain.signs(h.diff(a)) in ({1}, {-1}) else None
 
     @cached_property
     def of_distance(self) -> tuple[Symbol, Expr] | None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from sympy import Abs, Add, And, Basic, Eq, Expr, Ne, Symbol
 
 from symrisk.algebra.bounds import linear_parts
+from symrisk.algebra.cases import cancelled
 from symrisk.algebra.logic import conjuncts
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.inference.bayes.cells import Cell, Slice
@@ -76,17 +77,24 @@ class Measure:
         cells = tuple(part for cell in self.cells for part in cell.times(variable, family))
         return replace(self, variables=(*self.variables, variable), cells=cells, step=step)
 
-    def in_terms_of(self, target: Expr, name: Symbol) -> Measure | None:
-        """The measure with ``name`` = ``target`` in the place of a continuous variable that it is linear in."""
+    def in_terms_of(self, target: Expr, name: Symbol, *, as_share: bool = False) -> Measure | None:
+        """The measure with ``name`` = ``target`` in the place of a continuous variable that it is linear in.
+
+        A share such as a/(a + b) lies between 0 and 1, and it is the odds against it that are linear.
+        """
+        plain, level = (cancelled(1 / target - 1), (1 - name) / name) if as_share else (target, name)
+        within = (name < 1,) if as_share else ()
         for variable in self.variables:
-            line = linear_parts(target, variable)
+            line = linear_parts(plain, variable)
             is_discrete = any(variable in cell.counted or variable in cell.points for cell in self.cells)
             if line is None or is_discrete or self._carries_a_point(variable):
                 continue
             if self.context.domain.signs(line[0]) not in ({1}, {-1}):
                 continue
-            inverse, jacobian = (name - line[1]) / line[0], self.context.domain.refine(1 / Abs(line[0]))
-            cells = tuple(cell.changed(variable, inverse, jacobian) for cell in self.cells)
+            inverse = (level - line[1]) / line[0]
+            jacobian = self.context.domain.refine(1 / Abs(line[0])) / (name**2 if as_share else 1)
+            changed = (cell.changed(variable, inverse, jacobian) for cell in self.cells)
+            cells = tuple(replace(cell, conditions=(*cell.conditions, *within)) for cell in changed)
             variables = tuple(name if other == variable else other for other in self.variables)
             reason = say("Changing variable from {} to {},", variable, Eq(name, target, evaluate=False))
             return self._next(variables, cells, reason, (self.step,))

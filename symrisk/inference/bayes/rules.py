@@ -171,8 +171,10 @@ def _among(actions: Sequence[Expr], shape: LossShape, posterior: Posterior, subj
 
 def _by_quantile(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
     """If each unit too low costs k₀ and each unit too high k₁, the best action is the k₀/(k₀ + k₁) quantile."""
-    if shape.separated is not None or shape.slopes is None:
+    if shape.separated is not None:
         return None
+    if shape.slopes is None:
+        return _by_median_on_a_scale(shape, posterior, subject)
     (low, high), context = shape.slopes, posterior.context
     level = context.tidy(low / (low + high))
     if posterior.variables_in(level):
@@ -212,6 +214,18 @@ def _by_quantile(shape: LossShape, posterior: Posterior, subject: Label) -> Step
         return None
     remark = Text() if is_continuous else say("It is not unique where the distribution function equals {}.", level)
     return Step(subject, value, reason, uses=(working,), remark=remark, requires=requires)
+
+
+def _by_median_on_a_scale(shape: LossShape, posterior: Posterior, subject: Label) -> Step | None:
+    if shape.scale is None:
+        return None
+    (value,), working = quantiles(posterior, S.Half)
+    reason = say(
+        "The loss is the absolute error in {}, so that is best at its posterior median. It is monotone, and so carries "
+        "medians over. The Bayes rule is therefore the posterior median:",
+        shape.scale.xreplace({shape.action: posterior.target}),
+    )
+    return Step(subject, value, reason, uses=(working,))
 
 
 def _tilted_quantile(posterior: Posterior, weight: Expr, level: Expr) -> tuple[Expr, Step]:

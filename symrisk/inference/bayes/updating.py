@@ -181,7 +181,12 @@ class Posterior:
         name = self.context.fresh("psi eta phi xi", target)
         if len(used) == 1:
             return self._transformed(margin.law(used[0]), target, name)
-        if (changed := margin.in_terms_of(target, name)) is None:
+        states = self.context.domain.given(*prior_ranges(self.context))
+        name = Symbol(name.name, positive=True) if states.is_positive(target) else name
+        changed = margin.in_terms_of(target, name)
+        if changed is None and name.is_positive and states.is_positive(1 - target):
+            changed = margin.in_terms_of(target, name, as_share=True)
+        if changed is None:
             raise NoClosedForm(f"No closed form was found for the posterior law of {target}.", target)
         return changed.keeping(name).law(name)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, takewhile
 from typing import Any
 
 from sympy import (
@@ -50,8 +50,10 @@ from symrisk.steps import Expectation, Factors, Label, Step, Text, say
 def with_mean(wanted: Expr, context: Context) -> tuple[Expr, tuple[Step, ...]]:
     """The statistic whose mean is ``wanted``, and the working. Raises ``NoneFound`` or ``NoneExists``."""
     folded = piecewise_fold(wanted)
-    if isinstance(folded, Piecewise) and not any(depends(case, context.problem.unknown) for _, case in folded.args):
-        return _in_cases(folded, context)
+    cases = folded.args if isinstance(folded, Piecewise) else ()
+    if known := list(takewhile(lambda pair: not depends(pair.cond, context.problem.unknown), cases)):
+        rest = [(Piecewise(*cases[len(known) :]), S.true)] if len(known) < len(cases) else []
+        return _in_cases([*known, *rest], context)
     builder = _Builder(wanted, context)
     for sources, parameters in _independent_parts(context):
         if depends(builder.estimate, parameters):
@@ -62,10 +64,10 @@ def with_mean(wanted: Expr, context: Context) -> tuple[Expr, tuple[Step, ...]]:
     return builder.written(builder.estimate), tuple(builder.steps)
 
 
-def _in_cases(wanted: Piecewise, context: Context) -> tuple[Expr, tuple[Step, ...]]:
+def _in_cases(cases: Sequence[Any], context: Context) -> tuple[Expr, tuple[Step, ...]]:
     """For a mean whose formula depends on known constants."""
     branches, steps, remaining = [], [], S.true
-    for formula, case in wanted.args:
+    for formula, case in cases:
         here = context.tidy_condition(remaining & case)
         value, working = with_mean(formula, context.given(here))
         branches.append((value, case))
