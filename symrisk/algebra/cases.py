@@ -141,8 +141,14 @@ class Branch:
     pinned: dict[Symbol, Expr] = field(default_factory=dict)
 
     def put(self, expr: Basic) -> Basic:
+        change: dict[Basic, Basic] = dict(self.pinned)
+        # A denominator may vanish here without showing it, and what is built on it would then seem to have a value.
+        bottoms = (one for one in expr.atoms(Pow) if one.base.is_Add and one.exp.is_negative) if change else ()
+        for power in sorted((one for one in bottoms if one.has(*self.pinned)), key=lambda one: one.count_ops()):
+            if cancelled(power.base.xreplace(change)) == 0:
+                change[power] = S.ComplexInfinity
         try:
-            return expr.xreplace(self.pinned)
+            return expr.xreplace(change)
         except (TypeError, ValueError):  # a comparison, or a maximum, with something that has no real value here
             raise Stuck from None
 

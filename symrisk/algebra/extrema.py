@@ -53,6 +53,7 @@ from symrisk.algebra.inequalities import (
     point,
     projected,
     simplest,
+    skips_zero,
     whole_numbers,
     within,
 )
@@ -193,7 +194,8 @@ def region_of(x: Symbol, facts: Sequence[Boolean], domain: Domain) -> list[Bound
     unmet = And(*(fact for fact in facts if not inside.proves(fact)))
     if not (span.lower.is_infinite or span.upper.is_infinite or domain.is_nonnegative(span.upper - span.lower)):
         raise Stuck(span.upper - span.lower)
-    cells = [span] if unmet is S.true else intervals(unmet.xreplace({x: real}), real, span, domain)
+    unmet = unmet.xreplace({x: real}) & (sp.Ne(real, 0) if skips_zero(x) else S.true)
+    cells = [span] if unmet is S.true else intervals(unmet, real, span, domain)
     if x.is_integer:
         cells = [cell for cell in map(whole_numbers, cells) if not domain.is_positive(cell.lower - cell.upper)]
     return cells

@@ -200,7 +200,13 @@ def intervals(condition: Boolean, x: Symbol, span: Bounds, domain: Domain) -> li
 
 def as_real(x: Symbol) -> Symbol:
     """A symbol that ranges over the reals between the values of ``x``."""
-    return Dummy(x.name, **({"nonnegative": True} if x.is_nonnegative else {"real": True})) if x.is_integer else x
+    has_gaps = x.is_integer or skips_zero(x)
+    return Dummy(x.name, **({"nonnegative": True} if x.is_nonnegative else {"real": True})) if has_gaps else x
+
+
+def skips_zero(x: Symbol) -> bool:
+    """Whether ``x`` is declared non-zero, of either sign. A search would miss a change of sign at 0."""
+    return bool(x.is_nonzero and not (x.is_positive or x.is_negative))
 
 
 def whole_numbers(cell: Bounds) -> Bounds:

@@ -96,6 +96,9 @@ def proved_signs(expr: Expr, domain: Domain) -> Signs:
             continue
         span, rest = span_of(x, domain), without(x, domain)
         found = calculus_signs(expr, x, span, domain)
+        if found == ANY and span == Bounds() and domain.is_nonzero(x):  # as the constant of LINEX loss is
+            halves = Bounds(upper=S.Zero), Bounds(lower=S.Zero)
+            found = frozenset().union(*(calculus_signs(expr, x, half, domain) for half in halves))
         if found != ANY:
             for end, is_open in ((span.lower, span.lower_open), (span.upper, span.upper_open)):
                 found |= frozenset() if is_open else proved_signs(expr.xreplace({x: end}), rest)

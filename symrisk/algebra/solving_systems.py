@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from sympy import Add, Basic, Expr, Mul, S, Symbol, expand, radsimp
+from sympy import Add, And, Basic, Expr, Mul, Pow, S, Symbol, expand, log, radsimp
+from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import by_name
 from symrisk.algebra.cases import Stuck, cancelled, is_defined
@@ -33,7 +34,7 @@ def coefficients(expr: Expr, variables: Sequence[Basic]) -> dict[Expr, Expr]:
 def solutions(equations: Sequence[Expr], unknowns: Sequence[Symbol], domain: Domain) -> list[dict[Symbol, Expr]] | None:
     """Every way to make all ``equations`` vanish, for general values of the other symbols; ``None`` if unsure.
 
-    An unknown that a solution leaves free is not among its keys.
+    An unknown that a solution leaves free is not among its keys. A solution counts only where it is ``real_where``.
     """
     try:
         found = _solutions(list(equations), list(unknowns), domain)
@@ -47,6 +48,13 @@ def solutions(equations: Sequence[Expr], unknowns: Sequence[Symbol], domain: Dom
         return list({tuple(one.items()): one for one in tidied}.values())
     except Stuck:
         return None
+
+
+def real_where(*values: Expr) -> Boolean:
+    """That their roots and logarithms are real. Sign proofs take this for granted: to them √c is never negative."""
+    parts = by_name({part for value in values for part in value.atoms(Pow, log)})
+    roots = (part.base >= 0 for part in parts if part.is_Pow and not part.exp.is_integer)
+    return And(*roots, *(part.args[0] > 0 for part in parts if isinstance(part, log)))
 
 
 def _solutions(equations: list[Expr], unknowns: list[Symbol], domain: Domain) -> Iterator[dict[Symbol, Expr]]:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from sympy import Expr, Le, Lt, Piecewise, S
+from sympy import Expr, Le, Lt, Piecewise, S, Symbol
 
+from symrisk.algebra.domain import Domain
 from symrisk.decision.risk import loss_of
+from symrisk.decision.sizes import worst_value
 from symrisk.decision.worst_case import max_risk
 from symrisk.errors import ModelError, NoClosedForm
-from symrisk.model.atoms import has_data
+from symrisk.model.atoms import has_data, remodel
 from symrisk.model.sealing import sealed
 from symrisk.probability.context import Context
 from symrisk.probability.events import probability
 from symrisk.probability.expectation import expectation
 from symrisk.probability.working import combined
-from symrisk.steps import Label, Risk, Step, Terms, say
+from symrisk.steps import Label, Risk, Step, Terms, Text, say
 
 
 def power_function(test: Expr, context: Context) -> Step:
@@ -44,6 +46,10 @@ def _require_a_chance(test: Expr, context: Context) -> None:
 
 def size_of_test(test: Expr, context: Context) -> Step:
     """The context's parameter space is the null hypothesis."""
+    unknown = context.problem.unknown
+    for theta in unknown:
+        if (worst := worst_value(test, theta, context)) is not None:
+            return _size_at(test, theta, *worst, context)
 
     def risk_of(rule: Expr, inner: Context) -> Step:
         power = power_function(rule, inner)
@@ -51,6 +57,20 @@ def size_of_test(test: Expr, context: Context) -> Step:
         return Step(Risk(rule, inner.problem.target, rule), power.value, reason, (power.subject,), (power,))
 
     return max_risk(test, context, risk_of=risk_of)
+
+
+def _size_at(test: Expr, theta: Symbol, value: Expr, reason: Text, context: Context) -> Step:
+    """The size, where one value of ``theta`` is known to give it."""
+    rest, pin = tuple(one for one in context.problem.unknown if one != theta), {theta: value}
+    problem = context.problem.but(unknown=()).map(lambda part: remodel(part, pin))
+    there = Context(problem.but(unknown=rest), Domain(fact.xreplace(pin) for fact in context.domain.facts))
+    found = (size_of_test if rest else power_function)(remodel(test, pin), there)
+    opening, at = Step(None, None, reason), found.extras.get("at", {})
+    extras = {"attained": S.true, **found.extras, "at": {theta: value.xreplace(at), **at}}
+    if rest:
+        return found.but(uses=(opening, *found.uses), extras=extras)
+    reason = say("The size is the probability of rejecting there:")
+    return found.but(subject=None, reason=reason, uses=(opening, *found.uses), extras=extras)
 
 
 def zero_one_risk(test: Expr, context: Context) -> Step:

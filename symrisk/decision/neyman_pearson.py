@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sympy import Add, Basic, Eq, Expr, Indexed, Piecewise, Pow, S, Sum, Symbol, log
+from sympy import Add, Basic, Eq, Expr, Heaviside, Indexed, Piecewise, Pow, S, Sum, Symbol, log, sign
+from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.gammas import align_gammas, as_gammas
 from symrisk.algebra.monotony import is_smooth, proved_signs
 from symrisk.algebra.powers import split_logs
+from symrisk.algebra.solving import branches
 from symrisk.errors import ModelError, NoClosedForm
 from symrisk.model.atoms import remodel, substitute
 from symrisk.model.data import Sample, index_for
@@ -32,6 +34,8 @@ class Ordering(NamedTuple):
     statistic: Expr
     direction: int
     step: Step
+    #: An event that is impossible under the null hypothesis, and outside which the order holds.
+    outright: Boolean = S.false
 
 
 def neyman_pearson(context: Context) -> Step:
@@ -39,7 +43,7 @@ def neyman_pearson(context: Context) -> Step:
     null, level = options["null"], options["alpha"]
     if len(sources) != 1:
         raise NoClosedForm("The most powerful test is derived for one sample or observation. Reduce the data to one.")
-    statistic, direction, ratio = _ordering(sources[0], null, options["alternative"], context)
+    statistic, direction, ratio, outright = _ordering(sources[0], null, options["alternative"], context)
     law = law_of(remodel(statistic, null), context)
     family, c = law.value, context.fresh("c k t", statistic)
     lemma = Step(
@@ -48,14 +52,14 @@ def neyman_pearson(context: Context) -> Step:
         say(
             "By the Neyman–Pearson lemma, a most powerful test rejects when {}, with {} chosen to make its size {}. "
             "From here on, take the null hypothesis to be true.",
-            statistic > c if direction > 0 else statistic < c,
+            (statistic > c if direction > 0 else statistic < c) | outright,
             c,
             level,
         ),
         uses=(ratio,),
     )
     threshold = quantile(family, 1 - level if direction > 0 else level, context)
-    rejects = statistic > threshold if direction > 0 else statistic < threshold
+    rejects = (statistic > threshold if direction > 0 else statistic < threshold) | outright
     found = Step(
         c,
         threshold,
@@ -122,14 +126,20 @@ def _ordering(source: Any, null: Hypothesis, alternative: Hypothesis, context: C
 def _by_slope(log_ratio: Expr, draw: Expr, subject: Label, x: Symbol, inside: Context) -> Ordering | None:
     """One draw is its own statistic if the ratio is monotone in it."""
     domain = inside.domain.interior
-    if not is_smooth(log_ratio, x, inside.domain):
+    # A kink of an absolute value does no harm, since the ratio is continuous there.
+    cases = [(form, domain.given(where)) for form, where in branches(log_ratio, x)]
+    if log_ratio.has(Piecewise, sign, Heaviside) or not all(is_smooth(form, x, inside.domain) for form, _ in cases):
         return None
-    if (signs := proved_signs(inside.tidy(log_ratio.diff(x)), domain)) not in ({1}, {-1}):
+    signs = {
+        one for form, there in cases if not there.is_empty for one in proved_signs(inside.tidy(form.diff(x)), there)
+    }
+    if signs - {0} not in ({1}, {-1}):
         return None
-    (direction,) = signs
+    (direction,) = signs - {0}
     reason = say("With $f_0$ and $f_1$ the densities under the two hypotheses,")
-    sign, trend = ("positive", "increases") if direction > 0 else ("negative", "decreases")
-    remark = say(f"which has a {sign} derivative, so the likelihood ratio {trend} with {{}}.", draw)
+    slope, trend = ("positive", "increases") if direction > 0 else ("negative", "decreases")
+    slope, trend = (f"{slope} or zero", f"{trend} or stays level") if 0 in signs else (slope, trend)
+    remark = say(f"which has a {slope} derivative, so the likelihood ratio {trend} with {{}}.", draw)
     return Ordering(draw, direction, Step(subject, substitute(log_ratio, {x: draw}), reason, remark=remark))
 
 
@@ -175,7 +185,7 @@ def _by_extreme(source: Any, first: Family, second: Family, context: Context) ->
     if lower_shift != 0 and upper_shift != 0 and _sign(lower_shift, context) != _sign(upper_shift, context):
         raise NoClosedForm("One support lies inside the other, so no single statistic orders the likelihood ratio.")
     if lower_shift != 0 and upper_shift != 0 and isinstance(source, Sample):
-        raise NoClosedForm("Both ends of the support move, so no single statistic orders the likelihood ratio.")
+        return _by_both_extremes(source, first, _sign(upper_shift, context))
     statistic = source if not isinstance(source, Sample) else source.max() if upper_shift != 0 else source.min()
     direction = _sign(upper_shift or lower_shift, context)
     reason = say(
@@ -185,6 +195,19 @@ def _by_extreme(source: Any, first: Family, second: Family, context: Context) ->
         statistic,
     )
     return Ordering(statistic, direction, Step(None, S.true, reason))
+
+
+def _by_both_extremes(sample: Sample, null: Family, direction: int) -> Ordering:
+    """Both ends of the support move the same way."""
+    statistic = sample.min() if direction > 0 else sample.max()
+    outright = sample.max() > null.ends[1] if direction > 0 else sample.min() < null.ends[0]
+    reason = say(
+        "The likelihood ratio is infinite if {}. Otherwise it is 0 or one positive constant according to {}, and never "
+        f"{'falls' if direction > 0 else 'rises'} as that grows.",
+        outright,
+        statistic,
+    )
+    return Ordering(statistic, direction, Step(None, S.true, reason), outright)
 
 
 def _sign(slope: Expr, context: Context) -> int:

@@ -11,12 +11,13 @@ from symrisk.algebra.extrema import supremum
 from symrisk.algebra.inequalities import simplest
 from symrisk.algebra.logic import disjuncts
 from symrisk.algebra.monotony import is_smooth, proved_signs
+from symrisk.decision.comparison import is_positive
 from symrisk.decision.curves import either, target_of
 from symrisk.decision.risk import risk
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.model.atoms import data_in, has_data, sources_of, substitute
 from symrisk.model.data import SampleVariance
-from symrisk.model.families.base import VARIABLE, Family
+from symrisk.model.families.base import VARIABLE, CountFamily, Family
 from symrisk.model.losses import AbsoluteLoss, LinexLoss, LpLoss, QuantileLoss, SquaredLoss, WeightedSquaredLoss
 from symrisk.model.sets import between
 from symrisk.probability.context import Context
@@ -116,12 +117,27 @@ def may_exceed(excess: Expr, context: Context) -> Boolean | None:
     found = _at_equal_draws(excess, context)
     if found is S.true or _is_exact(excess):
         return found
+    if _at_small_counts(excess, context):
+        return S.true
     try:
         chance = probability(excess > 0, context)
     except NoClosedForm:
         return None
     inside = context.domain.interior
     return S.true if inside.proves(chance.conditions) and proved_signs(chance.value, inside) == {1} else None
+
+
+def _at_small_counts(excess: Expr, context: Context) -> bool:
+    """Whether ``excess`` is positive when all draws equal one of the first few counts, which has positive mass."""
+    source, *others = sources_of(excess)
+    if others or not source.is_iid or not isinstance(law := source.family, CountFamily) or law.ends[0].is_infinite:
+        return False
+    inside = context.domain.interior
+    for count in (law.ends[0] + step for step in range(3)):
+        value = _flattened(excess, {source: count})
+        if not has_data(value) and is_defined(value) and inside.is_positive(value):
+            return inside.is_positive(inside.refine(law.density(count)))
+    return False
 
 
 def _at_equal_draws(excess: Expr, context: Context) -> Boolean | None:
@@ -143,7 +159,7 @@ def _at_equal_draws(excess: Expr, context: Context) -> Boolean | None:
         return None
     if (found := supremum(flat, [*draws.values(), *context.problem.unknown], domain)) is None:
         return None
-    return either([(condition, peak.value > 0) for condition, peak in found.cases], context)
+    return either([(condition, is_positive(peak.value, context.domain)) for condition, peak in found.cases], context)
 
 
 def _is_held_at_an_edge(law: Family, x: Dummy, domain: Domain) -> bool:
@@ -156,7 +172,7 @@ def _is_held_at_an_edge(law: Family, x: Dummy, domain: Domain) -> bool:
     )
 
 
-def _flattened(expr: Expr, draws: dict[Expr, Dummy]) -> Expr:
+def _flattened(expr: Expr, draws: dict[Expr, Expr]) -> Expr:
     """``expr`` when every draw of each source is its one value in ``draws``."""
     if isinstance(expr, Indexed) and expr.base in draws:
         return draws[expr.base]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import And, Eq, Expr, Matrix, Or, S, Symbol, exp, floor, hessian, log
+from sympy import And, Eq, Expr, Matrix, Mul, Or, S, Symbol, exp, floor, hessian, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import Stuck, cancelled, declared_fact, is_defined
@@ -11,12 +11,14 @@ from symrisk.algebra.extrema import Supremum, region_of, supremum
 from symrisk.algebra.inequalities import is_point, projected, simplest
 from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.outcome import diverges
-from symrisk.algebra.solving_systems import coefficients, solutions
+from symrisk.algebra.solving_systems import coefficients, real_where, solutions
 from symrisk.decision.comparison import criterion
 from symrisk.decision.curves import Curve, RiskRule, curve_of, listed, shape, slope_step
 from symrisk.decision.risk import bias, risk
 from symrisk.errors import NoClosedForm, UndefinedError
-from symrisk.model.atoms import substitute
+from symrisk.inference.bayes.losses import LossShape
+from symrisk.model.atoms import has_data, substitute
+from symrisk.model.losses import SquaredLoss
 from symrisk.probability.context import Context
 from symrisk.steps import Label, Step, Text, say
 
@@ -29,6 +31,9 @@ def minimize_risk(estimator: Expr, context: Context, *, risk_of: RiskRule = risk
     constants = list(options["constants"])
     forced, steps = _unbiased(bias_of(estimator, context), constants, context) if options.get("unbiased") else ({}, ())
     free = [constant for constant in constants if constant not in forced]
+    if (positive := _with_a_loss(estimator, constants, context)).has(*constants):
+        context = context.given(positive)
+        steps = (Step(None, None, say("The loss is defined for positive actions, so take {}.", positive)), *steps)
     facts = [_allowed(fact, forced) for fact in (*context.domain.facts, *map(_declared, forced))]
     inner = Context(context.problem, Domain(facts)) if forced else context
     if S.false in facts or inner.domain.is_empty:
@@ -55,6 +60,25 @@ def _curve(step: Step, free: list[Symbol], context: Context) -> Curve:
         return curve_of(step, free, context)
     curve = curve_of(step, free, context.given(fixed))
     return curve._replace(finite=curve.finite & context.tidy_condition(fixed))
+
+
+def is_allowed(choice: Choice, context: Context) -> bool:
+    facts = [*(fact for fact in context.domain.facts if fact.has(*choice)), *map(_declared, choice)]
+    facts.append(real_where(*choice.values()))
+    are_whole = all(value.is_integer for constant, value in choice.items() if constant.is_integer)
+    return are_whole and all(context.domain.proves(_allowed(fact, choice)) for fact in facts)
+
+
+def _with_a_loss(estimator: Expr, constants: list[Symbol], context: Context) -> Boolean:
+    """The multiples of a positive statistic that a loss for positive actions allows, such as Stein's."""
+    if isinstance(context.problem.loss, SquaredLoss) or context.problem.is_vector:
+        return S.true
+    statistic = Mul(*filter(has_data, Mul.make_args(estimator)))
+    if statistic.has(*constants) or LossShape(context).span != (0, S.Infinity):
+        return S.true
+    if not context.knowing_data(statistic).domain.is_nonnegative(statistic):
+        return S.true
+    return context.tidy_condition(estimator / statistic > 0)
 
 
 def _declared(constant: Symbol) -> Boolean:
@@ -86,7 +110,7 @@ def _unbiased(offset: Step, constants: list[Symbol], context: Context) -> tuple[
     values = listed([say("{}", Eq(Symbol(c.name), value, evaluate=False)) for c, value in found[0].items()])
     reason = say("This vanishes for every ") + every + say(" exactly when ") + values + say(".")
     whole = (Eq(value, floor(value)) for c, value in found[0].items() if c.is_integer)
-    return found[0], (Step(None, S.true, reason, uses=(offset,), requires=And(*whole)),)
+    return found[0], (Step(None, S.true, reason, uses=(offset,), requires=And(*whole, real_where(*found[0].values()))),)
 
 
 def _listed_values(context: Context) -> list[Choice]:
@@ -145,8 +169,7 @@ def _of_quadratic(function: Expr, curve: Curve, free: list[Symbol], context: Con
     at_zero = Matrix(gradient).xreplace(dict.fromkeys(free, S.Zero))
     best = -curvature.adjugate() * at_zero / cancelled(curvature.det(method="berkowitz"))
     choice = {constant: context.tidy(value) for constant, value in zip(free, best, strict=True)}
-    facts = [*(fact for fact in context.domain.facts if fact.has(*free)), *map(_declared, free)]
-    if not all(context.domain.proves(_allowed(fact, choice)) for fact in facts):
+    if not is_allowed(choice, context):
         return None
     slopes = [
         Step(Label(r"\frac{\partial}{\partial #1} #2", c, curve.step.subject), context.tidy(slope), say(words))

@@ -75,8 +75,8 @@ def _require_independent_sources(problem: Problem) -> None:
 
 
 def _require_unknowns_without_gaps(problem: Problem) -> None:
-    """A search over an unknown runs over an interval, or over consecutive integers."""
-    for unknown in problem.unknown:
+    """A search over an unknown or a constant runs over an interval, or over consecutive integers."""
+    for unknown in (*problem.unknown, *problem.options.get("constants", ())):
         for kind in ("even", "odd", "prime", "composite"):
             if isinstance(unknown, Symbol) and declares(unknown, kind):
                 raise ModelError(

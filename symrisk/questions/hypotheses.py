@@ -49,7 +49,8 @@ def power_function(test: Any, **options: Unpack[Options]) -> Derivation:
 def size_of_test(test: Any, null: Any, **options: Unpack[Options]) -> Derivation:
     """The supremum of the power over ``null``: a condition on the parameters, or a dict of their values or sets."""
     null, tested = _null_hypothesis(null, test)
-    options |= {"assume": [*as_list(options.get("assume")), null], "unknown": as_list(options.get("unknown")) or tested}
+    assumed = [*as_list(options.get("assume")), null, *_ranges_of_bounds(null, tested, test)]
+    options |= {"assume": assumed, "unknown": as_list(options.get("unknown")) or tested}
     rejecting = Lambda((Dummy(), action := Dummy()), action)
     rule, oracle = hypotheses.size_of_test, choices.MAX_RISK
     return ask("size_of_test", rule, oracle, options, test, target=tested[0], loss=rejecting, read=_as_test)
@@ -204,6 +205,16 @@ def _null_hypothesis(null: Any, test: Any) -> tuple[Basic, list[Basic]]:
             f"The null hypothesis must be about the model's parameters {list(parameters)}, not {condition}."
         )
     return condition, tested
+
+
+def _ranges_of_bounds(null: Basic, tested: list[Basic], test: Any) -> list[Basic]:
+    """In p ≤ p₀, the symbol p₀ is a value of p."""
+    if not null.is_Relational or len(tested) != 1 or not all(side.is_Symbol for side in null.args):
+        return []
+    sources, (theta,) = sources_of(_as_test(plain(test), "the test")), tested
+    bound = null.lhs if null.rhs == theta else null.rhs
+    facts = (fact for source in sources for fact in source.family.constraints if fact.free_symbols == {theta})
+    return [fact.xreplace({theta: bound}) for fact in facts]
 
 
 def _simple_hypothesis(hypothesis: Any, name: str) -> dict[Basic, Expr]:

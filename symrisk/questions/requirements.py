@@ -59,7 +59,8 @@ def require_unambiguous_moments(problem: Problem, answer: Step) -> None:
 def with_exceptions(error: UndefinedError, context: Context) -> UndefinedError:
     """The same error, saying which special cases it does not cover."""
     cases = [one.case for statistic in averaged(context.problem) for one in special_cases(statistic, context)]
-    if not cases:
+    chosen = context.problem.options.get("constants", ())  # a search for the best constant has tried every value
+    if not (cases := [case for case in cases if not case.has(*chosen)]):
         return error
     listed = " or ".join(f"{case.lhs} = {case.rhs}" for case in dict.fromkeys(cases))
     return UndefinedError(f"{error} This leaves open the case of {listed}; for that, put the value in the model.")

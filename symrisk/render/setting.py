@@ -250,6 +250,8 @@ def _with_range(symbol: Basic, problems: Sequence[Problem], printer: Printer) ->
     ranges = [Domain(space).numeric_bounds(own) for space, own in spaces or [(problem.space, symbol)]]
     lower, is_above = min((one.lower, one.lower_open) for one in ranges)
     upper, is_reached = max((one.upper, not one.upper_open) for one in ranges)
+    if lower == upper:  # the assumptions, which follow, say so
+        return f"${printer.formula(symbol, inline=True)}$"
     facts = [plain > lower if is_above else plain >= lower] if lower.is_finite else []
     facts += [plain <= upper if is_reached else plain < upper] if upper.is_finite else []
     is_free = not facts and not symbol.is_integer and not any(symbol in fact.free_symbols for fact in problem.space)

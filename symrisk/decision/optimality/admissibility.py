@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from sympy import And, Eq, Expr, Ne, Or, Piecewise, Pow, S
+from sympy import And, Dummy, Eq, Expr, Ne, Or, Piecewise, Pow, S
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import by_name
-from symrisk.algebra.cases import by_cases, holds, is_defined
+from symrisk.algebra.cases import Case, by_cases, has_signs, holds, is_defined
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.inequalities import projected, simplest, within
 from symrisk.algebra.logic import conjuncts
 from symrisk.algebra.monotony import is_smooth, strictly_within
-from symrisk.algebra.solving import real_roots
-from symrisk.algebra.solving_systems import coefficients, solutions
+from symrisk.algebra.solving import zeros
+from symrisk.algebra.solving_systems import coefficients, real_where, solutions
 from symrisk.decision.bayes_risk import bayes_risk
 from symrisk.decision.comparison import constants_of
 from symrisk.decision.dominance import dominates
@@ -50,33 +50,37 @@ _LARGE = 4
 @with_some_trials
 def is_admissible(estimator: Expr, context: Context) -> Step:
     """True, false, or the condition on the other symbols where the proofs and the refutations leave no gap."""
-    proved, refuted = _findings(estimator, context)
-    for constant, value in _borders([*proved, *refuted], context):
-        on_border = Eq(constant, value)
-        if not _covers(context, *(one.value for one in (*proved, *refuted)), wherever=on_border):
-            there = Context(context.problem, Domain(fact.xreplace({constant: value}) for fact in context.domain.facts))
-            opening = Step(None, None, say("Now let {}.", on_border))
-            for steps, more in zip(
-                (proved, refuted), _findings(substitute(estimator, {constant: value}), there), strict=True
-            ):
-                steps += [
-                    _as_sentence(step).but(value=on_border & step.value, uses=(opening, *step.uses)) for step in more
-                ]
+    proved, refuted = _findings_with_borders(estimator, context)
     if proved and not _covers(context, *(one.value for one in (*proved, *refuted))):
-        refuted += _in_the_gap(estimator, proved, context)
+        refuted += _in_the_gap(estimator, proved, refuted, context)
     if _covers(context, *(one.value for one in (*proved, *refuted))):
         return _in_cases(estimator, _needed(proved, context), _needed(refuted, context), context)
     for step in refuted:
         if all(symbol.is_integer for symbol in step.value.free_symbols):  # such as n ≥ 2
             return _inadmissible(estimator, [step], step.value)
-    known = [f"it is admissible if {step.value}" for step in proved]
-    known += [f"{step.extras['better']} dominates it if {step.value}" for step in refuted]
+    known = [f"it is admissible if {step.value}" for step in _needed(proved, context)]
+    known += [f"{step.extras['better']} dominates it if {step.value}" for step in _needed(refuted, context)]
     raise Undecided(
         f"{estimator} was shown neither to be admissible, as a unique Bayes rule, by Karlin's condition or by "
         f"invariance, nor to be dominated by any rule that was tried{''.join(f'; {one}' for one in known)}. "
         "Narrow the constants with assume=, or test a rule of your own with dominates.",
         (*proved, *refuted),
     )
+
+
+def _findings_with_borders(estimator: Expr, context: Context) -> tuple[list[Step], list[Step]]:
+    proved, refuted = _findings(estimator, context)
+    for constant, value in _borders([*proved, *refuted], estimator, context):
+        on_border = Eq(constant, value)
+        if not _covers(context, *(one.value for one in (*proved, *refuted)), wherever=on_border):
+            there = Context(context.problem, Domain(fact.xreplace({constant: value}) for fact in context.domain.facts))
+            opening = Step(None, None, say("Now let {}.", on_border))
+            found = _findings_with_borders(substitute(estimator, {constant: value}), there)
+            for steps, more in zip((proved, refuted), found, strict=True):
+                steps += [
+                    _as_sentence(step).but(value=on_border & step.value, uses=(opening, *step.uses)) for step in more
+                ]
+    return proved, refuted
 
 
 def _findings(estimator: Expr, context: Context) -> tuple[list[Step], list[Step]]:
@@ -94,21 +98,28 @@ def _findings(estimator: Expr, context: Context) -> tuple[list[Step], list[Step]
     return proved, refuted
 
 
-def _in_the_gap(estimator: Expr, proved: list[Step], context: Context) -> list[Step]:
-    """A refutation where no proof applies. Knowing that much of the constants may settle the sign of a difference."""
+def _in_the_gap(estimator: Expr, proved: list[Step], refuted: list[Step], context: Context) -> list[Step]:
+    """Refutations where no proof applies. Knowing that much of the constants may settle the sign of a difference."""
     rest = context.tidy_condition((~Or(*(one.value for one in proved))).to_nnf(simplify=False))
-    bounds = And(*(part for part in conjuncts(rest) if part.is_Relational))
-    if bounds is S.true or (step := next(_refutations(estimator, context.given(bounds)), None)) is None:
-        return []
-    opening = Step(None, None, say("Now let {}.", bounds))
-    return [_as_sentence(step).but(value=bounds & step.value, uses=(opening, *step.uses))]
+    whole = And(*(part for part in conjuncts(rest) if part.is_Relational))
+    gaps = (case.branch for case in _uncovered(Or(*(one.value for one in (*proved, *refuted))), context) or ())
+    parts = (context.tidy_condition(And(*(has_signs(hinge, [sign]) for hinge, sign in gap.path))) for gap in gaps)
+    found: list[Step] = []
+    for bounds in (one for one in (whole, *parts) if one is not S.true):
+        if _covers(context, *(one.value for one in found), wherever=bounds):
+            continue
+        if (step := next(_refutations(estimator, context.given(bounds)), None)) is None:
+            break
+        opening = Step(None, None, say("Now let {}.", bounds))
+        found.append(_as_sentence(step).but(value=bounds & step.value, uses=(opening, *step.uses)))
+    return found
 
 
-def _borders(steps: list[Step], context: Context) -> list[tuple[Expr, Expr]]:
+def _borders(steps: list[Step], estimator: Expr, context: Context) -> list[tuple[Expr, Expr]]:
     """The values of the estimator's constants at which a condition changes, and other theorems may apply."""
     relations = by_name({relation for step in steps for relation in step.value.atoms(Relational)})
     pairs = (one.args for one in relations if all(symbol.is_integer for symbol in one.rhs.free_symbols))
-    return list(dict.fromkeys(pair for pair in pairs if pair[0] in constants_of(context)))
+    return list(dict.fromkeys(pair for pair in pairs if pair[0] in constants_of(context) and estimator.has(pair[0])))
 
 
 def _proofs(estimator: Expr, context: Context) -> Iterator[Step]:
@@ -139,9 +150,12 @@ def _as_a_constant(estimator: Expr, scene: Scene) -> Step | None:
     span, natural = scene.span, scene.likelihood.natural if context.problem.sources else ()
     # An end will do too, unless the law degenerates there.
     regular = all(is_smooth(part, theta, context.domain) for part in natural)
-    rest, inside = projected(theta, context.domain), within(theta, span) if regular else strictly_within(theta, span)
-    for root in real_roots(context.problem.target - estimator, theta, context.domain) or ():
-        verdict = simplest(inside.xreplace({theta: root}), rest, constants_of(context))
+    free = Dummy(real=True)  # of θ itself, θ > 0 would go without saying
+    rest, inside = projected(theta, context.domain), (within if regular else strictly_within)(free, span)
+    for zero in zeros(context.problem.target - estimator, theta, context.domain) or ():
+        if not is_defined(root := zero.value) or zero.exists.has(theta):
+            continue
+        verdict = simplest(zero.exists & inside.xreplace({free: root}), rest, constants_of(context))
         if verdict is not S.false and (root.is_integer or not theta.is_integer):
             reason = say(
                 "At {} the risk of the constant is zero, so a rule that is as good must equal it almost surely there. "
@@ -162,7 +176,7 @@ def _as_unique_bayes_rule(estimator: Expr, scene: Scene) -> Step | None:
     for values in solutions(list(coefficients(ours - theirs, names).values()), hyper, context.domain) or ():
         pair = [values.get(one, one).xreplace(dict.fromkeys(hyper, S(_LARGE))) for one in hyper]
         valid = And(*(value > 0 for one, value in zip(hyper, pair, strict=True) if one.is_positive))
-        if not all(map(is_defined, pair)) or not context.domain.proves(valid):
+        if not all(map(is_defined, pair)) or not context.domain.proves(valid & real_where(*pair)):
             continue
         prior = {scene.theta: family.make(*pair)}
         rule = bayes_rule(scene, prior)
@@ -210,9 +224,13 @@ def _is_a_rule(estimator: Expr) -> Boolean:
 
 def _covers(context: Context, *conditions: Boolean, wherever: Boolean = S.true) -> bool:
     """Whether one of the conditions is proved to hold ``wherever`` that one does."""
-    gap = And(wherever, ~Or(*conditions)).to_nnf(simplify=False)
+    return _uncovered(Or(*conditions), context, wherever) == []
+
+
+def _uncovered(condition: Boolean, context: Context, wherever: Boolean = S.true) -> list[Case[bool]] | None:
+    gap = And(wherever, ~condition).to_nnf(simplify=False)
     cases = attempt(lambda: by_cases(lambda branch: holds(branch.put(gap), branch.domain), context.domain))
-    return cases is not None and not any(case.result for case in cases)
+    return None if cases is None else [case for case in cases if case.result]
 
 
 def _needed(steps: list[Step], context: Context) -> list[Step]:

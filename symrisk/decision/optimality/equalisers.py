@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from sympy import Eq, Expr, Piecewise, S, Symbol
+from sympy import Eq, Expr, Piecewise, Pow, S, Symbol, log
 
 from symrisk.algebra.bounds import by_name
 from symrisk.algebra.cases import Stuck, cancelled, has_surd, is_defined
@@ -14,7 +14,7 @@ from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.lengths import length
 from symrisk.algebra.limits import limit
 from symrisk.algebra.signs import ANY
-from symrisk.algebra.solving_systems import coefficients, solutions
+from symrisk.algebra.solving_systems import coefficients, real_where, solutions
 from symrisk.decision.bayes_risk import bayes_risk
 from symrisk.decision.curves import curve_of, listed
 from symrisk.decision.optimality.priors import (
@@ -29,7 +29,7 @@ from symrisk.decision.optimality.scene import Scene, attempt, cited, named, succ
 from symrisk.decision.optimality.solution import Solution
 from symrisk.decision.risk import risk
 from symrisk.decision.worst_case import max_risk
-from symrisk.model.atoms import substitute
+from symrisk.model.atoms import has_data, substitute
 from symrisk.probability.context import Context
 from symrisk.steps import Label, Step, Text, say
 
@@ -104,6 +104,9 @@ def on_a_half_line(scene: Scene) -> Solution | None:
     if family.vague_at != 0:
         return None
     general = _with_large_hyperparameters(scene, family)
+    inner = (part.args[0] for part in general.estimator.atoms(Pow, log) if not (part.is_Pow and part.exp.is_integer))
+    if any(one.is_Add and has_data(one) and one.has(family.second) for one in inner):
+        return None  # √(ΣX + β) and log(ΣX + β) have no mean in closed form
     vague = substitute(general.estimator, {family.second: S.Zero})
     vague = general.context.knowing_data(vague).domain.interior.refine(vague)
     equations = _flatness(risk(vague, general.context).value, scene)
@@ -179,7 +182,8 @@ def _roots(equations: Sequence[Expr], hyper: Sequence[Symbol], context: Context)
     for solution in found or ():
         free = dict.fromkeys(set(real.values()) - set(solution), S.One)
         roots.append({symbol: solution[real[symbol]].xreplace(free) for symbol in hyper if real[symbol] in solution})
-    return [_in_one_form(values) for values in roots if all(map(is_defined, values.values()))]
+    defined = (values for values in roots if all(map(is_defined, values.values())))
+    return [_in_one_form(values) for values in defined if context.domain.proves(real_where(*values.values()))]
 
 
 def _in_one_form(values: Values) -> Values:

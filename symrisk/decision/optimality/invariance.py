@@ -12,18 +12,20 @@ from sympy import Dummy, Expr, Interval, Lambda, Mul, S, Symbol
 from symrisk.algebra.bounds import Bounds
 from symrisk.algebra.cases import Stuck, cancelled
 from symrisk.algebra.monotony import proved_signs
-from symrisk.algebra.powers import merge_powers
+from symrisk.algebra.powers import merge_powers, split_logs
 from symrisk.decision.curves import target_of
 from symrisk.decision.optimality.equalisers import constant_risk
-from symrisk.decision.optimality.priors import BayesRule, bayes_rule
+from symrisk.decision.optimality.priors import BayesRule, Prior, bayes_rule
 from symrisk.decision.optimality.scene import Scene, are_same
 from symrisk.decision.optimality.solution import Solution
 from symrisk.decision.projection import grows_with_error
 from symrisk.decision.risk import loss_formula
 from symrisk.model import families as f
+from symrisk.model.atoms import remodel
 from symrisk.model.families.base import VARIABLE
 from symrisk.model.losses import AbsoluteLoss, KLLoss, QuantileLoss, SquaredLoss, SteinLoss, WeightedSquaredLoss
 from symrisk.model.sets import between
+from symrisk.probability.context import Context
 from symrisk.steps import Step, Text, say
 
 #: Families whose tails, and whose logarithm's tails, are light enough for the moment condition of Brown's theorem.
@@ -53,6 +55,32 @@ def by_invariance(scene: Scene) -> Solution | None:
     estimator = best.scene.leave(best.rule.estimator)
     evidence = best.scene.leave({"prior": best.rule.context.problem.prior, "bayes_rule": best.rule.estimator})
     return Solution(estimator, best.flat.value, best.rule.step.subject, (best.rule.step, best.flat), theorem, evidence)
+
+
+def by_affine_invariance(scene: Scene, location: Symbol) -> Solution | None:
+    """A scale, with an unknown ``location``. Shifts and rescalings together form a group that the theorem covers."""
+    span, context, wide = scene.span, scene.context, _widened(scene, real=False)
+    is_free = not any(part.has(location) for part in (*context.domain.facts, loss_formula(context)))
+    if not is_free or location.is_integer or location.is_nonnegative or location.is_nonpositive:
+        return None
+    if scene.theta.is_integer or not scene.theta.is_nonnegative or not (span.lower == 0 or span.upper.is_infinite):
+        return None
+    centred = Context(wide.context.problem.map(partial(remodel, values={location: S.Zero})), wide.context.domain)
+    if not is_location(Scene(context, (location,))) or not _is_scale(replace(wide, context=centred)):
+        return None
+    if not _has_invariant_loss(wide, "scale"):
+        return None
+    prior: Prior = {
+        location: f.Improper(S.One, location, S.Reals),
+        wide.theta: f.Improper(1 / wide.theta, wide.theta, Interval.open(0, S.Infinity)),
+    }
+    lead = "The problem is invariant under shifts and rescaling. Its best equivariant rule is Bayes for the priors"
+    rule = bayes_rule(wide, prior, lead=lead)
+    both = replace(wide, context=wide.context.given(rule.step.requires), parameters=(location, wide.theta))
+    flat = constant_risk(rule.estimator, rule.step.subject, both)
+    theorem = say("By the theorem of Hunt, Stein and Kiefer, the best equivariant rule for this group is minimax.")
+    evidence = wide.leave({"prior": prior, "bayes_rule": rule.estimator})
+    return Solution(wide.leave(rule.estimator), flat.value, rule.step.subject, (rule.step, flat), theorem, evidence)
 
 
 def admissible_by_invariance(estimator: Expr, scene: Scene) -> Step | None:
@@ -89,10 +117,14 @@ def with_invariant_weight(scene: Scene) -> Scene:
     context, t = scene.context, Dummy(positive=True)
     if not isinstance(context.problem.loss, SquaredLoss | WeightedSquaredLoss) or not grows_with_error(context):
         return scene
-    is_location = _is_location(_widened(scene, real=True))
     return replace(
-        scene, context=context.but(loss=SquaredLoss() if is_location else WeightedSquaredLoss(Lambda(t, t**-2)))
+        scene, context=context.but(loss=SquaredLoss() if is_location(scene) else WeightedSquaredLoss(Lambda(t, t**-2)))
     )
+
+
+def is_location(scene: Scene) -> bool:
+    """Whether the parameter shifts the data, whatever its range."""
+    return _is_location(_widened(scene, real=True))
 
 
 def best_equivariant(scene: Scene) -> Equivariant:
@@ -162,16 +194,19 @@ def _moves_with(source: Expr, scene: Scene, moved: Expr, image: Callable[[Expr],
 def _has_invariant_loss(scene: Scene, kind: str) -> bool:
     """Whether the loss is non-negative, and unchanged when the action moves as the target does."""
     context, theta, target = scene.context, scene.theta, target_of(scene.context)
-    t, action = (Dummy(**{"real" if kind == "location" else "positive": True}) for _ in range(2))
-    moved = theta + t if kind == "location" else theta * t
-    change = cancelled(
-        target.xreplace({theta: moved}) - target if kind == "location" else target.xreplace({theta: moved}) / target
-    )
-    if (change := context.tidy(change)).has(theta) or (kind == "scale" and not context.domain.is_positive(target)):
+    t = Dummy(**{"real" if kind == "location" else "positive": True})
+    moved = target.xreplace({theta: theta + t if kind == "location" else theta * t})
+    # Whichever way the parameter moves, the target may shift, as log θ does, or be rescaled, as exp μ is.
+    if not (shift := context.tidy(cancelled(split_logs(moved - target, context.domain)))).has(theta):
+        action = Dummy(real=True)
+        image = action + shift
+    elif not (factor := context.tidy(cancelled(moved / target))).has(theta) and context.domain.is_positive(target):
+        action = Dummy(positive=True)
+        image = action * factor
+    else:
         return False
     loss = loss_formula(context)
-    before = loss(target, action)
-    after = loss(target.xreplace({theta: moved}), action + change if kind == "location" else action * change)
+    before, after = loss(target, action), loss(moved, image)
     if context.tidy(after - before) != 0:
         return False
     return (context.problem.loss or SquaredLoss()).is_nonnegative or -1 not in proved_signs(before, context.domain)

@@ -35,7 +35,7 @@ def by_karlin(estimator: Expr, scene: Scene) -> Step | None:
     if form.edges or len(form.sums) != 1 or theta.is_integer:
         return None
     (statistic,), (natural,), target = form.sums, form.natural, context.problem.target
-    a, b, c, d = _as_ratio(estimator, statistic)
+    a, b, c, d = as_ratio(estimator, statistic)
     inside = context.given(strictly_within(theta, span)).domain
     pace, lever = natural.diff(theta), a - c * target
     if not all(is_smooth(part, theta, inside) for part in (natural, target)) or not inside.is_nonzero(pace):
@@ -98,7 +98,7 @@ def _with_logarithmic_derivative(slope: Expr, theta: Symbol, context: Context) -
     return function
 
 
-def _as_ratio(estimator: Expr, statistic: Expr) -> tuple[Expr, Expr, Expr, Expr]:
+def as_ratio(estimator: Expr, statistic: Expr) -> tuple[Expr, Expr, Expr, Expr]:
     """a, b, c and d, if the estimator is (aS + b)/(cS + d)."""
     (hidden, total), names = data_hidden(estimator, statistic)
     s, core = Dummy(real=True), total.as_independent(*names, as_Add=False)[1]

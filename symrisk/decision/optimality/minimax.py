@@ -5,22 +5,33 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from sympy import And, Expr, Or, S
+from sympy import And, Expr, Or, S, Symbol
 
-from symrisk.algebra.cases import is_defined
+from symrisk.algebra.cases import Stuck, is_defined
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.inequalities import projected, simplest
+from symrisk.algebra.solving_systems import coefficients, solutions
+from symrisk.decision import tuning
 from symrisk.decision.comparison import advantage, compare, constants_of, difference
 from symrisk.decision.curves import Curve, curve_of, listed, target_of
 from symrisk.decision.optimality import equalisers
-from symrisk.decision.optimality.invariance import by_invariance
+from symrisk.decision.optimality.invariance import by_affine_invariance, by_invariance
 from symrisk.decision.optimality.rivals import rivals_of
-from symrisk.decision.optimality.scene import Scene, are_same, attempt, scene_of, successes, with_some_trials
+from symrisk.decision.optimality.scene import (
+    Scene,
+    are_same,
+    attempt,
+    data_hidden,
+    scene_of,
+    successes,
+    with_some_trials,
+)
 from symrisk.decision.optimality.solution import Solution
 from symrisk.decision.optimality.two_points import on_two_points
 from symrisk.decision.projection import may_exceed
 from symrisk.decision.worst_case import max_risk, sup_of
 from symrisk.errors import NoClosedForm, Undecided, UndefinedError
+from symrisk.model.atoms import substitute
 from symrisk.probability.context import Context
 from symrisk.steps import Label, Risk, Step, say
 
@@ -64,8 +75,11 @@ def is_minimax(estimator: Expr, context: Context) -> Step:
     if estimator.free_symbols & set(context.problem.unknown):
         raise Undecided(f"{estimator} contains an unknown, so it is not a rule. Write it in the data alone.")
     solution = minimax_solution(context)
-    if solution is not None and (step := _against(solution, estimator, context)):
-        return step
+    verdict = solution and _against(solution, estimator, context)
+    # Where the minimax rule is known only for some constants, a plainer rival may refute the claim for all.
+    is_general = solution is not None and all(context.domain.proves(one.all_requires) for one in solution.working)
+    if verdict and (verdict.value is not S.false or is_general):
+        return verdict
     by_maximum = context.but(options={"by": "max_risk"})
     for rival in rivals_of(estimator, context, by_maximum=True):
         step = attempt(partial(compare, rival.estimator, estimator, by_maximum))
@@ -73,6 +87,8 @@ def is_minimax(estimator: Expr, context: Context) -> Step:
             opening = Step(None, None, say(f"Compare it with {rival.words}, {{}}.", rival.estimator))
             reason = say("So {} has the smaller maximum risk, and {} is not minimax.", rival.estimator, estimator)
             return Step(None, S.false, reason, uses=(opening, *step.uses), extras={"better": rival.estimator})
+    if verdict:
+        return verdict
     top = attempt(lambda: max_risk(estimator, context))
     known = "" if top is None else f" Its maximum risk is {top.value}."
     found = (
@@ -85,9 +101,39 @@ def is_minimax(estimator: Expr, context: Context) -> Step:
     )
 
 
+def minimize_risk(estimator: Expr, context: Context) -> Step:
+    """The best constants. A search over several for the least maximum risk is long, so the minimax rule goes first."""
+    options = context.problem.options
+    is_long = options["by"] == "max_risk" and len(options["constants"]) > 1 and not options.get("unbiased")
+    step = attempt(partial(_as_the_minimax_rule, estimator, context)) if is_long else None
+    return step or tuning.minimize_risk(estimator, context)
+
+
+@with_some_trials
+def _as_the_minimax_rule(estimator: Expr, context: Context) -> Step:
+    scene, constants = scene_of(context), list(context.problem.options["constants"])
+    solution = equalisers.on_a_bounded_range(scene) if scene.parameters == context.problem.unknown else None
+    if solution is None or solution.estimator is None:
+        raise Stuck
+    (ours, theirs), names = data_hidden(estimator, solution.estimator)
+    for choice in solutions(list(coefficients(ours - theirs, names).values()), constants, context.domain) or ():
+        choice = {c: context.tidy(choice.get(c, S.NaN)) for c in constants}
+        if all(map(is_defined, choice.values())) and tuning.is_allowed(choice, context):
+            reason = solution.theorem + say(
+                " No rule is better, and {} has the form asked for, with", solution.estimator
+            )
+            extras = {"estimator": substitute(estimator, choice), "risk": solution.value}
+            return Step(None, choice, reason, uses=solution.working, extras=extras)
+    raise Stuck
+
+
 def minimax_solution(context: Context) -> Solution | None:
     def derive() -> Solution | None:
         scene = scene_of(context)
+        if len(nuisance := _nuisance(context)) == 1 and (
+            found := attempt(partial(by_affine_invariance, scene, *nuisance))
+        ):
+            return found
         found = next(successes(_ROUTES, scene), None)
         found = _in_question_symbols(found, scene) if found else attempt(lambda: by_invariance(scene))
         found = found or next(
@@ -108,9 +154,13 @@ def _in_question_symbols(solution: Solution, scene: Scene) -> Solution:
     return replace(solution, estimator=scene.leave(solution.estimator), evidence=scene.leave(solution.evidence))
 
 
+def _nuisance(context: Context) -> list[Symbol]:
+    return [theta for theta in context.problem.unknown if not target_of(context).has_free(theta)]
+
+
 def _over_the_nuisance(solution: Solution, context: Context) -> Solution | None:
     """A rule that is minimax for each value of another unknown, and does not use that value, is minimax."""
-    nuisance = [theta for theta in context.problem.unknown if not target_of(context).has_free(theta)]
+    nuisance = _nuisance(context)
     if not nuisance or solution.estimator is None:
         return solution
     conditions = And(*(step.conditions for step in solution.working))

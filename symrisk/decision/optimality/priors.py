@@ -104,7 +104,7 @@ def bayes_rule(scene: Scene, prior: Prior, *facts: Boolean, lead: str = "Take th
 
 def in_words(prior: Prior) -> Text:
     laws = [
-        say("with density {}", law.formula(theta))
+        (say("on {} ", theta) if len(prior) > 1 else Text()) + say("with density {}", law.formula(theta))
         if isinstance(law, f.Improper)
         else say("{}", Label(r"#1 \sim #2", theta, law))
         for theta, law in prior.items()

@@ -11,6 +11,7 @@ from symrisk.algebra.cases import cancelled, is_defined
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.solving import branches
+from symrisk.decision.comparison import constants_of
 from symrisk.decision.curves import target_of
 from symrisk.decision.optimality.invariance import best_equivariant, with_invariant_weight
 from symrisk.decision.optimality.scene import are_same, scene_of, successes
@@ -43,6 +44,7 @@ def rivals_of(estimator: Expr, context: Context, *, by_maximum: bool = False) ->
         _rao_blackwellised,
         _equivariant,
         _safe_multiple,
+        _safe_shrinkage,
     )
     tried = [estimator]
     for rival in successes(makers, estimator, context):
@@ -91,9 +93,20 @@ def _best_multiple(estimator: Expr, context: Context) -> Rival | None:
     return Rival(context.tidy(_tuned(lambda c: c * estimator, context, positive=True)), "its best multiple")
 
 
+def _safe_shrinkage(estimator: Expr, context: Context) -> Rival | None:
+    """The same, measured from the end of a half-line."""
+    ends = [end for end in target_range(context) if not end.is_infinite]
+    if len(ends) != 1 or ends[0] == 0:
+        return None
+    multiple = _safe_multiple(estimator - ends[0], context.but(target=target_of(context) - ends[0]))
+    return multiple and Rival(context.tidy(ends[0] + multiple.estimator), "a shrinkage of it towards the range's end")
+
+
 def _safe_multiple(estimator: Expr, context: Context) -> Rival | None:
     """The risk of cT is a parabola in c. If its vertex stays to one side of 1, the nearest one beats 1 throughout."""
     if not has_data(estimator) or not isinstance(context.problem.loss, SquaredLoss | WeightedSquaredLoss):
+        return None
+    if len(constants_of(context)) > 1:  # the vertex would have too many cases
         return None
     if not (mean := expectation(estimator, context).value).is_rational_function(*context.problem.unknown):
         return None

@@ -106,7 +106,7 @@ class Scene:
     @property
     def notation(self) -> tuple[Step, ...]:
         """The sentence that introduces a new parameter, unless its name says what it is."""
-        renamed = [(new, old) for new, old in self.backward.items() if new.name not in (str(old), "sigma2", "tau2")]
+        renamed = [(new, old) for new, old in self.backward.items() if new.name != str(old)]
         return tuple(Step(None, None, say("Write {} for {}.", new, old)) for new, old in renamed)
 
 
@@ -116,7 +116,7 @@ def scene_of(context: Context) -> Scene:
     if len(estimated) == 1 and estimated[0].is_positive and attempt(lambda: scene.natural_power) in (2, -2):
         # Conjugate priors are on the variance.
         (theta,) = estimated
-        square = context.fresh(f"{theta.name}2" if theta.name in ("sigma", "tau") else "v w", positive=True)
+        square = context.fresh("v w", positive=True)
         return scene.rewritten(theta, square, sqrt(square), theta**2)
     return scene
 
