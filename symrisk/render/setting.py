@@ -212,7 +212,9 @@ def states_of(problem: Problem) -> tuple[Basic, ...]:
     """What the page calls unknown: a vector by itself, not by its entries."""
     if problem.question in PREDICTION:
         return ()
-    return (problem.target,) if problem.target is not None and problem.target.is_Matrix else problem.unknown
+    if problem.target is None or not problem.target.is_Matrix:
+        return problem.unknown
+    return problem.target, *(one for one in problem.unknown if not problem.target.has(one))
 
 
 def _parameters(problems: Sequence[Problem], printer: Printer, has_model: bool) -> str:

@@ -42,6 +42,8 @@ def test_counts_may_put_an_estimate_on_an_edge():
     N = sr.Observation("N", sr.Multinomial(m, [p**2, 2 * p * (1 - p), (1 - p) ** 2]))
     assert "only rises to that edge" in sr.mle(N, p, assume=[p > 0]).markdown()
     assert "only rises to that edge" not in sr.mle(N, p).markdown()
+    with pytest.raises(sr.UndefinedError):
+        sr.mle(sr.Observation("N", sr.Multinomial(0, [p, 1 - p])), p)
     tenths = Symbol("j", integer=True)  # the best value may be 0, at which the first category is impossible
     with pytest.raises(sr.NoClosedForm):
         sr.mle(sr.Observation("N", sr.Multinomial(m, [tenths / 10, 1 - tenths / 10])), tenths)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from sympy import Add, And, Dummy, Expr, Function, Pow, S, exp, expand_mul, log
+import sympy as sp
+from sympy import Abs, Add, And, Dummy, Expr, Function, Max, Min, Piecewise, Pow, S, Symbol, exp, expand_mul, log
 
 from symrisk.algebra.bounds import linear_parts
 from symrisk.algebra.outcome import diverges
@@ -12,12 +13,12 @@ from symrisk.inference.bayes.losses import LossShape
 from symrisk.inference.bayes.moments import mean_or_infinite_size
 from symrisk.inference.bayes.separable import in_means
 from symrisk.inference.bayes.updating import Posterior
-from symrisk.inference.symbols import listed
 from symrisk.model import families as f
 from symrisk.model.losses import SquaredLoss
 from symrisk.steps import Label, Step, Text, say
 
 _LIGHT_TAILED = (f.Normal, f.Gamma, f.Exponential, f.Laplace, f.Logistic, f.Poisson, f.NegativeBinomial, f.Geometric)
+_BOUNDED = (sp.erf, sp.erfc, sp.sin, sp.cos, sp.atan, sp.tanh, sp.sign)
 
 
 def with_word_on_infinite_risk(rule: Step, shape: LossShape, posterior: Posterior) -> Step:
@@ -43,7 +44,8 @@ def with_word_on_infinite_risk(rule: Step, shape: LossShape, posterior: Posterio
 
 
 def _word(means: list[Step | None], known: list[Step], shape: LossShape, posterior: Posterior) -> Text:
-    fixed, data = Label("#1_0", shape.action), listed(posterior.data)
+    fixed = Label("#1_0", shape.action)
+    data = Label(", ".join(f"#{place + 1}" for place in range(len(posterior.data))), *posterior.data)
     difference = Label(r"E[L(#1, #2) - L(#1, #3) \mid #4]", posterior.target, shape.action, fixed, data)
     still = say("this rule still minimises {} for any fixed action {}.", difference, fixed)
     found = [mean for mean in means if mean is not None]
@@ -61,9 +63,14 @@ def _word(means: list[Step | None], known: list[Step], shape: LossShape, posteri
 
 
 def _has_a_mean_at_sight(g: Expr, posterior: Posterior) -> bool:
-    """A moment that the prior has, the posterior has too, for almost all data."""
-    used = posterior.variables_in(g)
-    if not used or (g.is_polynomial(*used) and all(_has_all_moments(posterior.prior[one], posterior) for one in used)):
+    if not (used := posterior.variables_in(g)):
+        return True
+    # A bounded function may vanish, so it must not divide or have its logarithm taken.
+    is_tame = not g.has(log) and not any(
+        posterior.variables_in(part.base) and not part.exp.is_positive for part in g.atoms(Pow)
+    )
+    like = _of_like_growth(g) if is_tame else g
+    if like.is_polynomial(*used) and all(_has_all_moments(one, posterior) for one in posterior.variables_in(like)):
         return True
     if len(posterior.variables) > 1:
         return False
@@ -74,9 +81,27 @@ def _has_a_mean_at_sight(g: Expr, posterior: Posterior) -> bool:
     return law.table is not None or (is_slow and law.placed is not None and law.placed.family.is_continuous)
 
 
-def _has_all_moments(law: f.Family, posterior: Posterior) -> bool:
+def _of_like_growth(g: Expr) -> Expr:
+    """``g`` with a constant for each bounded function, and with the branches of each kink or jump added up."""
+
+    def branches(part: Expr) -> Expr:
+        return Add(*(Dummy() * (arg.expr if part.is_Piecewise else arg) for arg in part.args))
+
+    g = g.replace(lambda part: isinstance(part, _BOUNDED), lambda part: Dummy())
+    return g.replace(lambda part: isinstance(part, Abs | Max | Min | Piecewise), branches)
+
+
+def _has_all_moments(variable: Symbol, posterior: Posterior) -> bool:
+    """A moment that the prior has, the posterior has too, for almost all data."""
+    law = posterior.prior[variable]
     if posterior.variables_in(law) or law.has(f.Improper):
-        return False
+        try:
+            placed = posterior.law(variable).placed
+        except OutOfTime:
+            raise
+        except NoClosedForm:
+            return False
+        return placed is not None and isinstance(placed.family, (f.Beta, *_LIGHT_TAILED))
     parts = [part for part in law.atoms(f.Family) if not isinstance(part, f.Mixture | f.Truncated)]
     return not any(end.is_infinite for end in law.ends) or all(isinstance(part, _LIGHT_TAILED) for part in parts)
 

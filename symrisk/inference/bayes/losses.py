@@ -106,6 +106,9 @@ class LossShape:
         rest, h = split_logs(size.args[0], self.domain).as_independent(a, as_Add=True)
         if h.has(*self.context.problem.prior) or not is_smooth(h, a, self.domain):
             return None
+        is_atomic = any(not law.is_continuous for one, law in self.context.problem.prior.items() if rest.has(one))
+        if is_atomic and not all(is_smooth(rest, one, self.states) for one in self.context.problem.prior):
+            return None  # h may be infinite at an atom
         is_difference = self.tidy(split_logs(rest + h.xreplace({a: target}), self.domain)) == 0
         return h if is_difference and self.domain.signs(h.diff(a)) in ({1}, {-1}) else None
 

@@ -58,10 +58,18 @@ def best_action(posterior: Posterior) -> Step:
                 step = _within(allowed, step, posterior)
             return with_word_on_infinite_risk(step, shape, posterior) if rule in (_by_quantile, by_moments) else step
     costs = positive_costs(posterior.outer)
-    if not shape.grows_with_distance and LossShape(posterior.outer.given(costs)).grows_with_distance:
+    if (
+        costs is not S.true
+        and not _grows_with_error(shape)
+        and _grows_with_error(LossShape(posterior.outer.given(costs)))
+    ):
         # With those signs a theorem may apply, and without them a long search would find nothing.
-        raise NoClosedForm(f"The loss was shown to grow with the distance only where {costs}.", shape.formula)
+        raise NoClosedForm(f"The loss was shown to grow with the error only where {costs}.", shape.formula)
     return _by_search(shape, allowed, posterior, subject)
+
+
+def _grows_with_error(shape: LossShape) -> bool:
+    return shape.grows_with_distance or shape.scale is not None
 
 
 def positive_costs(context: Context) -> Boolean:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import chain
 from typing import Any
 
-from sympy import Add, And, Dummy, Eq, Expr, ImmutableMatrix, MatrixSymbol, Mul, Or, S, Set, Symbol, linsolve, log
+from sympy import Add, And, Dummy, Eq, Expr, ImmutableMatrix, MatrixSymbol, Mul, Ne, Or, S, Set, Symbol, linsolve, log
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.cases import cancelled
@@ -13,7 +13,7 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.factoring import factors_of
 from symrisk.algebra.powers import split_logs
-from symrisk.errors import NoClosedForm
+from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.outside_the_space import with_excluded_edges
 from symrisk.inference.ranges import declared_facts
 from symrisk.inference.symbols import function_of, listed
@@ -28,6 +28,8 @@ def of_counts(source: Any, space: Workspace) -> Fit:
     probs, unknown = source.family.probs, space.context.problem.unknown
     if source.family.m.has(*unknown):
         raise NoClosedForm(f"The counts add up to {source.family.m}, so take that as known.")
+    if source.family.m == 0:
+        raise UndefinedError("With no trials the likelihood is the same everywhere. Take at least one.")
     symbols = [] if isinstance(probs, MatrixSymbol) else [entry for entry in probs if entry.is_Symbol]
     is_free = isinstance(probs, MatrixSymbol) or len(set(symbols)) == len(probs) - (not is_tied(probs))
     fit: Fit | None = None
@@ -112,7 +114,7 @@ def _is_unrestricted(chances: list[Expr], context: Context) -> bool:
     stated = [*context.problem.assumed, *(fact for one in unknown for fact in declared_facts(one))]
     known = (fact for fact in context.domain.facts if not fact.has(*unknown))
     inside = Domain([*known, *(chance.xreplace(plain) > 0 for chance in chances)])
-    facts = (fact.xreplace(plain) for fact in stated if fact.has(*unknown))
+    facts = (fact.xreplace(plain) for fact in stated if fact.has(*unknown) and not isinstance(fact, Ne))
     return not any(one.is_integer for one in unknown) and all(map(inside.proves, facts))
 
 

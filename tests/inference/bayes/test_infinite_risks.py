@@ -94,7 +94,7 @@ def test_the_page_says_where_every_action_has_an_infinite_posterior_risk():
     waiting, wide = Observation("X", sr.Exponential(scale=theta)), {theta: sr.InverseGamma(1, scale=1)}
     assert "is infinite, so is" in sr.bayes_estimator(waiting, wide).markdown()
     assert "infinite" not in sr.bayes_estimator(waiting, wide, loss=sr.SteinLoss()).markdown()
-    assert "infinite" not in sr.bayes_estimator(NORMAL, FLAT).markdown()
+    assert "infinite" not in sr.bayes_estimator(NORMAL, FLAT, target=Abs(theta)).markdown()
 
 
 def test_atoms_that_may_coincide_are_kept_apart_for_the_mode():
