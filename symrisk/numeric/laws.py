@@ -54,9 +54,14 @@ def compare_laws(
         return [compare(point, 1.0, Estimate.unknown(str(reason)))]
     ours = means(_events(keys, tuple(quantities), len(cuts)), point | bounds, effort)
     return [
-        compare(point, float(value), estimate.widened(SAFETY * error + 1e-7), _event_in_words(cut))
+        compare(point, float(value), _with_a_missed_jump(estimate).widened(SAFETY * error + 1e-7), _event_in_words(cut))
         for cut, estimate, value, error in zip(cuts, ours, theirs[VALUE], theirs[ERROR], strict=True)
     ]
+
+
+def _with_a_missed_jump(estimate: Estimate) -> Estimate:
+    """A sliver of an event can lie between the nodes, and an unsettled rule then understates its error."""
+    return estimate.widened(min(1e-4, 10 * estimate.error))
 
 
 def _unscaled(claimed: Mapping[Basic, Family], quantities: Sequence[Expr]) -> tuple[dict[Basic, Family], list[Expr]]:

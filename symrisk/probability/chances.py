@@ -18,6 +18,7 @@ from sympy import (
     Integral,
     Le,
     Lt,
+    Mod,
     Ne,
     Or,
     Piecewise,
@@ -56,7 +57,7 @@ from symrisk.probability.context import Context
 from symrisk.probability.single import expect_under
 from symrisk.probability.single_density import pieces_of, total_over
 from symrisk.probability.working import combined
-from symrisk.steps import Probability, Step, Terms, say
+from symrisk.steps import Probability, Ratio, Step, Terms, say
 
 #: This many masses are added one by one, not read off the distribution function.
 _FEW = 12
@@ -72,6 +73,8 @@ def probability_under(family: Family, event: Boolean, x: Symbol, context: Contex
     shown = x if shown is None else shown
     subject = Probability(substitute(event, {x: shown}))
     if isinstance(family, CountFamily) and (step := _at_one_point(family, event, x, subject, context)):
+        return step
+    if isinstance(family, CountFamily) and (step := _of_a_parity(family, event, x, shown, context)):
         return step
     if _counts_from_zero(family) and (step := _few_successes(family, event, x, subject, context)):
         return step
@@ -98,6 +101,20 @@ def probability_under(family: Family, event: Boolean, x: Symbol, context: Contex
         through += [Terms(*masses[0][1])] if len(found) > 1 else []
     source = "masses" if family.is_discrete and not value.has(betainc_regularized) else "distribution function"
     return Step(subject, value, say(f"From the {source} of the {{}} law,", family), tuple(through))
+
+
+def _of_a_parity(family: Family, event: Boolean, x: Symbol, shown: Expr, context: Context) -> Step | None:
+    """(−1)ˣ is 1 at an even count and −1 at an odd one, so its mean gives the chance of each."""
+    if not event.has(Mod(x, 2)):
+        return None
+    even, odd = (event.xreplace({Mod(x, 2): remainder}) for remainder in (S.Zero, S.One))
+    if {even, odd} != {S.true, S.false}:
+        return None
+    mean, side = expect_under(family, S.NegativeOne**x, x, context, shown), 1 if even else -1
+    through = (Ratio(Terms(1, side * mean.subject), 2),)
+    value = combined((1 + side * mean.value) / 2, context)
+    reason = say("That is the chance of an even count less that of an odd one, so")
+    return Step(Probability(substitute(event, {x: shown})), value, reason, through, (mean,))
 
 
 def _at_one_point(family: Family, event: Boolean, x: Symbol, subject: Basic, context: Context) -> Step | None:

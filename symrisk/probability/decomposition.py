@@ -232,7 +232,7 @@ def by_symmetry(statistic: Expr, mean: Derive, context: Context) -> Step | None:
     rest = with_leaves(term, own)
     if rest.free_symbols & set(indices) or not all(is_symmetric(rest, source) for source in sources_of(rest)):
         return None
-    if (classes := _classes(statistic, list(own))) is None:
+    if (classes := alike_terms(statistic, list(own))) is None:
         return None
     wide = context.given(
         *(source.size >= len(indices) for source in sources_of(statistic) if isinstance(source, Sample))
@@ -245,7 +245,7 @@ def by_symmetry(statistic: Expr, mean: Derive, context: Context) -> Step | None:
     return step and step.but(reason=reason, requires=step.requires & requires)
 
 
-def _classes(total: Sum, draws: list[Indexed]) -> list[tuple[Expr, dict[Basic, Expr]]] | None:
+def alike_terms(total: Sum, draws: list[Indexed]) -> list[tuple[Expr, dict[Basic, Expr]]] | None:
     """How many terms are alike, and the indices of one of them."""
     if len(total.limits) == 1:
         ((index, first, last),) = total.limits

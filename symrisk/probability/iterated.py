@@ -15,6 +15,7 @@ from sympy import (
     Integral,
     Lt,
     Mul,
+    Piecewise,
     Pow,
     S,
     Sum,
@@ -39,8 +40,8 @@ from symrisk.model.atoms import sources_of
 from symrisk.model.data import OrderStatistic
 from symrisk.model.families import Bernoulli, Family, Piece
 from symrisk.model.families.base import CountFamily
-from symrisk.model.sets import between
-from symrisk.probability.chances import has_closed_cdf
+from symrisk.model.sets import between, indicator
+from symrisk.probability.chances import has_closed_cdf, probability_under
 from symrisk.probability.context import Context
 from symrisk.probability.facts.moments import known_moment
 from symrisk.probability.sampling.order import by_rank, cdf_of
@@ -122,13 +123,26 @@ def _value_by_value(statistic: Expr, g: Expr, variables: list[_Variable], contex
     )
 
 
+def _one_mass(g: Expr, variable: _Variable, context: Context) -> Step | None:
+    """An equation that fixes a count has the probability of that one value."""
+    if (
+        not isinstance(g, Piecewise)
+        or not isinstance(variable.law, CountFamily)
+        or g != indicator(event := g.args[0][1])
+    ):
+        return None
+    if not isinstance(event, Eq) or (event.lhs - event.rhs).diff(variable.x) not in (1, -1):
+        return None
+    return probability_under(variable.law, event, variable.x, context, variable.shown)
+
+
 def _in_order(g: Expr, order: Sequence[_Variable], context: Context) -> Step:
     steps: list[Step] = []
     for place, (shown, x, law) in enumerate(order):
         outer = order[place + 1 :]
         inside = context.given(*(fact for one in outer for fact in support_facts(one.law, one.x)))
         try:
-            step = expect_under(law, g, x, inside, shown, last_resort=False)
+            step = _one_mass(g, order[place], inside) or expect_under(law, g, x, inside, shown, last_resort=False)
         except UndefinedError:
             if steps:
                 raise NoClosedForm("The outer integral does not converge absolutely.") from None

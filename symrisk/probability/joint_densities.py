@@ -32,7 +32,7 @@ def by_conditioning(statistic: Expr, context: Context) -> Step | None:
         t = context.fresh("t y u", statistic, rewriting.expr, x, positive=True)
         given = laws[moving].density((t - line[1]) / line[0]) / Abs(line[0])
         signs = inner.knowing_data(statistic).domain.signs(statistic)
-        sides = {
+        sides: dict[int, Step] = {
             side: expect_under(laws[held], substitute(given, {t: side * t}), x, inner, held, last_resort=False)
             for side in (-1, 1)
             if side in signs
@@ -60,7 +60,9 @@ def _joined(sides: dict[int, Step], t: Symbol, context: Context) -> Family | Non
         if (found := parts_of(step, t, S.Zero, context)) is None:
             return None
         parts += [
-            Segment(*(side * lower, side * upper)[::side], substitute(value, {t: side * y}))
+            Segment(lower, upper, substitute(value, {t: y}))
+            if side == 1
+            else Segment(-upper, -lower, substitute(value, {t: -y}))
             for lower, upper, value in found[::side]
             if value != 0
         ]

@@ -17,6 +17,7 @@ from symrisk.probability.moments import polynomial_variance
 from symrisk.probability.order_moments import (
     variance_over_ranks,
 )
+from symrisk.probability.pair_sums import variance_over_pairs
 from symrisk.probability.sampling.ranked_sums import ranked_sums
 from symrisk.probability.sampling.reduction import Derive, concluded, separated, with_medians_defined
 from symrisk.probability.sampling.variables import (
@@ -47,6 +48,7 @@ def variance_rules(statistic: Expr, moments: Moments) -> list[Rule]:
         _of_independent_terms,
         _of_two_order_statistics,
         _of_paired_terms,
+        _over_pairs,
         _of_rewriting,
     )
     rules = (_of_rewriting, _of_a_multiple, _over_ranks) if ranked_sums(statistic) else general
@@ -162,6 +164,10 @@ def is_of_normal_variance(statistic: Expr) -> bool:
 
 def _of_normal_variance(statistic: Expr, context: Context, moments: Moments) -> Step | None:
     return _of_rewriting(statistic, context, moments) if is_of_normal_variance(statistic) else None
+
+
+def _over_pairs(statistic: Expr, context: Context, moments: Moments) -> Step | None:
+    return variance_over_pairs(statistic, moments.variance, moments.covariance, context)
 
 
 def _over_ranks(statistic: Expr, context: Context, moments: Moments) -> Step | None:

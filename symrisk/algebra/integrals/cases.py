@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import sympy as sp
 from sympy import And, Basic, Eq, Expr, Ne, Not, Or, Piecewise, S, Symbol
+from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Margin, by_name, linear_parts, margins
@@ -176,6 +177,9 @@ def in_cases(solve: Callable[[Problem, Domain], Result], problem: Problem, domai
         with suppress(Stuck):
             if solution is None:
                 return _joined(equality, attempt(problem, domain.given(equality)), usual, domain)
+            sides = (side for fact in domain.facts for part in fact.atoms(Relational) for side in part.args)
+            if any(put(side, *solution).has(S.NaN, S.ComplexInfinity) for side in sides):
+                raise Stuck  # a fact has a pole there
             facts = [*(put(fact, *solution) for fact in domain.facts), *_declared(*solution)]
             function = put(problem.function, *solution)
             if S.false in facts or Domain(facts).is_empty or function.has(S.NaN, S.ComplexInfinity):

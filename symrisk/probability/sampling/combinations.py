@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import combinations, permutations
 
-from sympy import Add, And, Basic, Expr, Max, Min, Mul, S, Tuple, exp, log, preorder_traversal, sqrt
+from sympy import Abs, Add, And, Basic, Expr, Max, Min, Mul, S, Tuple, exp, log, preorder_traversal, sqrt
 from sympy.core.relational import Relational
 
 from symrisk.algebra.deadline import check_deadline
@@ -41,7 +41,16 @@ def merge_once(expr: Basic, laws: Laws, context: Context) -> Rewriting | None:
     if any(isinstance(law, f.AnyDistribution) for law in laws.values()):
         return None
     laws = {leaf: named(law, context) for leaf, law in laws.items()}
-    for theorem in (_extremes, _sums, _beta_product, _products, _student, _gamma_ratios, _normal_ratio):
+    for theorem in (
+        _extremes,
+        _sums,
+        _uncorrelated_normals,
+        _beta_product,
+        _products,
+        _student,
+        _gamma_ratios,
+        _normal_ratio,
+    ):
         for rewriting in theorem(expr, laws, context):
             return rewriting
     return None
@@ -80,6 +89,32 @@ def _sums(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
         if (part.is_Add or isinstance(part, Relational)) and len(leaves(part)) > 1:
             total = part if part.is_Add else part.lhs - part.rhs
             yield from _merged_terms(_coefficients(total), expr, laws, context)
+
+
+def _uncorrelated_normals(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
+    """Linear combinations of the same normal variables, such as X + Y and X − Y, are independent if uncorrelated."""
+    normals = {leaf: law for leaf, law in laws.items() if isinstance(law, f.Normal)}
+    weights = {part: _coefficients(part) for part in sorted(expr.atoms(Add), key=str) if len(normals) > 1}
+    forms = {part: own for part, own in weights.items() if len(own) > 1 and set(own) <= set(normals)}
+
+    def covariance(one: Expr, other: Expr) -> Expr:
+        return context.tidy(Add(*(c * forms[other].get(leaf, 0) * normals[leaf].var for leaf, c in forms[one].items())))
+
+    if len(forms) < 2 or any(covariance(*pair) != 0 for pair in combinations(forms, 2)):
+        return
+    if any(not context.domain.is_positive(covariance(part, part)) for part in forms):
+        return
+    steps, changed = list[Step](), expr
+    for part, own in forms.items():
+        law = f.Normal(
+            context.tidy(with_leaves(part, {leaf: normals[leaf].mu for leaf in own})), var=covariance(part, part)
+        )
+        reason = say("As a linear combination of independent normal variables,")
+        variable, step = auxiliary("W Y V U", part, law, reason, changed, context)
+        steps, changed = [*steps, step], substitute(changed, {part: variable})
+    if {leaf for own in forms.values() for leaf in own}.isdisjoint(leaves(changed)):
+        apart = Step(None, S.true, say("These are jointly normal and uncorrelated, so they are independent."))
+        yield Rewriting(changed, (*steps, apart))
 
 
 def _products(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriting]:
@@ -240,6 +275,9 @@ def _normal_ratio(expr: Basic, laws: Laws, context: Context) -> Iterator[Rewriti
             continue
         upper, lower = ((leaf - laws[leaf].mu) / laws[leaf].sd for leaf in (top, bottom))
         reason = say("As a ratio of independent standard normal variables,")
+        if any(part.has(bottom) and not part.has(top) for part in expr.atoms(Abs)):
+            lower = Abs(lower)
+            reason = say("A standard normal variable over the size of an independent one is Student's $t_1$, so")
         ratio, step = auxiliary("C W", upper / lower, f.Cauchy(0, 1), reason, expr, context)
         changed = with_leaves(expr, {top: laws[top].mu + laws[top].sd * ratio * lower})
         if (plain := _without([bottom], changed, laws, context)) is not None:
