@@ -98,7 +98,9 @@ class _Trial:
         }
         method = f"search, with {here.method}"
         for step, rival in rivals.items():
-            if rival is not None and order_of(rival, here) == -1:
+            # A formula such as a/θ + θ/a − 2 is a loss only for positive actions, and past zero it is negative.
+            is_past_the_loss = rival is not None and abs(step) > 1 and rival.value < 0 < here.value
+            if rival is not None and not is_past_the_loss and order_of(rival, here) == -1:
                 return Row(self.shown, claimed, float(claimed + step * unit[lead]), method, 0.0, False, about)
         if all(rival is None or order_of(rival, here) == 1 for rival in (rivals[_NEAR], rivals[-_NEAR])):
             return Row(self.shown, claimed, claimed, method, _NEAR * abs(unit[lead]), True, about)

@@ -69,6 +69,7 @@ _OF_VECTOR_DATA: dict[str, Rule] = {
     "mle": likelihood.mle,
     "fisher_information": likelihood.fisher_information,
     "cramer_rao": likelihood.cramer_rao,
+    "jeffreys_prior": likelihood.jeffreys_prior,
     "blue": best_linear_unbiased,
 }
 #: Each is called with the problem's subjects and then a context.

@@ -24,8 +24,14 @@ from symrisk.steps import Label, Step, say
 def jeffreys_prior(context: Context) -> Step:
     """A family for one unknown. For several, a dict in which each may depend on the later ones."""
     variables = context.problem.unknown
+    about = variables[0] if len(variables) == 1 else variables
+    return from_information(fisher_information(context.problem.sources, about, context), context)
+
+
+def from_information(information: Step, context: Context) -> Step:
+    """Jeffreys' prior, from the step that gives the information about the unknowns."""
+    variables = context.problem.unknown
     is_scalar = len(variables) == 1
-    information = fisher_information(context.problem.sources, variables[0] if is_scalar else variables, context)
     if not information.conditions.free_symbols.isdisjoint(variables):
         raise NoClosedForm(f"The Fisher information is known only where {information.conditions}.", information.value)
     size = context.tidy(information.value if is_scalar else information.value.det())

@@ -24,6 +24,7 @@ from symrisk.algebra.matrices import entries
 from symrisk.algebra.matrices.nodes import explicit, worked_out
 from symrisk.algebra.matrices.words import Form
 from symrisk.errors import ModelError, NoClosedForm, UndefinedError
+from symrisk.inference.bayes.jeffreys import from_information
 from symrisk.inference.information import require_smooth
 from symrisk.inference.large_samples.locally import JUMPS
 from symrisk.inference.vectors.count_estimates import is_tied, of_counts
@@ -58,6 +59,16 @@ def mle(space: Workspace) -> Step:
 def fisher_information(space: Workspace) -> Step:
     about = space.context.problem.options["about"]
     return _information(column_of(about) if isinstance(about, tuple) else about, space)
+
+
+def jeffreys_prior(space: Workspace) -> Step:
+    context, unknown = space.context, space.context.problem.unknown
+    if not unknown or not all(isinstance(one, Symbol) for one in unknown):
+        raise NoClosedForm("For vector data, Jeffreys' prior is derived for parameters that are plain symbols.")
+    information = _information(unknown[0] if len(unknown) == 1 else column_of(unknown), space)
+    # A prior puts no mass on the edge, where a probability is 0.
+    inside = context.given(*context.domain.interior.facts)
+    return from_information(information.but(requires=inside.tidy_condition(information.requires)), inside)
 
 
 def cramer_rao(space: Workspace) -> Step:

@@ -11,6 +11,7 @@ _ORACLES = {
     "mle": Oracle(likelihood.check_mle),
     "fisher_information": Oracle(likelihood.check_information),
     "cramer_rao": Oracle(likelihood.check_information),
+    "jeffreys_prior": Oracle(likelihood.check_jeffreys),
     "blue": Oracle(choices.check_best_linear),
     "compare": Oracle(choices.check_comparison),
     "dominates": Oracle(choices.check_dominance),

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sympy import Add, Basic, Expr, ImmutableMatrix, Mul, S, expand_log, log
 
+from symrisk.model.families import Family
 from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import CannotTell, np
 from symrisk.numeric.effort import Effort
@@ -15,6 +16,7 @@ from symrisk.numeric.vectors.bayes import points_with_data, rows_of
 from symrisk.numeric.vectors.means import means
 from symrisk.numeric.vectors.moments import checked, rows_for
 from symrisk.numeric.vectors.points import Written, doubles, numbers_at, points_of
+from symrisk.numeric.verdict import compare
 
 
 def check_mle(problem: Problem, claim: Claim) -> CheckReport:
@@ -58,19 +60,9 @@ def check_information(problem: Problem, claim: Claim) -> CheckReport:
         for part in (about if isinstance(about, tuple) else [about])
         for one in (part if isinstance(part, ImmutableMatrix) else [part])
     ]
-    free = problem.but(prior=dict.fromkeys(keys, problem.sources[0].family))
 
     def test(point: Point, effort: Effort) -> list[Row]:
-        fixed, source = Written(problem, point), problem.sources[0]
-        moving = Written(free, {key: value for key, value in point.items() if key not in keys}, prior=True)
-        at = {
-            symbol: value
-            for key, row in moving.parameters.items()
-            for symbol, value in zip(row, fixed.entries(key), strict=True)
-        }
-        height = _log_density(moving.law(source.family), fixed.draws[source])
-        scores = [height.diff(symbol).xreplace(at) for symbol in at]
-        found = means([one * other for one in scores for other in scores], fixed, effort)
+        moving, at, found = _score_products(problem, keys, point, effort)
         if problem.question == "cramer_rao":
             slopes = doubles(ImmutableMatrix(moving.entries(problem.target)).jacobian(list(at)).xreplace(at))
             information = np.array([one.value for one in found]).reshape(len(at), -1)
@@ -83,6 +75,49 @@ def check_information(problem: Problem, claim: Claim) -> CheckReport:
         return rows_for(point, numbers_at(claim.value, point), found)
 
     return checked(lambda: points_of(problem, claim), test)
+
+
+def check_jeffreys(problem: Problem, claim: Claim) -> CheckReport:
+    """The density, over that at a point nearby, against the same ratio of the root of the information."""
+    laws = claim.value if isinstance(claim.value, Mapping) else {problem.unknown[0]: claim.value}
+    if not all(isinstance(law, Family) for law in laws.values()):
+        return CheckReport(False, note=f"The answer is a family, and the claim {claim.value} is not.")
+
+    def heights(point: Point, effort: Effort) -> tuple[float, float, float]:
+        found = _score_products(problem, problem.unknown, point, effort)[2]
+        matrix = np.array([one.value for one in found]).reshape(len(problem.unknown), -1)
+        share = np.linalg.cond(matrix) * max(one.error for one in found) / np.abs(matrix).max()
+        claimed = number_at(Mul(*(law.density(key) for key, law in laws.items())), point)
+        return claimed, float(np.sqrt(np.linalg.det(matrix))), share
+
+    def test(point: Point, effort: Effort) -> list[Row]:
+        other = point | {key: point[key] * S(4) / 5 for key in laws}
+        if any(fact.xreplace(other) is S.false for fact in problem.space):
+            return []
+        (here, top, one), (there, bottom, two) = heights(point, effort), heights(other, effort)
+        if not there > 0:
+            return []
+        ratio = Estimate.of(top / bottom, top / bottom * (one + two + 1e-9), top / bottom, "the score's covariance")
+        return [compare(point, here / there, ratio, "density over that at 4/5 of the values")]
+
+    return checked(lambda: points_of(problem, claim), test)
+
+
+def _score_products(
+    problem: Problem, keys: Sequence[Basic], point: Point, effort: Effort
+) -> tuple[Written, dict[Basic, Expr], list[Estimate]]:
+    """The model with ``keys`` free, their values at ``point``, and the mean of each product of two scores."""
+    free = problem.but(prior=dict.fromkeys(keys, problem.sources[0].family))
+    fixed, source = Written(problem, point), problem.sources[0]
+    moving = Written(free, {key: value for key, value in point.items() if key not in keys}, prior=True)
+    at = {
+        symbol: value
+        for key, row in moving.parameters.items()
+        for symbol, value in zip(row, fixed.entries(key), strict=True)
+    }
+    height = _log_density(moving.law(source.family), fixed.draws[source])
+    scores = [height.diff(symbol).xreplace(at) for symbol in at]
+    return moving, at, means([one * other for one in scores for other in scores], fixed, effort)
 
 
 def _log_density(law: Basic, draws: Sequence[Sequence[Expr]]) -> Expr:
