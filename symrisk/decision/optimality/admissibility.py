@@ -50,6 +50,7 @@ _LARGE = 4
 @with_some_trials
 def is_admissible(estimator: Expr, context: Context) -> Step:
     """True, false, or the condition on the other symbols where the proofs and the refutations leave no gap."""
+    context = context.given(_is_a_rule(estimator))
     proved, refuted = _findings_with_borders(estimator, context)
     if proved and not _covers(context, *(one.value for one in (*proved, *refuted))):
         refuted += _in_the_gap(estimator, proved, refuted, context)
@@ -195,7 +196,8 @@ def _as_unique_bayes_rule(estimator: Expr, scene: Scene) -> Step | None:
 
 
 def _as_unique_minimax_rule(estimator: Expr, scene: Scene) -> Step | None:
-    solution = on_two_points(scene) if has_data(estimator) and not estimator.is_rational_function() else None
+    (hidden,), names = data_hidden(estimator)
+    solution = None if hidden.is_rational_function(*names) or not names else on_two_points(scene)
     if solution is None or not solution.is_unique or not are_same(estimator, solution.estimator, scene.context):
         return None
     reason = say("So {} is the only Bayes rule for this prior, and therefore admissible.", scene.leave(estimator))

@@ -17,7 +17,7 @@ from symrisk.decision.optimality.solution import Solution
 from symrisk.decision.risk import risk
 from symrisk.decision.worst_case import max_risk
 from symrisk.model import families as f
-from symrisk.model.atoms import has_data
+from symrisk.model.atoms import has_data, substitute
 from symrisk.model.data import Sample
 from symrisk.model.losses import SquaredLoss
 from symrisk.model.sets import between
@@ -72,7 +72,7 @@ def _weights(scene: Scene, low: Expr, high: Expr) -> Iterator[Expr]:
 
 def _verified(scene: Scene, low: Expr, high: Expr, weight: Expr) -> Solution | None:
     prior, context = _prior(scene, low, high, weight), scene.context
-    rule = _with_closed_risk(bayes_rule(scene, prior))
+    rule = _as_a_line(_with_closed_risk(bayes_rule(scene, prior)))
     curve = curve_of(risk(rule.estimator, context), scene.parameters, context)
     top = max_risk(rule.estimator, context)
     at_ends = [curve.function.xreplace({scene.theta: end}) for end in (low, high)]
@@ -94,6 +94,18 @@ def _with_closed_risk(rule: BayesRule) -> BayesRule:
     if is_normal and any(has_data(part) for bottom in bottoms for part in bottom.atoms(exp)):
         raise Stuck
     return rule
+
+
+def _as_a_line(rule: BayesRule) -> BayesRule:
+    """Any function of one trial is a line in it."""
+    (X, *others), context = rule.context.problem.sources, rule.context
+    if others or isinstance(X, Sample) or not isinstance(X.family, f.Bernoulli):
+        return rule
+    failure, success = (substitute(rule.estimator, {X: outcome}) for outcome in (S.Zero, S.One))
+    if not is_defined(failure) or not is_defined(success):
+        return rule
+    line = context.tidy(failure) + context.tidy(success - failure) * X
+    return rule._replace(step=rule.step.but(value=line, through=(*rule.step.through, rule.estimator)))
 
 
 def _is_zero(gap: Expr, scene: Scene) -> bool:
