@@ -5,7 +5,25 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from sympy import And, Basic, Expr, Max, Min, Ne, Or, Piecewise, Pow, S, Sum, Symbol, Tuple, default_sort_key
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Expr,
+    Max,
+    Min,
+    Mul,
+    Ne,
+    Or,
+    Piecewise,
+    Pow,
+    S,
+    Sum,
+    Symbol,
+    Tuple,
+    default_sort_key,
+    log,
+)
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Margin, margins
@@ -29,6 +47,11 @@ _ONLY_APPROACHED = (
 def with_missed_maxima(answer: Step, estimates: Mapping[Symbol, Expr], context: Context) -> Step:
     """The search takes each range with its ends, so a maximum on an end that is excluded is only approached."""
     excluded = _excluded(estimates, context)
+    # An edge may also lie at infinity, as a variance of 0 does for its logarithm.
+    logged = [part.args[0] for one in estimates.values() for part in _outer_logs(one) if has_data(part)]
+    if (enough := And(*_enough_draws(logged, estimates, context))) is S.false:
+        raise UndefinedError("Whatever the data, an estimate is infinite. Use more observations, or fewer unknowns.")
+    answer = answer.but(requires=answer.requires & enough)
     return _noted(answer, excluded, estimates, _ONLY_APPROACHED, "the likelihood has no maximum", context)
 
 
@@ -36,6 +59,10 @@ def with_excluded_edges(answer: Step, context: Context) -> Step:
     """The same for counts, which may all fall in one category and so put an estimate on any edge."""
     excluded = _excluded([one for one in context.problem.unknown if not one.is_Matrix], context)
     return answer.but(remark=_with_sentence(answer.remark, _ONLY_APPROACHED, excluded)) if excluded else answer
+
+
+def _outer_logs(estimate: Expr) -> list[Expr]:
+    return [part for term in Add.make_args(estimate) for part in Mul.make_args(term) if isinstance(part, log)]
 
 
 def _excluded(parameters: Collection[Symbol], context: Context) -> list[Boolean]:
@@ -54,7 +81,7 @@ def with_unmatched_moments(answer: Step, estimates: Mapping[Symbol, Expr], conte
 def _noted(
     answer: Step, facts: list[Boolean], estimates: Mapping[Symbol, Expr], words: str, trouble: str, context: Context
 ) -> Step:
-    needs = {fact: And(*_enough_draws(fact, estimates, context)) for fact in facts}
+    needs = {fact: And(*_enough_draws(_open_gaps(fact), estimates, context)) for fact in facts}
     doubtful = [fact for fact in facts if needs[fact] != S.true or not _holds_almost_surely(fact, estimates, context)]
     if not doubtful:
         return answer
@@ -100,9 +127,9 @@ def _holds_almost_surely(fact: Boolean, estimates: Mapping[Symbol, Expr], contex
     return is_defined(gap) and known.proves(fact.func(gap, S.Zero, evaluate=False))
 
 
-def _enough_draws(fact: Boolean, estimates: Mapping[Symbol, Expr], context: Context) -> Iterator[Boolean]:
-    """That the samples are not so small that the estimates lie on the edge of ``fact`` for all data."""
-    for gap in (substitute(gap, estimates) for gap in _open_gaps(fact)):
+def _enough_draws(gaps: list[Expr], estimates: Mapping[Symbol, Expr], context: Context) -> Iterator[Boolean]:
+    """That the samples are not so small that one of the ``gaps`` vanishes at the estimates for all data."""
+    for gap in (substitute(gap, estimates) for gap in gaps):
         if not has_data(gap) and (not is_defined(gap) or context.domain.is_nonpositive(gap)):
             yield S.false
         sources = sources_of(gap) if len(estimates) > 1 else ()

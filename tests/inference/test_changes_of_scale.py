@@ -2,7 +2,7 @@
 
 import pytest
 from scipy import stats
-from sympy import Abs, Interval, Lambda, Ne, Piecewise, Rational, log, oo, symbols
+from sympy import Abs, Interval, Lambda, Ne, Piecewise, Rational, exp, log, oo, symbols
 
 import symrisk as sr
 
@@ -30,6 +30,11 @@ def test_a_known_multiplier_of_the_mean_must_not_vanish():
     Z = sr.Sample("Z", sr.Normal(c * t, 1), n)
     estimate = sr.mle(Z, t)
     assert (estimate.value, estimate.conditions) == (Z.mean() / c, Ne(c, 0))
+    assert sr.mle(sr.Sample("Z", sr.Laplace(c * t, 1), n), t).conditions == Ne(c, 0)
+
+
+def test_one_draw_does_not_estimate_the_logarithm_of_a_variance():
+    assert sr.mle(sr.Sample("Z", sr.Normal(a, var=exp(t)), n), t, unknown=[a, t]).conditions == (n >= 2)
 
 
 def test_a_threshold_of_unstated_sign_is_taken_case_by_case():
