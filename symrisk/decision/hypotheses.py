@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from sympy import Expr, Le, Lt, Piecewise, S, Symbol
 
+from symrisk.algebra.cases import declared_fact
 from symrisk.algebra.domain import Domain
 from symrisk.decision.risk import loss_of
 from symrisk.decision.sizes import worst_value
@@ -63,7 +64,8 @@ def _size_at(test: Expr, theta: Symbol, value: Expr, reason: Text, context: Cont
     """The size, where one value of ``theta`` is known to give it."""
     rest, pin = tuple(one for one in context.problem.unknown if one != theta), {theta: value}
     problem = context.problem.but(unknown=()).map(lambda part: remodel(part, pin))
-    there = Context(problem.but(unknown=rest), Domain(fact.xreplace(pin) for fact in context.domain.facts))
+    facts = [*(fact.xreplace(pin) for fact in context.domain.facts), declared_fact(theta, value)]
+    there = Context(problem.but(unknown=rest), Domain(facts))
     found = (size_of_test if rest else power_function)(remodel(test, pin), there)
     opening, at = Step(None, None, reason), found.extras.get("at", {})
     extras = {"attained": S.true, **found.extras, "at": {theta: value.xreplace(at), **at}}

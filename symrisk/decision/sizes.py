@@ -29,7 +29,7 @@ def worst_value(test: Expr, theta: Symbol, context: Context) -> tuple[Expr, Text
 
 
 def _as_the_only_value(test: Expr, scene: Scene) -> tuple[Expr, Text] | None:
-    if not is_point(span := scene.span):
+    if not is_point(span := scene.span) or (scene.theta.is_integer and not span.lower.is_integer):
         return None
     return span.lower, say("The null hypothesis says that {}.", Eq(scene.theta, span.lower, evaluate=False))
 

@@ -33,7 +33,7 @@ def minimize_risk(estimator: Expr, context: Context, *, risk_of: RiskRule = risk
     free = [constant for constant in constants if constant not in forced]
     if (positive := _with_a_loss(estimator, constants, context)).has(*constants):
         context = context.given(positive)
-        steps = (Step(None, None, say("The loss is defined for positive actions, so take {}.", positive)), *steps)
+        steps = (Step(None, None, say("This is a loss only for positive actions, so take {}.", positive)), *steps)
     facts = [_allowed(fact, forced) for fact in (*context.domain.facts, *map(_declared, forced))]
     inner = Context(context.problem, Domain(facts)) if forced else context
     if S.false in facts or inner.domain.is_empty:
@@ -74,7 +74,11 @@ def _with_a_loss(estimator: Expr, constants: list[Symbol], context: Context) -> 
     if isinstance(context.problem.loss, SquaredLoss) or context.problem.is_vector:
         return S.true
     statistic = Mul(*filter(has_data, Mul.make_args(estimator)))
-    if statistic.has(*constants) or LossShape(context).span != (0, S.Infinity):
+    loss = LossShape(context)
+    if statistic.has(*constants) or loss.span != (0, S.Infinity):
+        return S.true
+    beyond = loss.formula.xreplace({loss.action: S.NegativeOne})
+    if loss.is_real_at(S.NegativeOne) and not context.domain.interior.is_negative(beyond):
         return S.true
     if not context.knowing_data(statistic).domain.is_nonnegative(statistic):
         return S.true
@@ -110,7 +114,14 @@ def _unbiased(offset: Step, constants: list[Symbol], context: Context) -> tuple[
     values = listed([say("{}", Eq(Symbol(c.name), value, evaluate=False)) for c, value in found[0].items()])
     reason = say("This vanishes for every ") + every + say(" exactly when ") + values + say(".")
     whole = (Eq(value, floor(value)) for c, value in found[0].items() if c.is_integer)
-    return found[0], (Step(None, S.true, reason, uses=(offset,), requires=And(*whole, real_where(*found[0].values()))),)
+    # √c = b gives c = b², which is a solution only where |b| = b.
+    rests = (context.tidy(one.xreplace(found[0])) for group in groups for one in group.values())
+    needed = And(*whole, real_where(*found[0].values()), *(_vanishes(rest, context) for rest in rests))
+    return found[0], (Step(None, S.true, reason, uses=(offset,), requires=needed),)
+
+
+def _vanishes(rest: Expr, context: Context) -> Boolean:
+    return S.true if rest == 0 else simplest(Eq(rest, 0), context.domain)
 
 
 def _listed_values(context: Context) -> list[Choice]:

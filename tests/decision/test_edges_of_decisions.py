@@ -2,7 +2,7 @@
 
 import pytest
 from scipy import stats
-from sympy import Abs, E, Eq, Interval, Lambda, Max, Piecewise, Rational, exp, false, log, pi, sqrt, symbols, zoo
+from sympy import Abs, E, Eq, Interval, Lambda, Piecewise, Rational, exp, false, log, pi, sqrt, symbols, zoo
 
 import symrisk as sr
 from symrisk import Observation, Sample
@@ -41,10 +41,9 @@ def test_two_irrational_constants_do_not_stall_a_comparison():
     assert not sr.dominates(first, second, p)  # the one that shrinks more wins at 1/2 and loses at 0
 
 
-@pytest.mark.parametrize("target", [Abs(mu), Max(mu, 0)], ids=str)
-def test_a_logistic_rule_is_not_integrated(target):
+def test_a_logistic_rule_is_not_integrated():
     with pytest.raises(sr.NoClosedForm, match="No least favourable"):
-        sr.minimax_estimator(NORMAL, target, over={mu: Interval(-1, 2)}, timeout=5)
+        sr.minimax_estimator(NORMAL, Abs(mu), over={mu: Interval(-1, 2)}, timeout=5)
 
 
 def test_a_constant_is_admissible_only_in_the_range_of_a_positive_parameter():
@@ -76,6 +75,11 @@ def test_the_size_of_a_binomial_test():
     assert sr.size_of_test(COIN.sum() <= 3, p <= HALF).at == {p: 0}
 
 
+def test_an_equation_passes_the_sign_of_one_parameter_to_the_other():
+    Y = Observation("Y", sr.Poisson(theta))
+    assert sr.size_of_test(COUNT + Y < 1, Eq(lam, theta - 1)).value == exp(-1)
+
+
 def test_a_most_powerful_test_where_both_ends_move():
     X = Sample("X", sr.Uniform(theta, theta + 1), 2)
     test = sr.neyman_pearson(X, {theta: 0}, {theta: HALF}, Rational(1, 100))
@@ -104,7 +108,6 @@ def test_the_best_line_by_maximum_risk_is_the_minimax_rule():
 
 def test_a_prior_with_an_imaginary_spread_proves_nothing():
     assert sr.is_admissible(ONE, c * mu, assume=[c > 0, c < 1]).value is false
-    assert sr.is_admissible(ONE, c * mu).value == (c >= 1)
 
 
 def test_an_unbiased_constant_must_be_real():

@@ -118,7 +118,9 @@ def _as_the_minimax_rule(estimator: Expr, context: Context) -> Step:
     (ours, theirs), names = data_hidden(estimator, solution.estimator)
     for choice in solutions(list(coefficients(ours - theirs, names).values()), constants, context.domain) or ():
         choice = {c: context.tidy(choice.get(c, S.NaN)) for c in constants}
-        if all(map(is_defined, choice.values())) and tuning.is_allowed(choice, context):
+        if not all(map(is_defined, choice.values())) or not tuning.is_allowed(choice, context):
+            continue
+        if are_same(substitute(estimator, choice), solution.estimator, context):
             reason = solution.theorem + say(
                 " No rule is better, and {} has the form asked for, with", solution.estimator
             )
