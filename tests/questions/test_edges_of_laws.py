@@ -94,3 +94,11 @@ def test_the_check_counts_the_end_of_a_discrete_prior_once():
     X = sr.Sample("X", sr.Binomial(theta, S(1) / 3), 2)
     average = sr.bayes_risk(X.mean(lambda x: x**2), theta, {theta: sr.Geometric(S(1) / 3)}, loss=sr.LpLoss(4))
     assert average.check().passed
+
+
+def test_a_count_of_no_trials_is_no_case_of_its_own():
+    trials, chance = symbols("m p")
+    mean = sr.expectation(1 / (1 + sr.Observation("X", sr.Binomial(trials, chance)))).value
+
+    assert len(mean.args) == 2
+    assert mean.subs(chance, 0) == 1

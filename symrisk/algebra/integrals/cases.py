@@ -166,7 +166,7 @@ def in_cases(solve: Callable[[Problem, Domain], Result], problem: Problem, domai
         if isinstance(condition, Eq | Ne):
             return at_equality(Eq(*condition.args), problem, domain)
         sides = [(one, domain.given(one)) for one in (condition, Not(condition))]
-        live = [attempt(problem, narrowed) for _, narrowed in sides if not narrowed.is_empty]
+        live = [_pinned(attempt(problem, narrowed), one, narrowed) for one, narrowed in sides if not narrowed.is_empty]
         if not live:
             return Result(requires=S.false)
         return live[0] if len(live) == 1 else _joined(tidy_condition(condition, domain), live[0], live[1], domain)
@@ -192,6 +192,17 @@ def in_cases(solve: Callable[[Problem, Domain], Result], problem: Problem, domai
         return replace(usual, requires=usual.requires & Not(equality))
 
     return attempt(problem, domain)
+
+
+def _pinned(result: Result, case: Boolean, domain: Domain) -> Result:
+    """A case such as m < 1 leaves a count one value, and its formula is then that number."""
+    symbol, *others = by_name(case.free_symbols) or [S.Zero]
+    if others or not symbol.is_integer or not result.value.has_free(symbol) or result.value.has(Piecewise):
+        return result
+    bounds = domain.numeric_bounds(symbol)
+    if bounds.lower != bounds.upper or is_singular(value := put(result.value, symbol, bounds.lower)):
+        return result
+    return replace(result, value=value)
 
 
 def _solved(equality: Eq, domain: Domain) -> tuple[Symbol, Expr] | None:
