@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from sympy import Eq, Expr, FiniteSet, Interval, Le, Set
 
-from symrisk.model.losses import ZeroOneLoss
+from symrisk.model.losses import KLLoss, ZeroOneLoss
 from symrisk.model.problem import Problem
 from symrisk.numeric.arrays import Array, CannotTell, np
 from symrisk.numeric.cases import indicator
@@ -21,7 +21,7 @@ from symrisk.numeric.values import Point
 from symrisk.numeric.variables import placeholder
 from symrisk.numeric.verdict import compare
 
-ACTION = placeholder("action")
+ACTION, _TRUTH = placeholder("action"), placeholder("truth")
 #: Maps actions to their scores, the less the better, and to bounds on the errors of those.
 Score = Callable[[Array], tuple[Array, Array]]
 
@@ -38,6 +38,8 @@ class Search:
             raise CannotTell("no action with a finite posterior risk was found")
         self.spread = _spread(grid)
         self.best, self.least = best, least
+        #: Whether the best action's loss is infinite if the target has this value.
+        self.is_pole: Callable[[float], bool] = lambda _: False
 
     def estimate(self) -> Estimate:
         if self.is_listed:
@@ -55,6 +57,9 @@ class Search:
             (value,), (error,) = self.score(np.array([claimed]))
             if value - error <= self.least or (math.isfinite(value) and not math.isfinite(error)):
                 return Row(point, claimed, self.best, f"{self.method}; the claim is as good", math.inf, None)
+            # Quadrature cuts off a logarithmic divergence, which leaves only the action at the pole a finite risk.
+            if math.isfinite(value) and self.is_pole(claimed):
+                return Row(point, claimed, self.best, f"{self.method}; the claim is at a pole", math.inf, None)
         return row
 
 
@@ -77,7 +82,16 @@ def best_action(problem: Problem, posterior: Posterior, actions: Set | None) -> 
     grid = np.unique(np.clip(np.r_[body, wider, ends, 0, 1], lower, upper))
     # (d − θ)²/d is a loss only for d > 0: where it turns negative away from the target's values, it is not meant.
     is_negative = risks(grid)[0] < 0
-    return Search(risks, grid if is_negative[np.isin(grid, body)].any() else grid[~is_negative], method)
+    search = Search(risks, grid if is_negative[np.isin(grid, body)].any() else grid[~is_negative], method)
+
+    def is_pole(truth: float) -> bool:
+        if isinstance(problem.loss, KLLoss):
+            return False
+        at = Scope({**posterior.fixed, _TRUTH: np.array([truth]), ACTION: np.array([search.best])})
+        return not np.isfinite(at(loss_of(problem.loss, _TRUTH, ACTION))).all()
+
+    search.is_pole = is_pole
+    return search
 
 
 def mode(problem: Problem, posterior: Posterior) -> Search:

@@ -128,3 +128,8 @@ def test_an_even_constant_is_not_searched_as_any_integer():
 def test_a_scale_parameter_shifts_its_logarithm():
     X = Observation("X", sr.Exponential(scale=theta))
     assert sr.minimax_risk(X, log(theta)).value == pi**2 / 6
+
+
+def test_the_check_allows_a_bayes_rule_at_a_pole_of_the_weight():
+    loss = sr.WeightedSquaredLoss(Lambda(t, 1 / (t * (1 - t))))
+    assert sr.bayes_estimator(COIN, {p: sr.Uniform(0, 1)}, loss=loss).check().passed is not False
