@@ -250,10 +250,20 @@ def _root(formula: Formula) -> Expr:
     return power(radicand, 1 / degree[0]) if degree else sqrt(radicand)
 
 
-def _sum(formula: Formula) -> Expr:
+def _sum(formula: Formula) -> Expr | list[Expr]:
+    """``a ± b`` is the two ends of an interval."""
     signs, values = ["+", *formula.tokens], [part.number() for part in formula.parts]
     ambiguity.refuse_unclear_reach(formula, values)
-    return Add(*(value if sign == "+" else -value for sign, value in zip(signs, values, strict=True)))
+    terms = [-value if sign == "-" else value for sign, value in zip(signs, values, strict=True)]
+    if "±" in signs[:-1]:
+        raise ModelError("Put all that follows ± in brackets.")
+    return [Add(*terms[:-1], -terms[-1]), Add(*terms)] if "±" in signs else Add(*terms)
+
+
+def _signed(formula: Formula) -> Expr:
+    if formula.tokens[0] == "±":
+        raise ModelError("± stands between the centre of an interval and its half-width.")
+    return formula.parts[0].number() * (S.One if formula.tokens[0] == "+" else S.NegativeOne)
 
 
 def _term(formula: Formula) -> Expr:
@@ -296,7 +306,7 @@ _READERS: dict[str, Callable[[Formula], Any]] = {
     "absolute": lambda formula: Abs(formula.parts[0].number()),
     "factorial": _factorial,
     "power": lambda formula: power(*(part.number() for part in formula.parts)),
-    "signed": lambda formula: formula.parts[0].number() * (S.One if formula.tokens[0] == "+" else S.NegativeOne),
+    "signed": _signed,
     "product": _product,
     "term": _term,
     "sum": _sum,

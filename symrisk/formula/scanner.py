@@ -192,6 +192,10 @@ class _Scanner:
             self._emit(_SIGNS[sign], _PLAIN.get(_SIGNS[sign]) or _BRACKETS.get(sign, sign), start)
             if sign == "_" and self.text[self.at : self.at + 1].isalnum():
                 self._argument()
+        elif sign in ("±", r"\pm"):
+            self._emit("PLUS", "±", start)
+        elif sign in ("∝", r"\propto"):
+            self._emit("TILDE", "∝", start)
         elif sign in _RELATIONS:
             self._emit("RELATION", _RELATIONS[sign], start)
         elif sign in _ENCLOSING or sign in _ENCLOSED:

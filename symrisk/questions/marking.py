@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from sympy import Basic, Rational, S
+from sympy import Basic, Or, Piecewise, Rational, S
 
 from symrisk.algebra.deadline import DeadlinePassed, time_limit
 from symrisk.algebra.domain import Domain
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 #: How a solution says that other answers may be as good as its own.
 _ONE_OF_SEVERAL = re.compile("not (be )?unique|A minimax rule is")
+_DECIMAL = re.compile(r"\.\d\d")
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Mark:
         values = (
             f"{self._compared or 'it'} is {_rounded(self.given, write)} and should be {_rounded(self.expected, write)}"
         )
+        if not point and not self._compared and self.given == self.answer:
+            values = f"it should be {_rounded(self.expected, write)}"
         sentence = where + values if point else values[0].upper() + values[1:]
         return f"Your answer {write(self.answer)} is wrong. {sentence}. {self.slip or ''}".strip()
 
@@ -101,7 +104,7 @@ def _mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:
     from symrisk.questions.grading.answers import read_answer
     from symrisk.questions.grading.equality import Space
     from symrisk.questions.grading.printed import abbreviations, is_printed_in_matrices
-    from symrisk.questions.grading.slips import slip_in
+    from symrisk.questions.grading.slips import rounding_in, slip_in
 
     letters = derivation._as_users(abbreviations(derivation._answer, derivation._problem))
     if isinstance(answer, str) and is_printed_in_matrices(answer, derivation._answer, derivation._problem):
@@ -112,7 +115,8 @@ def _mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:
     space = Space(Domain([*problem.space, conditions]), problem.sources)
     difference = space.difference(expected, given)
     if difference is None:
-        return Mark(True, read)
+        _require_every_case(expected, given, space)
+        return Mark(True, read.args[0].expr if isinstance(read, Piecewise) and len(read.args) == 1 else read)
     slip = None
     if problem.question == "sufficient_statistic":
         if _used(given) & set(problem.unknown):
@@ -124,6 +128,9 @@ def _mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:
             f"{read} differs from {derivation.value}, but that need not be the only answer, "
             "and the numeric check found nothing against yours."
         )
+    slip = slip or slip_in(given, expected, problem, step, space)
+    if slip is None and isinstance(answer, str) and _DECIMAL.search(answer):
+        slip = rounding_in(difference, given, expected, space)
     point = _relevant(difference, expected, given)
     return Mark(
         False,
@@ -131,9 +138,17 @@ def _mark(derivation: Derivation, answer: Any, timeout: float) -> Mark:
         derivation._as_users(point),
         difference.expected,
         difference.given,
-        slip or slip_in(given, expected, problem, step, space),
+        slip,
         difference.of,
     )
+
+
+def _require_every_case(expected: Any, given: Any, space: Space) -> None:
+    """Points where an answer has no value are passed over, so cases that leave a gap would pass for the whole."""
+    if isinstance(given, Piecewise) and given != expected:
+        covered = Or(*(condition for _, condition in given.args))
+        if space.difference(S.true, covered) is not None:
+            raise Undecided(f"It is right where {covered}, and says nothing elsewhere. Add the other case.")
 
 
 def _relevant(difference: Difference, *answers: Any) -> dict[Basic, Any]:

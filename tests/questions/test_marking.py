@@ -35,6 +35,10 @@ QUESTIONS = {
     "sufficient": lambda: sr.sufficient_statistic(WAITS, lam),
     "product": lambda: sr.sufficient_statistic(Sample("X", Beta(a, 1), n), a),
     "count": lambda: sr.mle(Observation("X", Poisson(lam)), lam),
+    "coin": lambda: sr.posterior_mean(Observation("X", Bernoulli(p)), {p: Uniform(0, 1)}),
+    "moments": lambda: sr.sufficient_statistic(NORMALS, [mu, sigma]),
+    "test": lambda: sr.neyman_pearson(Sample("X", Normal(mu, 1), n), {mu: 0}, {mu: 1}, 0.05),
+    "credible": lambda: sr.credible_interval(Observation("X", Normal(mu, 1)), {mu: Normal(0, 1)}, 0.95),
     "information": lambda: sr.fisher_information(NORMALS, [mu, sigma]),
 }
 
@@ -66,6 +70,16 @@ def solved(name):
         ("interval", r"\theta \in (2, 4)"),
         ("verdict", "yes"),
         ("verdict", True),
+        ("verdict", "Consistent."),
+        ("mean", "pq/n, where q = 1 - p"),
+        ("variance", "2σ⁴/(n - 1) for n ≥ 2"),
+        ("coin", "δ(x) = 1/3 if x = 0, 2/3 if x = 1"),
+        ("coin", "1/3, X = 0; 2/3 otherwise"),
+        ("moments", "T1 = Xbar, T2 = S^2"),
+        ("test", "√n Xbar > Φ^{-1}(0.95)"),
+        ("credible", "X/2 ± Φ^{-1}(0.975)/√2"),
+        ("posterior", "π(λ | x) ∝ λ^(a + s - 1) e^(-(b + n)λ)"),
+        ("information", "n [[1/σ², 0], [0, 2/σ²]]"),
         ("estimator", "(a + sum(X))/(a + b + n)"),
         ("estimator", r"\frac{n\bar x + a}{n + a + b}"),
         ("estimator", "(a + sum(X^2))/(a + b + n)"),
@@ -106,6 +120,7 @@ def test_any_form_that_is_equal_on_the_parameter_space_is_right(name, answer):
         ("posterior", "Gamma(a + sum(X), scale=b + n)", "rate for a scale"),
         ("normal mean", "σ/n", "standard deviation"),
         ("number", "0.333", "rounded"),
+        ("credible", "X/2 ± 1.96/√2", "rounded"),
         ("interval", "2 <= θ <= 4", "boundary"),
         ("threshold", "n < 20", "wrong way"),
     ],
@@ -129,6 +144,9 @@ def test_the_usual_slips_are_named(name, answer, slip):
         ("threshold", "20 <= n < 100000"),
         ("interval", "2 < θ < 4.000001"),
         ("verdict", "no"),
+        ("verdict", "inconsistent"),
+        ("coin", "1/3 if X = 0, 1 if X = 1"),
+        ("posterior", "∝ λ^(a + s) e^(-(b + n)λ)"),
         ("count", "if(30.5 < X < 31.5, 0, X)"),
         ("estimator", "if(n = 40, 0, (a + sum(X))/(a + b + n))"),
         ("estimator", "(a + n X[1])/(a + b + n)"),
@@ -169,11 +187,25 @@ def test_a_statistic_that_is_no_line_in_the_sufficient_one_gets_no_mark(answer):
         ("threshold", "20", "condition"),
         ("posterior", "Gamma(a + sum(X), b + n)", "rate=.* or .*scale="),
         ("mean", [p], "must be"),
+        ("mean", "∝ p(1-p)/n", "not expected"),
+        ("normal mean", "E[X1^2]/n", "Work E"),
+        ("normal mean", "Var(X)/n", "Work Var"),
+        ("estimator", "(a + S)/(a + b + n)", "S is not defined"),
     ],
 )
 def test_an_answer_that_cannot_be_read_gets_no_mark(name, answer, words):
     with pytest.raises(sr.ModelError, match=words):
         solved(name).equals(answer)
+
+
+def test_cases_that_leave_a_gap_get_no_mark():
+    with pytest.raises(sr.Undecided, match="other case"):
+        solved("coin").equals("1/3 if X = 0")
+
+
+def test_a_spread_is_sufficient_only_beside_the_mean():
+    with pytest.raises(sr.Undecided, match="one-to-one"):
+        sr.sufficient_statistic(Sample("X", Normal(0, sd=sigma), n), sigma).equals("S^2")
 
 
 def _special_answers():

@@ -16,8 +16,8 @@ from symrisk.algebra.domain import Domain
 from symrisk.algebra.forms import is_zero
 from symrisk.algebra.solving import real_roots
 from symrisk.errors import ModelError, Undecided
-from symrisk.model.atoms import data_in, substitute
-from symrisk.model.data import Observation
+from symrisk.model.atoms import data_in, has_data, substitute
+from symrisk.model.data import Observation, SampleMean
 from symrisk.model.evaluation import evaluate
 from symrisk.model.families import Family, Improper
 from symrisk.model.families.base import VARIABLE
@@ -29,7 +29,7 @@ _DIGITS = 30
 _ENOUGH_POINTS = 12
 #: The points at which two laws are compared on every piece, and the masses compared on a piece.
 _THOROUGH_POINTS, _MASSES = 3, 40
-_NUDGES = (Rational(1, 100), Rational(1, 10**12))
+_NUDGES = (Rational(1, 100), Rational(1, 10**4), Rational(1, 10**12))
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,15 @@ class Space:
         if not (hasattr(expected, "gts") and hasattr(given, "gts")):
             return bool(expected == given)
         is_as_strict = ("=" in expected.rel_op) == ("=" in given.rel_op)
-        return is_as_strict and self._is_proved_equal(expected.gts - expected.lts, given.gts - given.lts)
+        margins = expected.gts - expected.lts, given.gts - given.lts
+        return is_as_strict and (self._is_proved_equal(*margins) or self._is_positive_multiple(*margins))
+
+    def _is_positive_multiple(self, first: Expr, second: Expr) -> bool:
+        """As ΣXᵢ − √n z is of X̄ − z/√n."""
+        ratio = in_erfinv(first / second)
+        ratio = ratio.xreplace({mean: mean.definition() for mean in ratio.atoms(SampleMean)})
+        ratio = sp.factor(ratio.xreplace({total: sp.Dummy() for total in ratio.atoms(sp.Sum)}))
+        return not has_data(ratio) and not ratio.has(sp.Dummy) and self.domain.is_positive(ratio)
 
     def _is_proved_equal(self, expected: Basic, given: Basic) -> bool:
         if _is_condition(expected):

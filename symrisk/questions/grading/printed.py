@@ -17,11 +17,12 @@ from symrisk.errors import ModelError
 from symrisk.formula.names import key_of
 from symrisk.formula.reading import Formula, parse
 from symrisk.formula.scanner import Lexeme, scan
-from symrisk.formula.scope import Scope
-from symrisk.model.atoms import has_data
+from symrisk.model.atoms import has_data, sources_of
 from symrisk.model.data import SampleVariance
 from symrisk.model.families import Continuous, Discrete, Family, Improper, Mixture
 from symrisk.model.problem import Problem, map_leaves
+from symrisk.questions.grading.clauses import clauses_of, is_in_cases, last_side
+from symrisk.questions.typed.data import DataScope
 from symrisk.questions.typed.laws import family_named, read_family
 from symrisk.render.mixtures import lettered
 from symrisk.render.page import in_matrix_form
@@ -44,8 +45,8 @@ def abbreviations(answer: Step, problem: Problem) -> dict[str, Expr]:
 
 
 def with_printed_atoms(
-    lexemes: list[Lexeme], expected: Any, problem: Problem, scope: Scope
-) -> tuple[list[Lexeme], Scope]:
+    lexemes: list[Lexeme], expected: Any, problem: Problem, scope: DataScope
+) -> tuple[list[Lexeme], DataScope]:
     """Each of the answer's sample variances, entries and norms, spelt as it was printed, as one bound name."""
     printer = Printer(symbols=(*problem.symbols, *problem.sources), samples=len(problem.sources))
     spellings = {
@@ -83,17 +84,23 @@ def is_printed_in_matrices(text: str, answer: Step, problem: Problem) -> bool:
 
 
 def is_law_in_words(text: str, expected: Family) -> bool:
-    if _LEAD.search(text) or _FOR.search(text):
+    if _LEAD.search(text) or _FOR.search(text) or _is_kernel(text):
         return True
-    is_named = any(family_named(one.value) and after.value == "(" for one, after in pairwise(scan(text)[:2]))
-    return is_written_out(expected) and not is_named and "~" not in text
+    first, *others = clauses_of(scan(text))
+    is_named = any(family_named(one.value) and after.value == "(" for one, after in pairwise(last_side(first.body)[:2]))
+    has_range = is_in_cases([first, *others]) and others[-1].word == "," and not expected.is_discrete
+    return (is_written_out(expected) or has_range) and not is_named and "~" not in text
+
+
+def _is_kernel(text: str) -> bool:
+    return "∝" in text or r"\propto" in text
 
 
 def mixture_from(formula: Formula) -> Family:
     """``w δ₀ + (1 − w) N(0, 1)``."""
     components: dict[Basic, Expr] = {}
     for term in formula.parts:
-        if term.kind != "product" or "-" in formula.tokens:
+        if term.kind != "product" or set(formula.tokens) != {"+"}:
             raise term.error("Write a mixture as weights times laws, as in w δ_0 + (1 - w) N(0, 1).")
         *factors, law = term.parts
         if law.kind == "subscripted" and law.tokens[0] == "delta":
@@ -113,8 +120,8 @@ def without_words(text: str) -> str:
     return _FOR.sub(lambda word: ",".ljust(len(word[0])), text)
 
 
-def law_in_words(text: str, lexemes: list[Lexeme], scope: Scope, expected: Family) -> Family:
-    """A formula and its range, or a table of values. It is of the same kind as ``expected``."""
+def law_in_words(text: str, lexemes: list[Lexeme], scope: DataScope, expected: Family) -> Family:
+    """A formula and its range, or a table of values. It is of the same kind as ``expected``, unless it is a kernel."""
     taken = {key_of(str(symbol)) for symbol in expected.free_symbols}
     known = set(scope.symbols)
     formula = parse(text, scope, lexemes=lexemes)
@@ -127,6 +134,10 @@ def law_in_words(text: str, lexemes: list[Lexeme], scope: Scope, expected: Famil
     density, *where = formula.parts if formula.kind == "several" else [formula]
     names = {key_of(name) for part in where or [density] for name in part.names()} - {"i"}
     fresh = [name for name in sorted(names) if not scope.knows(name)]
+    observed = {source.name.lower(): source for source in sources_of(expected) if not scope.knows(source.name.lower())}
+    if (names & known - taken) or len(fresh) > 1:  # the variable is another letter, so x is the observed X
+        scope.data |= observed
+        fresh = [name for name in fresh if not scope.knows(name)]
     candidates = fresh or sorted(names & known - taken)
     if len(candidates) != 1:
         raise formula.error("Write a law as a formula in one variable with its range, as in 2x for 0 < x < 1.")
@@ -134,6 +145,9 @@ def law_in_words(text: str, lexemes: list[Lexeme], scope: Scope, expected: Famil
     density, *where = (part.within(scope.binding({candidates[0]: variable})) for part in (density, *where))
     kind = Improper if isinstance(expected, Improper) else Discrete if expected.is_discrete else Continuous
     with formula.blamed():
+        if kind is Improper or (_is_kernel(text) and kind is Continuous):
+            goes_unsaid = not where and all(end.is_number for end in expected.ends)
+            return Improper(density.number(), variable, expected.support if goes_unsaid else _range(where, variable))
         return kind(density.number(), variable, _range(where, variable))
 
 

@@ -16,7 +16,7 @@ from symrisk.model.atoms import substitute
 from symrisk.model.families import Family
 from symrisk.model.families.conventions import Conventional, WithRate, WithSpread
 from symrisk.model.problem import Problem
-from symrisk.questions.grading.equality import Space
+from symrisk.questions.grading.equality import Difference, Space
 from symrisk.steps import Bias, Step, Variance
 
 Slip = tuple[Any, str]
@@ -24,6 +24,7 @@ Slip = tuple[Any, str]
 _OTHER_CONVENTION = {"rate": "scale", "scale": "rate", "sd": "var", "var": "sd"}
 _RATE = "It takes a rate for a scale, or a scale for a rate."
 _SPREAD = "It takes a standard deviation for a variance, or a variance for a standard deviation."
+_ROUNDED = "It is close: give the exact value, not a rounded one."
 _MOST_PLACES = 12
 
 
@@ -133,10 +134,17 @@ def _inequalities(condition: Boolean) -> list[Relational]:
 
 def _rounding(given: Any, expected: Any) -> str | None:
     if isinstance(expected, Expr) and (ratio := given / expected).is_number and ratio.is_finite:
-        return (
-            "It is close: give the exact value, not a rounded one." if abs(ratio.evalf() - 1) < Float("0.01") else None
-        )
+        return _ROUNDED if abs(ratio.evalf() - 1) < Float("0.01") else None
     return None
+
+
+def rounding_in(difference: Difference, given: Any, expected: Any, space: Space) -> str | None:
+    """For an answer with a decimal inside it, such as the 1.96 of an interval or the end of a range."""
+    if isinstance(expected, Boolean):
+        return _ROUNDED if space.seems_equal(expected, given) else None
+    if difference.of or not isinstance(difference.given, Expr):
+        return None
+    return _rounding(difference.given, difference.expected)
 
 
 def _each_replaced(expr: Basic, old: Basic, new: Basic) -> Iterator[Basic]:

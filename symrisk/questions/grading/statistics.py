@@ -5,9 +5,10 @@ from __future__ import annotations
 from itertools import islice, permutations
 from typing import Any
 
-from sympy import Basic, Expr, Tuple, exp, log
+from sympy import Basic, Dummy, Expr, Sum, Tuple, exp, log
 
-from symrisk.model.atoms import has_data
+from symrisk.model.atoms import has_data, sources_of
+from symrisk.model.data import Sample, SampleVariance
 from symrisk.questions.grading.equality import Space, switches_of
 from symrisk.questions.grading.points import Points
 from symrisk.questions.grading.values import agree, decimal, values_at
@@ -19,12 +20,27 @@ def is_rescaled(expected: Any, given: Any, space: Space) -> bool:
     """Whether each part of ``given``, or its logarithm or exponential, is a line in one part of ``expected``."""
     if not isinstance(expected, Tuple | tuple | list):
         expected, given = [expected], [given]
+    given = [_uncentred(part, expected) for part in given]
     if set(switches_of(Tuple(*given))) - set(switches_of(Tuple(*expected))):  # a line as far as was tried may bend
         return False
     return any(
         all(any(_is_linear(one, change(other), space) for change in (_same, log, exp)) for one, other in pairs)
         for pairs in (zip(expected, order, strict=True) for order in permutations(given))
     )
+
+
+def _uncentred(part: Expr, expected: Any) -> Expr:
+    """Beside ΣXᵢ, a function of the spread about X̄ tells as much as the same function of ΣXᵢ²."""
+    for sample in (one for one in sources_of(part) if isinstance(one, Sample) and one.sum() in expected):
+        spreads = {one for one in part.atoms(SampleVariance) if one.source == sample}
+        spreads |= {one for one in part.atoms(Sum) if _is_centred_square(one, sample)}
+        if len(spreads) == 1 and not has_data(part.xreplace(dict.fromkeys(spreads, Dummy()))):
+            return part.xreplace(dict.fromkeys(spreads, sample.sum(lambda x: x**2)))
+    return part
+
+
+def _is_centred_square(total: Sum, sample: Sample) -> bool:
+    return bool(total == sample.sum(lambda x: (x - sample.mean()) ** 2))
 
 
 def _same(value: Expr) -> Expr:
