@@ -14,6 +14,15 @@ if TYPE_CHECKING:
     from symrisk.formula.reading import Formula
 
 
+def is_average(term: Formula) -> bool:
+    """``1/n ∑ X_i`` and ``1/(n-1) sum(...)``, which nobody reads as one over the sum."""
+    if term.tokens != ["/"] or term.parts[0].text != "1" or term.parts[1].kind != "product":
+        return False
+    count, total, *others = term.parts[1].parts
+    is_sum = total.kind in ("series", "call") and total.tokens[0] == "sum"
+    return is_sum and not others and count.names() in (["n"], ["m"]) and count.kind in ("name", "group")
+
+
 def refuse_product_after_slash(term: Formula) -> None:
     """``1/2n``."""
     for operator, before, divisor in zip(term.tokens, term.parts, term.parts[1:], strict=False):

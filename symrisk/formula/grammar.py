@@ -13,9 +13,11 @@ from lark import Lark, Token, Tree, UnexpectedToken
 from lark.lexer import Lexer
 
 from symrisk.formula.limits import DEEPEST_NESTING
-from symrisk.formula.names import is_letter
+from symrisk.formula.names import GREEK, is_letter
 from symrisk.formula.notations import as_calls
+from symrisk.formula.runs import without_runs
 from symrisk.formula.scanner import Lexeme
+from symrisk.formula.scope import NewNames
 from symrisk.formula.source import FormulaError
 
 if TYPE_CHECKING:
@@ -58,6 +60,7 @@ group: OPEN (item (COMMA item)* COMMA?)? CLOSE
 _ENDS_A_VALUE = ("NUMBER", "NAME", "CLOSE", "BAR_CLOSE", "BANG")
 _STARTS_A_VALUE = ("NAME", "NUMBER", "FRACTION", "ROOT", "RADICAL", "BAR")
 _LONGEST_RUN = 24
+_COEFFICIENTS = "abckw"
 _PROBABILITY = re.compile(r"p|pr|prob|\w*probability", re.IGNORECASE)
 _AFTER_A_SUBSCRIPT = re.compile(r"(?<=_)\d+(?=[A-Za-z])")
 
@@ -82,6 +85,7 @@ def parse_tree(text: str, lexemes: list[Lexeme], scope: Scope, *, as_call: bool)
     if not lexemes:
         raise FormulaError("A formula is needed here.", text, len(text), len(text))
     _argument_counts(text, lexemes)  # unmatched brackets are reported as they were typed
+    lexemes = without_runs(lexemes, scope)
     cast = _Casting(text, as_calls(lexemes, scope, may_be_a_law=as_call), scope).run(as_call)
     parser = _parser().parse_interactive()
     try:
@@ -198,7 +202,24 @@ class _Casting:
             if self.scope.knows(rest) or rest.endswith("_i") or after.value in ("_", "["):
                 split = name.end - len(rest)
                 return [replace(name, value=head, end=split), replace(name, value=rest, start=split)]
+        if self._has_a_coefficient(name, after):
+            return [
+                replace(name, value=name.value[0], end=name.start + 1),
+                replace(name, value=name.value[1:], start=name.start + 1),
+            ]
         return _split(name, self.scope)
+
+    def _has_a_coefficient(self, name: Lexeme, after: Lexeme) -> bool:
+        """``cX``, ``bx_i`` and ``ksigma`` are products, though the first letter may be new."""
+        word, rest, scope = name.value, name.value[1:], self.scope
+        if word[0] not in _COEFFICIENTS or scope.new_names is NewNames.NONE or scope.knows(word) or is_letter(word):
+            return False
+        if scope.new_names is NewNames.ANY:
+            is_covariate = is_letter(rest) and (rest.endswith("_i") or after.value == "[")
+            is_in_a_density = (rest == "x" and rest in self.letters) or (rest, after.kind) == ("e", "POWER")
+            if is_covariate or is_in_a_density or rest in GREEK.values():
+                return True
+        return rest[:1].isupper() and scope.is_indexed(rest[0]) and scope.knows(rest)
 
     def _is_call(self, name: Lexeme) -> bool:
         """Whether a name before one bracketed item is a function of it. A symbol multiplies."""

@@ -48,6 +48,9 @@ def as_calls(lexemes: list[Lexeme], scope: Scope, *, may_be_a_law: bool) -> list
     lexemes = _law(lexemes) if may_be_a_law else list(lexemes)
     for place in reversed(range(len(lexemes))):
         name = lexemes[place].value
+        if name in ("1", "I", "indicator") and not scope.knows(name) and _has_event_below(lexemes, place):
+            lexemes[place : place + 2] = [replace(lexemes[place], kind="NAME", value="indicator")]
+            continue
         letter = name.partition("_")[0]
         if lexemes[place].kind == "NAME" and letter in _LETTERS and not (scope.knows(name) or scope.knows(letter)):
             written = _decorated(lexemes, place)
@@ -57,6 +60,13 @@ def as_calls(lexemes: list[Lexeme], scope: Scope, *, may_be_a_law: bool) -> list
             elif written.arguments and (call := _function(letter, written)):
                 lexemes[place : written.end] = call
     return lexemes
+
+
+def _has_event_below(lexemes: list[Lexeme], place: int) -> bool:
+    """As in ``1_{X > c}``."""
+    if [one.kind for one in lexemes[place + 1 : place + 3]] != ["SUB", "OPEN"]:
+        return False
+    return any(one.kind in ("RELATION", "IN") for one in lexemes[place + 2 : _end_of_group(lexemes, place + 2)])
 
 
 def _function(letter: str, written: _Decorated) -> list[Lexeme]:

@@ -267,6 +267,9 @@ def _signed(formula: Formula) -> Expr:
 
 
 def _term(formula: Formula) -> Expr:
+    if ambiguity.is_average(formula):
+        count, total = formula.parts[1].parts
+        return total.number() / count.number()
     ambiguity.refuse_product_after_slash(formula)
     if (longer := reach.extended(formula)) is not None:
         return _term(longer)

@@ -112,6 +112,9 @@ _CELL_MARK = re.compile(
     r"&|\{\}(?= *[-+])|\\cr\b|\\\\(?:\[[^\]]*\])?|\\text\{\s*(?:if|for|when)\s*\}|\\quad *(?=\\text\{otherwise)"
 )
 _SPELLED_KEYWORD = re.compile(r"\\text\{(rate|scale|shape|loc|location|start) +\}(?!\s*=)")
+_SPELLED_OPERATOR = re.compile(r"(?:sum|prod)(?=_\{|_[ij]\b)")
+_DIGITS = re.compile("[0-9]+")
+_LOWERED_RUN = re.compile(f"[{_LOWERED}]+")
 _PRIMES = re.compile("['’′]+")
 #: As symrisk's own values print: ``X.max()`` and ``Interval.open(0, 1)``.
 _METHOD = re.compile(r"\.(sum|prod|mean|var|std|min|max|median|order)\(")
@@ -161,6 +164,8 @@ class _Scanner:
             self._respell("hyp{}f{}".format(*filter(None, series.groups())), start)
         elif number := self._take(_NUMBER):
             self._emit("NUMBER", number[0], start)
+        elif spelled := self._take(_SPELLED_OPERATOR):
+            self._emit("OPERATOR", spelled[0], start)
         elif word := self._take(_WORD):
             self._word(word[0], start)
         elif char in GREEK and char not in _OPERATORS:
@@ -170,6 +175,8 @@ class _Scanner:
         elif raised := self._take(_RAISED_RUN):
             self._emit("POWER", "^", start)
             self._respell(f"{{{raised[0]}}}", start)
+        elif lowered := self._take(_LOWERED_RUN):
+            self._respell(f"_{{{lowered[0]}}}", start)
         elif rank := self._take(_RANK):
             self._respell(f"_({rank[1]})", start)
         elif unicodedata.decomposition(char).startswith("<fraction>"):
@@ -190,7 +197,9 @@ class _Scanner:
     def _sign(self, sign: str, start: int) -> None:
         if sign in _SIGNS:
             self._emit(_SIGNS[sign], _PLAIN.get(_SIGNS[sign]) or _BRACKETS.get(sign, sign), start)
-            if sign == "_" and self.text[self.at : self.at + 1].isalnum():
+            if sign == "_" and (digits := self._take(_DIGITS)):
+                self._respell(f"{{{digits[0]}}}", start)
+            elif sign == "_" and self.text[self.at : self.at + 1].isalnum():
                 self._argument()
         elif sign in ("±", r"\pm"):
             self._emit("PLUS", "±", start)

@@ -98,6 +98,10 @@ class Scope:
         """Whether ``name[k]`` picks one of a sequence."""
         return False
 
+    def sample_ending_in(self, draw: str) -> str | None:
+        """The X of ``Xn``, if that is the last draw of a sample."""
+        return None
+
     def subscripted(self, name: str, index: Expr, *, ranked: bool) -> Any:
         """``name[index]``, or with ``ranked`` the order statistic ``name_(index)``."""
         raise ModelError(f"{name} is not a sample, so it takes no such subscript.")

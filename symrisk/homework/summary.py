@@ -11,6 +11,7 @@ from symrisk.homework.results import Result
 from symrisk.homework.sheet import Homework
 from symrisk.homework.writing import label_of
 from symrisk.numeric.report import CheckReport
+from symrisk.render.setting import joined, taken_as_known
 
 
 def summary(homework: Homework) -> Iterator[str]:
@@ -36,6 +37,8 @@ def _lines(result: Result) -> Iterator[str]:
     yield f"{result.question}{':' if is_verdict else ' ='} {value}" + (
         "" if conditions is S.true else f"  if {conditions}"
     )
+    if known := taken_as_known(result.derivation._problem):
+        yield f"taking {joined(list(map(str, known)))} as known"
     if result.check is not None:
         yield from _check(result.check)
     if result.mark is not None or result.error is not None:

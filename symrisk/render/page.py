@@ -184,7 +184,7 @@ class Page:
         for relation, part in zip(relations, parts, strict=True):
             if is_written_out(part):
                 kind, _, written = self.printer.written_law(part, _variable_of(step.subject))
-                link = rf"\text{{ has the {kind} }}"
+                link = rf"\text{{ has {'in the limit ' * (relation == '->d')}the {kind} }}"
             else:
                 link, written = _LINKS.get(relation, relation), self.printer.formula(part, inline=inline)
             if links and relation == "=" and _characters(written) == _characters(previous):

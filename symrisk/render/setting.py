@@ -9,7 +9,7 @@ from sympy import And, Basic, Indexed, MatrixSymbol, S, Symbol
 
 from symrisk.algebra.domain import Domain
 from symrisk.algebra.logic import conjuncts
-from symrisk.model.atoms import data_in
+from symrisk.model.atoms import data_in, remodel
 from symrisk.model.data import Observation, Sample, SampleVariance, index_for
 from symrisk.model.families import AnyDistribution, Family, Improper
 from symrisk.model.families.base import VARIABLE
@@ -98,9 +98,19 @@ def shared_prior(problems: Sequence[Problem]) -> Mapping[Symbol, Family]:
     return priors[0] if priors and all(str(prior) == str(priors[0]) for prior in priors) else {}
 
 
+def assumed(problem: Problem) -> list[Basic]:
+    """A leading term inherits its quantity's whole parameter space, though the model already implies part of it."""
+    if problem.question != "leading_term":
+        return list(problem.assumed)
+    plain = {symbol: Symbol(symbol.name) for symbol in problem.parameters if isinstance(symbol, Symbol)}
+    implied = {str(fact) for one in problem.sources for fact in remodel(one.family, plain).constraints}
+    implied |= {f"{one.size} >= 1" for one in problem.sources}
+    return [fact for fact in problem.assumed if str(fact) not in implied]
+
+
 def shared_assumptions(problems: Sequence[Problem]) -> list[Basic]:
     return (
-        [fact for fact in problems[0].assumed if all(str(fact) in map(str, other.assumed) for other in problems)]
+        [fact for fact in assumed(problems[0]) if all(str(fact) in map(str, other.assumed) for other in problems)]
         if problems
         else []
     )
@@ -202,10 +212,20 @@ def _source(source: Any, printer: Printer, end: str) -> list[str | Display]:
 
 
 def _unknown(problems: Sequence[Problem]) -> list[Basic]:
-    with_target = [
-        problem for problem in problems if problem.target is not None or problem.prior or not problem.subjects
-    ]
-    return list({str(symbol): symbol for problem in with_target for symbol in states_of(problem)}.values())
+    return list({str(symbol): symbol for problem in _estimating(problems) for symbol in states_of(problem)}.values())
+
+
+def _estimating(problems: Sequence[Problem]) -> list[Problem]:
+    """The parts that tell the unknown from the known. A plain mean or variance does not."""
+    return [problem for problem in problems if problem.target is not None or problem.prior or not problem.subjects]
+
+
+def taken_as_known(problem: Problem) -> list[Basic]:
+    """The parameters that are not estimated, where the answer might be another if they were."""
+    if problem.question in _POINTWISE or problem.subjects or not _unknown([problem]):
+        return []
+    sizes = {symbol for source in problem.sources for size in source.family.sizes for symbol in size.free_symbols}
+    return [one for one in problem.parameters if one not in (*problem.unknown, *problem.prior, *sizes)]
 
 
 def states_of(problem: Problem) -> tuple[Basic, ...]:
@@ -223,7 +243,7 @@ def _parameters(problems: Sequence[Problem], printer: Printer, has_model: bool) 
         return ""
     names = {
         str(symbol)
-        for part in (*unknown, *(one for problem in problems for one in problem.unknown))
+        for part in (*unknown, *(one for problem in _estimating(problems) for one in problem.unknown))
         for symbol in part.free_symbols
     }
     sources = [source for problem in problems for source in problem.sources]

@@ -15,7 +15,9 @@ from symrisk.algebra.lengths import length
 from symrisk.algebra.logic import conjuncts
 from symrisk.errors import ModelError
 from symrisk.model.atoms import data_in, has_data, sources_of
+from symrisk.model.digits import reliable_value
 from symrisk.model.problem import Problem
+from symrisk.model.quantile import Quantile
 from symrisk.render import glossary, setting, wording
 from symrisk.render.names import name_latex
 from symrisk.render.page import Page, overall_relation
@@ -26,6 +28,7 @@ from symrisk.steps import Step
 DETAILS = ("full", "outline", "answer")
 #: For each form of the answer, the name under which a rule offers it.
 FORMS = {"variance+bias": "variance_plus_bias", "weighted": "weighted_average", "factored": ""}
+_CHANCES = ("probability", "posterior_probability", "power_function", "size_of_test", "coverage")
 
 
 class Working(NamedTuple):
@@ -113,6 +116,7 @@ class Writer:
             self._introduced.add(_key(answer.value))
             if answer.subject is None or page.printer.formula(answer.subject) != named:
                 page.blocks.append(f"Call this estimator ${named}$.")
+        page.blocks.append(_in_decimals(working))
         page.blocks.append(_provisos(working, page.printer))
         if isinstance(answer.value, Basic):
             fresh = [one for one in data_in(answer.value) if _key(one) not in self._introduced]
@@ -136,7 +140,7 @@ class Writer:
             if setting.shared_prior(self._shared)
             else setting.prior_in_words(problem.prior, problem.question, printer)
         )
-        facts = setting.assumptions((fact for fact in problem.assumed if str(fact) not in shared), printer)
+        facts = setting.assumptions((fact for fact in setting.assumed(problem) if str(fact) not in shared), printer)
         return [*setting.departures(problem, self._shared, printer), *prior, facts]
 
     def _names_in(self, problem: Problem) -> dict[Basic, str]:
@@ -194,6 +198,20 @@ def _in_form(working: Working, form: str | None) -> Step:
     earlier = [part for part in answer.through if part != value]
     relation = answer.relation if isinstance(answer.relation, str) else overall_relation(answer)
     return answer.but(through=tuple(earlier), value=value, relation=relation, extras={})
+
+
+def _in_decimals(working: Working) -> str:
+    """Nobody can compare Φ(−329/200) with 0.05 by eye."""
+    value = working.answer.value
+    if working.problem.question not in _CHANCES or not isinstance(value, Expr) or not value.is_number:
+        return ""
+    if (
+        (value.is_Rational and value.q <= 20)
+        or value.has(Quantile, Sum)
+        or not (number := reliable_value(value)).is_Number
+    ):
+        return ""
+    return f"That is about {float(number):.4f}." if number.is_finite and 0.001 < number < 0.9999 else ""
 
 
 def _provisos(working: Working, printer: Printer) -> str:

@@ -106,3 +106,24 @@ def test_the_one_unknown_of_a_mean_vector_keeps_its_name_and_divides_nothing():
     X = sr.Sample("X", sr.MultivariateNormal([mu, 2 * mu], [[1, 0], [0, 2]]), n)
     page = sr.mle(X, mu).latex()
     assert r"As a function of $\mu$" in page and r"\mu^{2}" not in page
+
+
+def test_a_limit_is_not_called_the_law_of_the_statistic():
+    X = sr.Sample("X", sr.Exponential(1), n)
+    assert "has in the limit the density" in sr.limit_distribution(X.max() - log(n)).latex()
+
+
+def test_what_one_part_takes_as_known_is_stated_though_another_does_not_care():
+    X = sr.Sample("X", sr.Normal(a + b, 1), n)
+    problem = (sheet := sr.Homework()).problem("A shift")
+    problem.part(sr.mle(X, b))
+    problem.part(sr.variance(X.mean()))
+    assert "$a$ known" in sheet.latex()
+
+
+def test_a_leading_term_does_not_assume_what_the_model_implies():
+    assert "Assume" not in sr.leading_term(sr.variance(sr.Sample("X", sr.Poisson(lam), n).mean())).latex()
+
+
+def test_a_probability_that_is_a_number_is_given_in_decimals_too():
+    assert "about 0.1587." in sr.probability(sr.Observation("X", sr.Normal(0, 1)) > 1).latex()

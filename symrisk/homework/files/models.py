@@ -18,10 +18,12 @@ from symrisk.formula.source import FormulaError
 from symrisk.model.data import Observation, Sample
 from symrisk.model.families import Family
 from symrisk.questions.typed.data import DataScope
-from symrisk.questions.typed.laws import read_family
+from symrisk.questions.typed.laws import family_named, read_family
 
 _IID = re.compile(r"(?<![A-Za-z])(?:i\.?i\.?d\.?|independent(?:ly)?)(?![A-Za-z])", re.IGNORECASE)
+_OVER_TILDE = re.compile(r"\\(?:overset|stackrel)\{(?:\\\w+\{)?(?:i\.?i\.?d|ind)\.?\}\}?\s*\{\\sim\}")
 _FORMS = 'Write "X1..Xn ~ Bernoulli(p)" for a sample, or "X ~ Normal(theta, 1)" for one draw.'
+_RANGE = re.compile(r"(?:, )?(?:for )?i = 1 (?:, 2 )?(?:, )?\.\. (?:, )?(\w+) (?=$|, |and )")
 _INDEX = Symbol("i")
 
 
@@ -70,7 +72,10 @@ def prior_from(laws: list[tuple[Formula | None, Formula]], default: Expr | None)
 
 def _statements(text: str) -> Iterator[tuple[list[Lexeme], list[Lexeme]]]:
     """What stands left and right of each tilde. What a law is conditioned on, as in ``X | p``, is dropped."""
-    rest = scan(_IID.sub(lambda word: " " * len(word[0]), text))
+    has_tilde = any(sign in text for sign in ("~", "∼", "˜", r"\sim"))
+    plain = text if has_tilde else _IID.sub(lambda word: "~".ljust(len(word[0])), text, count=1)
+    plain = _OVER_TILDE.sub(lambda whole: "~".ljust(len(whole[0])), plain)
+    rest = _with_whole_names(scan(_IID.sub(lambda word: " " * len(word[0]), plain)))
     if not rest:
         raise FormulaError(_FORMS, text, 0, len(text))
     while rest:
@@ -78,18 +83,43 @@ def _statements(text: str) -> Iterator[tuple[list[Lexeme], list[Lexeme]]]:
         left, rest = rest[: max(tilde, 0)], rest[tilde + 1 :]
         end = _end_of_call(rest)
         right, rest = rest[:end], rest[end:]
-        yield left[: next((place for place, one in enumerate(left) if one.kind == "BAR"), None)], right
+        left = left[: next((place for place, one in enumerate(left) if one.kind == "BAR"), None)]
+        left, rest = _over_the_range(left, rest)
+        yield left, right
         if rest and rest[0].kind in ("COMMA", "AND"):
             rest = rest[1:]
         if rest and not any(one.kind == "TILDE" for one in rest):
             raise _error("This was not expected after the family. A fact such as p > 0 goes in assume.", text, rest)
 
 
+def _with_whole_names(lexemes: list[Lexeme]) -> list[Lexeme]:
+    """``Inv-Gamma`` and ``chi-squared`` are one name each."""
+    for place in reversed(range(len(lexemes) - 3)):
+        first, dash, second, after = lexemes[place : place + 4]
+        follows_tilde = place == 0 or lexemes[place - 1].kind == "TILDE"
+        if follows_tilde and (dash.kind, after.kind) == ("MINUS", "OPEN") and family_named(first.value + second.value):
+            lexemes[place : place + 3] = [replace(first, value=first.value + second.value, end=second.end)]
+    return lexemes
+
+
+def _over_the_range(left: list[Lexeme], rest: list[Lexeme]) -> tuple[list[Lexeme], list[Lexeme]]:
+    """``Y_i ~ ..., i = 1..n`` as ``Y1..Yn ~ ...``, and what is left after the range."""
+    span = _RANGE.match("".join(f"{one.value} " for one in rest))
+    draw = re.fullmatch(r"(\w+?)(?:_?i|\[i\])", "".join(one.value for one in left))
+    if not span or not draw:
+        return left, rest
+    listed = scan(f"{draw[1]}1..{draw[1]}_{{{span[1]}}}")
+    return [replace(one, start=left[0].start, end=left[-1].end) for one in listed], rest[len(span[0].split()) :]
+
+
 def _end_of_call(lexemes: list[Lexeme]) -> int:
     depth = 0
     for place, lexeme in enumerate(lexemes):
         depth += (lexeme.kind == "OPEN") - (lexeme.kind == "CLOSE")
-        if lexeme.kind == "CLOSE" and depth == 0:
+        if lexeme.kind in ("COMMA", "AND") and depth == 0 and place:
+            return place
+        has_script = any(one.kind in ("SUB", "POWER") for one in lexemes[place + 1 : place + 2])  # as χ²_k has
+        if lexeme.kind == "CLOSE" and depth == 0 and not has_script:
             return place + 1
     return len(lexemes)
 
@@ -121,7 +151,8 @@ def _size(text: str, name: str, last: list[Lexeme], scope: DataScope) -> Expr:
     head, *tail = last
     if head.kind != "NAME" or not head.value.startswith(name) or (head.value == name and not tail):
         raise _error(f"The last draw is written like the first, as in {name}1..{name}n.", text, last)
-    attached = [replace(one, start=head.start, end=head.end) for one in scan(head.value.removeprefix(name))]
+    suffix = head.value.removeprefix(name).removeprefix("_")
+    attached = [replace(one, start=head.start, end=head.end) for one in scan(suffix)]
     size = [*attached, *tail]
     return parse(text, scope, lexemes=size[1:] if size[0].kind == "SUB" else size).number()
 

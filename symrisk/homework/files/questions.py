@@ -56,7 +56,7 @@ def read_question(formula: Formula, *, less: tuple[str, ...] = ()) -> Invocation
         raise formula.error("A question such as mse(T) or posterior() is needed here.")
     name = question_named(call.name) or _SHORT_NAMES.get(folded(call.name))
     if name not in questions():
-        otherwise = f"The questions are {', '.join(questions())}."
+        otherwise = "The command symrisk questions lists them."
         raise formula.error(f"There is no question {call.name}. {suggestion(call.name, questions(), otherwise)}")
     keywords = {word: one for word, one in call.keywords.items() if word.lower() not in less or takes(name, word)}
     with formula.blamed():

@@ -6,13 +6,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from sympy import Expr, Symbol, sqrt
 
 from symrisk.algebra.deadline import DeadlinePassed, time_limit
 from symrisk.errors import ModelError, NoClosedForm, OutOfTime, SymriskError, SymriskWarning, Undecided, UndefinedError
 from symrisk.formula.names import key_of
-from symrisk.formula.reading import Formula
+from symrisk.formula.reading import Formula, parse
 from symrisk.formula.scanner import Lexeme, scan
 from symrisk.homework.files.faults import Fault, faults_reported
 from symrisk.homework.files.models import read_model, read_prior
@@ -60,9 +61,7 @@ def read_setting(problem: ProblemText, timeout: float) -> Setting:
         defaults.assume = [fact for text in problem.assume for fact in read_facts(setting.parse(text))]
     with at("loss"):
         if problem.loss:
-            defaults.loss = loss_named(problem.loss, setting) or read_loss(
-                setting.parse(problem.loss), setting, defaults.target
-            )
+            defaults.loss = loss_named(problem.loss, setting) or _loss(problem.loss, setting)
     with at("estimators"):
         names = [_reserve(written, setting) for written in problem.estimators]
     for name, text in zip(names, problem.estimators.values(), strict=True):
@@ -79,6 +78,18 @@ def reading_in_time(timeout: float) -> Iterator[None]:
             yield
     except DeadlinePassed:
         raise OutOfTime("This formula takes too long to work out. Make its numbers smaller.") from None
+
+
+def _loss(text: str, setting: Setting) -> Any:
+    """``L(θ, d) = ...`` names its action: the one of the two letters that the problem does not have."""
+    lexemes, action = _lexemes(text), None
+    if [one.kind for one in lexemes[:2]] == ["NAME", "OPEN"] and lexemes[0].value in ("L", "l"):
+        sign = next((place for place, one in enumerate(lexemes) if one.value == "="), 0)
+        new = [one.value for one in lexemes[2:sign] if one.kind == "NAME" and not setting.knows(one.value)]
+        if len(new) == 1 and lexemes[sign - 1].kind == "CLOSE":
+            action, lexemes = new[0], lexemes[sign + 1 :]
+    formula = parse(text, setting, lexemes=lexemes) if action else setting.parse(text)
+    return read_loss(formula, setting, setting.defaults.target, action)
 
 
 def _variances_with_priors(prior: tuple[str, ...], setting: Setting) -> dict[str, Expr]:

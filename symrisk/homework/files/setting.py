@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from inspect import signature
 from typing import Any
@@ -13,7 +13,7 @@ from sympy import And, Basic, Expr, Symbol
 from symrisk.errors import ModelError
 from symrisk.formula.names import key_of
 from symrisk.formula.reading import Call, Formula, parse
-from symrisk.formula.scanner import scan
+from symrisk.formula.scanner import Lexeme, scan
 from symrisk.formula.scope import Function, NewNames
 from symrisk.homework.invocation import in_one_word, is_plot, question_named, questions
 from symrisk.homework.results import Estimator
@@ -24,6 +24,8 @@ from symrisk.questions.typed.data import DataScope
 
 #: The short names of questions that are no statistic's name too.
 _OPERATORS = ("E", "P", "Pr", "Cov")
+_HYPOTHESES = ("H0", "H1", "Ha", "HA")
+_POSTERIOR = {"E": "posterior_mean", "Var": "posterior_variance", "P": "posterior_probability"}
 
 
 @dataclass
@@ -85,10 +87,21 @@ class Setting(DataScope):
         lexemes = scan(in_one_word(text) if as_call else text)
         for place in reversed(range(len(lexemes))):
             name, *rest = (one.value for one in lexemes[place : place + 4])
+            if as_call and key_of(name) in _HYPOTHESES and rest[:1] == [":"]:
+                del lexemes[place : place + 2]
             is_estimator = key_of(name) in self.estimators and not self.function(name)
             if is_estimator and rest[::2] == ["(", ")"] and key_of(rest[1]) in self.data:
                 del lexemes[place + 1 : place + 4]
-        return parse(text, self, lexemes=lexemes, as_call=as_call)
+        return parse(text, self, lexemes=self._given_the_data(lexemes) if as_call else lexemes, as_call=as_call)
+
+    def _given_the_data(self, lexemes: list[Lexeme]) -> list[Lexeme]:
+        """``E(p | X)`` is the posterior mean of p."""
+        words = [one.value for one in lexemes]
+        if len(words) < 6 or words[0] not in _POSTERIOR or lexemes[-3].kind != "BAR" or not self.defaults.prior:
+            return lexemes
+        if [source.name.lower() for source in self.sources] != [words[-2].lower()]:
+            return lexemes
+        return [replace(lexemes[0], value=_POSTERIOR[words[0]]), *lexemes[1:-3], lexemes[-1]]
 
     def carried(self, formula: Formula) -> Any:
         """The formula's value, as a derivation if it used any, so that their conditions are passed on."""
@@ -121,6 +134,8 @@ class Setting(DataScope):
         return sorted({*super().declared_names(), *(one.name for one in self.estimators.values())})
 
     def function(self, name: str) -> Function | None:
+        if name == "Var":
+            return partial(_variance, super().function(name))
         is_question = question_named(name) or (name in _OPERATORS and not self.knows(name))
         return super().function(name) or (partial(_answer_to, name) if is_question else None)
 
@@ -138,6 +153,18 @@ class Setting(DataScope):
             return value
         self.relied_on.append(value)
         return value.value
+
+
+def _variance(of_the_sample: Any, call: Call) -> Any:
+    """``Var(X)`` is the sample's variance, and ``Var(Xbar)`` is the question."""
+    assert isinstance(call.scope, Setting)
+    try:
+        value = call.arguments[0].within(call.scope.apart()).number()
+    except (ModelError, IndexError):
+        return of_the_sample(call)
+    if {"i", "j"} & set(map(str, value.free_symbols)):
+        raise ModelError("Write var(X) for the variance of the sample, or Var(X1) for that of one draw.")
+    return _answer_to(call.name, call)
 
 
 def _answer_to(name: str, call: Call) -> Any:

@@ -59,7 +59,7 @@ def read_answer(answer: Any, expected: Any, problem: Problem, letters: Mapping[s
     for source in () if in_words else problem.sources:  # x is the observed X, unless it is a density's variable
         if not scope.knows(source.name.lower()):
             scope.data[key_of(source.name.lower())] = source
-    names = _printed_names(symbols, expected) | _spreads(lexemes, scope.samples, expected) | letters
+    names = _printed_names(symbols, expected) | _spreads(lexemes, scope.samples, expected) | dict(letters)
     lettered = scope.binding({name: value for name, value in names.items() if not scope.knows(name)})
     lexemes, bound = printed.with_printed_atoms(lexemes, expected, problem, lettered)
     if _is_condition(expected) or isinstance(expected, Mapping):

@@ -80,6 +80,9 @@ class DataScope(Scope):
     def is_indexed(self, name: str) -> bool:
         return key_of(name) in self.data
 
+    def sample_ending_in(self, draw: str) -> str | None:
+        return next((key for key, one in self.data.items() if one in self.samples and draw == f"{key}{one.size}"), None)
+
     def subscripted(self, name: str, index: Expr, *, ranked: bool) -> Any:
         if self.new_names is NewNames.ANY and not ranked and not self.knows(name):
             self.add_data(IndexedBase(name))

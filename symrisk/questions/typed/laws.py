@@ -51,7 +51,7 @@ _KEYWORDS = {
     "n": ("m",),
     "size": ("m", "r"),
     "prob": ("p",),
-    "alpha": ("a",),
+    "alpha": ("a", "shape"),
     "beta": ("b",),
 }
 _VARIABLES = ("x", "theta")
@@ -96,7 +96,8 @@ def _construct(family: type[Family], call: Call) -> Family:
         raise ModelError("LogNormal takes the mean and the spread of the logarithm: write LogNormal(mu, var=v).")
     shape = signature(family)
     arguments = list(call.arguments)
-    keywords = {_keyword(family, word, argument): argument for word, argument in call.keywords.items()}
+    is_by_mean = family is families.Exponential and [word.lower() for word in call.keywords] == ["mean"]
+    keywords = {"scale" if is_by_mean else _keyword(family, word, one): one for word, one in call.keywords.items()}
     if len(keywords) < len(call.keywords):
         raise ModelError(f"One parameter of {family.__name__} is given twice.")
     is_unnamed = {"sd", "var"} <= shape.parameters.keys() and len(arguments) == 2 and not keywords

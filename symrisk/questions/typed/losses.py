@@ -36,7 +36,7 @@ def loss_named(text: str, scope: DataScope) -> Loss | None:
     return _PLAIN[word]() if word in _PLAIN else None
 
 
-def read_loss(formula: Formula, scope: DataScope, target: Expr | None) -> Any:
+def read_loss(formula: Formula, scope: DataScope, target: Expr | None, action: str | None = None) -> Any:
     with formula.blamed():
         if (named := loss_named(formula.text, scope)) is not None:
             return named
@@ -46,7 +46,7 @@ def read_loss(formula: Formula, scope: DataScope, target: Expr | None) -> Any:
         if word and (not is_letter(word) or not scope.knows(word)) and word != "a":
             otherwise = f"Use a formula in a and the target, or one of {', '.join(_NAMES)}."
             raise ModelError(f"There is no loss {word}. {suggestion(word, _NAMES, otherwise)}")
-        return _from_formula(formula, target)
+        return _from_formula(formula, target, action)
 
 
 def _word(name: str) -> str:
@@ -68,9 +68,9 @@ def _with_constant(call: Call, target: Expr | None) -> Loss:
     return losses.WeightedSquaredLoss(Lambda(truth, _in_truth(given[0].number(), truth, target)))
 
 
-def _from_formula(formula: Formula, target: Expr | None) -> Lambda:
+def _from_formula(formula: Formula, target: Expr | None, letter: str | None) -> Lambda:
     truth, action = Dummy("theta"), Dummy("a")
-    letter = "action" if "action" in formula.names() else "a"
+    letter = letter or ("action" if "action" in formula.names() else "a")
     if target is not None and letter in map(str, target.free_symbols):
         raise ModelError("The target is itself named a. In this loss, write action for the action.")
     new = [Symbol(name) for name in ("d", "delta") if letter == "a" and not formula.scope.knows(name)]
