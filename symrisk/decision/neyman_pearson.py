@@ -139,7 +139,8 @@ def _by_slope(log_ratio: Expr, draw: Expr, subject: Label, x: Symbol, inside: Co
     reason = say("With $f_0$ and $f_1$ the densities under the two hypotheses,")
     slope, trend = ("positive", "increases") if direction > 0 else ("negative", "decreases")
     slope, trend = (f"{slope} or zero", f"{trend} or stays level") if 0 in signs else (slope, trend)
-    remark = say(f"which has a {slope} derivative, so the likelihood ratio {trend} with {{}}.", draw)
+    where = " between its kinks" if len(cases) > 1 else ""
+    remark = say(f"which has a {slope} derivative{where}, so the likelihood ratio {trend} with {{}}.", draw)
     return Ordering(draw, direction, Step(subject, substitute(log_ratio, {x: draw}), reason, remark=remark))
 
 

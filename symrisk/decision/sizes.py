@@ -44,11 +44,9 @@ def _at_an_end(test: Expr, scene: Scene) -> tuple[Expr, Text] | None:
     for signs, reason in successes((_by_shifting, _by_likelihood_ratio), event.gts - event.lts, scene):
         for side, end, is_open in ends:
             if -side not in signs and not is_open and not end.has(*scene.context.problem.unknown):
-                trend = f"So the power never {'falls' if side > 0 else 'rises'} as {{}} grows, "
+                reason += say(f"So the power never {'falls' if side > 0 else 'rises'} as {{}} grows, ", scene.theta)
                 place = Eq(scene.theta, end, evaluate=False)
-                return end, reason + say(
-                    trend + "and under the null hypothesis it is greatest at {}.", place.lhs, place
-                )
+                return end, reason + say("and under the null hypothesis it is greatest at {}.", place)
     return None
 
 

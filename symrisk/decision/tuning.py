@@ -63,6 +63,7 @@ def _curve(step: Step, free: list[Symbol], context: Context) -> Curve:
 
 
 def is_allowed(choice: Choice, context: Context) -> bool:
+    """Whether the values are proved to be real, and to keep to all that is known of the constants."""
     facts = [*(fact for fact in context.domain.facts if fact.has(*choice)), *map(_declared, choice)]
     facts.append(real_where(*choice.values()))
     are_whole = all(value.is_integer for constant, value in choice.items() if constant.is_integer)

@@ -162,7 +162,9 @@ def _verdict(problem: Problem, claim: Claim, refutation: Any, proof: Any) -> Che
         )
     elif "better" not in claim.extras:
         facts = together(proof(Claim(S.true, claim.conditions, claim.extras)))
-        return replace(facts, passed=False if facts.passed else None, note="The numbers support the opposite verdict.")
+        if facts.passed:
+            return replace(facts, passed=False, note="The numbers support the opposite verdict.")
+        return replace(facts, passed=None, note="No better rule is named, so there is nothing to compare.")
     return together(reports)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from sympy import Basic, FiniteSet, Range, Set, Symbol
 
 from symrisk.decision import comparison, dominance, worst_case
-from symrisk.decision.optimality import minimax
+from symrisk.decision.optimality.best_constants import best_choice
 from symrisk.errors import ModelError
 from symrisk.model.atoms import Datum, sources_of
 from symrisk.model.inputs import as_list, as_sympy
@@ -81,7 +81,7 @@ def minimize_risk(
     """
     return ask(
         "minimize_risk",
-        minimax.minimize_risk,
+        best_choice,
         best_constants.BEST_CONSTANT,
         restricted(options, over, target, T),
         T,

@@ -35,7 +35,7 @@ from symrisk.decision.optimality.scene import (
     successes,
     with_some_trials,
 )
-from symrisk.decision.optimality.special_verdicts import as_a_constant_at_an_end, by_steins_truncation
+from symrisk.decision.optimality.special_verdicts import as_a_constant_at_an_end, as_not_analytic, by_steins_truncation
 from symrisk.decision.optimality.two_points import on_two_points
 from symrisk.decision.projection import grows_with_error
 from symrisk.errors import Undecided
@@ -59,6 +59,8 @@ def is_admissible(estimator: Expr, context: Context) -> Step:
     for step in refuted:
         if all(symbol.is_integer for symbol in step.value.free_symbols):  # such as n ≥ 2
             return _inadmissible(estimator, [step], step.value)
+    if (kinked := as_not_analytic(estimator, context)) is not None:
+        return kinked
     known = [f"it is admissible if {step.value}" for step in _needed(proved, context)]
     known += [f"{step.extras['better']} dominates it if {step.value}" for step in _needed(refuted, context)]
     raise Undecided(

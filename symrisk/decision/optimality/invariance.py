@@ -30,6 +30,9 @@ from symrisk.steps import Step, Text, say
 
 #: Families whose tails, and whose logarithm's tails, are light enough for the moment condition of Brown's theorem.
 _LIGHT_TAILED = (f.Normal, f.Uniform, f.Exponential, f.Gamma, f.Laplace, f.Logistic, f.Weibull, f.Rayleigh, f.Pareto)
+_ON_PART_OF_THE_GROUP = (
+    " That remains so on the restricted range, since any prior of bounded support can be moved into it."
+)
 
 
 class Equivariant(NamedTuple):
@@ -49,9 +52,7 @@ def by_invariance(scene: Scene) -> Solution | None:
         f"The best equivariant rule of a {best.kind} problem is minimax, by the theorem of Girshick and Savage."
     )
     if not best.is_whole_group:
-        theorem += say(
-            " That remains so on the restricted range, since any prior of bounded support can be moved into it."
-        )
+        theorem += say(_ON_PART_OF_THE_GROUP)
     estimator = best.scene.leave(best.rule.estimator)
     evidence = best.scene.leave({"prior": best.rule.context.problem.prior, "bayes_rule": best.rule.estimator})
     return Solution(estimator, best.flat.value, best.rule.step.subject, (best.rule.step, best.flat), theorem, evidence)
@@ -66,7 +67,7 @@ def by_affine_invariance(scene: Scene, location: Symbol) -> Solution | None:
     if scene.theta.is_integer or not scene.theta.is_nonnegative or not (span.lower == 0 or span.upper.is_infinite):
         return None
     centred = Context(wide.context.problem.map(partial(remodel, values={location: S.Zero})), wide.context.domain)
-    if not is_location(Scene(context, (location,))) or not _is_scale(replace(wide, context=centred)):
+    if not is_location(Scene(context, (location,))) or not _rescales_the_data(replace(wide, context=centred)):
         return None
     if not _has_invariant_loss(wide, "scale"):
         return None
@@ -79,6 +80,8 @@ def by_affine_invariance(scene: Scene, location: Symbol) -> Solution | None:
     both = replace(wide, context=wide.context.given(rule.step.requires), parameters=(location, wide.theta))
     flat = constant_risk(rule.estimator, rule.step.subject, both)
     theorem = say("By the theorem of Hunt, Stein and Kiefer, the best equivariant rule for this group is minimax.")
+    if (span.lower, span.upper) != (0, S.Infinity):
+        theorem += say(_ON_PART_OF_THE_GROUP)
     evidence = wide.leave({"prior": prior, "bayes_rule": rule.estimator})
     return Solution(wide.leave(rule.estimator), flat.value, rule.step.subject, (rule.step, flat), theorem, evidence)
 
@@ -124,19 +127,19 @@ def with_invariant_weight(scene: Scene) -> Scene:
 
 def is_location(scene: Scene) -> bool:
     """Whether the parameter shifts the data, whatever its range."""
-    return _is_location(_widened(scene, real=True))
+    return _shifts_the_data(_widened(scene, real=True))
 
 
 def best_equivariant(scene: Scene) -> Equivariant:
     span, theta = scene.span, scene.theta
     if theta.is_integer or not scene.context.problem.sources:
         raise Stuck
-    if (span.lower.is_infinite or span.upper.is_infinite) and _is_location(wide := _widened(scene, real=True)):
+    if (span.lower.is_infinite or span.upper.is_infinite) and _shifts_the_data(wide := _widened(scene, real=True)):
         kind, whole, support, density = "location", Bounds(), S.Reals, S.One
     elif (
         (span.lower == 0 or span.upper.is_infinite)
         and theta.is_nonnegative
-        and _is_scale(wide := _widened(scene, real=False))
+        and _rescales_the_data(wide := _widened(scene, real=False))
     ):
         kind, whole, support, density = "scale", Bounds(S.Zero), Interval.open(0, S.Infinity), 1 / wide.theta
     else:
@@ -158,7 +161,7 @@ def _widened(scene: Scene, *, real: bool) -> Scene:
     return scene.rewritten(theta, free, free, theta, unrestricted=True)
 
 
-def _is_location(scene: Scene) -> bool:
+def _shifts_the_data(scene: Scene) -> bool:
     """Whether X + t has the law that X has at θ + t."""
     t = Dummy(real=True)
     return all(
@@ -166,7 +169,7 @@ def _is_location(scene: Scene) -> bool:
     )
 
 
-def _is_scale(scene: Scene) -> bool:
+def _rescales_the_data(scene: Scene) -> bool:
     """Whether tᵏX has the law that X has at tθ, for some k."""
     t = Dummy(positive=True)
     return all(

@@ -7,31 +7,20 @@ from functools import partial
 
 from sympy import And, Expr, Or, S, Symbol
 
-from symrisk.algebra.cases import Stuck, is_defined
+from symrisk.algebra.cases import is_defined
 from symrisk.algebra.extrema import supremum
 from symrisk.algebra.inequalities import projected, simplest
-from symrisk.algebra.solving_systems import coefficients, solutions
-from symrisk.decision import tuning
 from symrisk.decision.comparison import advantage, compare, constants_of, difference
 from symrisk.decision.curves import Curve, curve_of, listed, target_of
 from symrisk.decision.optimality import equalisers
 from symrisk.decision.optimality.invariance import by_affine_invariance, by_invariance
 from symrisk.decision.optimality.rivals import rivals_of
-from symrisk.decision.optimality.scene import (
-    Scene,
-    are_same,
-    attempt,
-    data_hidden,
-    scene_of,
-    successes,
-    with_some_trials,
-)
+from symrisk.decision.optimality.scene import Scene, are_same, attempt, scene_of, successes, with_some_trials
 from symrisk.decision.optimality.solution import Solution
 from symrisk.decision.optimality.two_points import on_two_points
 from symrisk.decision.projection import may_exceed
 from symrisk.decision.worst_case import max_risk, sup_of
 from symrisk.errors import NoClosedForm, Undecided, UndefinedError
-from symrisk.model.atoms import substitute
 from symrisk.probability.context import Context
 from symrisk.steps import Label, Risk, Step, say
 
@@ -99,34 +88,6 @@ def is_minimax(estimator: Expr, context: Context) -> Step:
     raise Undecided(
         f"{found} No rule that was tried has a smaller maximum risk than {estimator}.{known}", (top,) if top else ()
     )
-
-
-def minimize_risk(estimator: Expr, context: Context) -> Step:
-    """The best constants. A search over several for the least maximum risk is long, so the minimax rule goes first."""
-    options = context.problem.options
-    is_long = options["by"] == "max_risk" and len(options["constants"]) > 1 and not options.get("unbiased")
-    step = attempt(partial(_as_the_minimax_rule, estimator, context)) if is_long else None
-    return step or tuning.minimize_risk(estimator, context)
-
-
-@with_some_trials
-def _as_the_minimax_rule(estimator: Expr, context: Context) -> Step:
-    scene, constants = scene_of(context), list(context.problem.options["constants"])
-    solution = equalisers.on_a_bounded_range(scene) if scene.parameters == context.problem.unknown else None
-    if solution is None or solution.estimator is None:
-        raise Stuck
-    (ours, theirs), names = data_hidden(estimator, solution.estimator)
-    for choice in solutions(list(coefficients(ours - theirs, names).values()), constants, context.domain) or ():
-        choice = {c: context.tidy(choice.get(c, S.NaN)) for c in constants}
-        if not all(map(is_defined, choice.values())) or not tuning.is_allowed(choice, context):
-            continue
-        if are_same(substitute(estimator, choice), solution.estimator, context):
-            reason = solution.theorem + say(
-                " No rule is better, and {} has the form asked for, with", solution.estimator
-            )
-            extras = {"estimator": substitute(estimator, choice), "risk": solution.value}
-            return Step(None, choice, reason, uses=solution.working, extras=extras)
-    raise Stuck
 
 
 def minimax_solution(context: Context) -> Solution | None:

@@ -94,7 +94,7 @@ def _best_multiple(estimator: Expr, context: Context) -> Rival | None:
 
 
 def _safe_shrinkage(estimator: Expr, context: Context) -> Rival | None:
-    """The same, measured from the end of a half-line."""
+    """A safe multiple of the distance from the end of a half-line."""
     ends = [end for end in target_range(context) if not end.is_infinite]
     if len(ends) != 1 or ends[0] == 0:
         return None

@@ -1,16 +1,23 @@
-"""Two verdicts on admissibility that no comparison of risks in closed form reaches."""
+"""Verdicts on admissibility that no comparison of risks in closed form reaches."""
 
 from __future__ import annotations
 
-from sympy import Eq, Expr, Min, S
+from itertools import combinations
+
+from sympy import Dummy, Eq, Expr, Min, S, Symbol
+from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import linear_parts
-from symrisk.algebra.cases import cancelled
+from symrisk.algebra.cases import Stuck, cancelled
+from symrisk.algebra.domain import Domain
+from symrisk.algebra.extrema import region_of
 from symrisk.algebra.limits import Side, limit
-from symrisk.algebra.monotony import without
+from symrisk.algebra.monotony import strictly_within, without
+from symrisk.algebra.solving import branches
 from symrisk.decision.optimality.scene import Scene, are_same
 from symrisk.decision.projection import grows_with_error
-from symrisk.model.atoms import has_data
+from symrisk.inference.summaries import with_means
+from symrisk.model.atoms import has_data, substitute
 from symrisk.model.data import Sample
 from symrisk.model.families import Normal
 from symrisk.model.families.base import CountFamily
@@ -75,3 +82,46 @@ def by_steins_truncation(estimator: Expr, context: Context) -> Step | None:
         better,
     )
     return Step(None, S.true, reason, extras={"better": better})
+
+
+def as_not_analytic(estimator: Expr, context: Context) -> Step | None:
+    """Sacks (1963): an admissible rule for a normal mean is a generalised Bayes rule, and so analytic in the data."""
+    problem = context.problem
+    if len(problem.sources) != 1 or not isinstance(problem.loss, SquaredLoss):
+        return None
+    (source,), law = problem.sources, problem.sources[0].family
+    if not (isinstance(law, Normal) and source.is_iid and problem.unknown == (law.mu,) == (problem.target,)):
+        return None
+    mean, x = source.mean() if isinstance(source, Sample) else source, Dummy("x", real=True)
+    rule, domain = substitute(with_means(estimator), {mean: x}), without(law.mu, context.domain)
+    if has_data(rule) or rule.has(law.mu) or law.var.has(law.mu):
+        return None
+    pieces = [
+        (formula, stretch)
+        for formula, case in branches(rule, x)
+        if formula.is_rational_function(x) and (stretch := _open_stretch(case, x, domain)) is not None
+    ]
+    for (first, here), (second, there) in combinations(pieces, 2):
+        gap = cancelled(first - second).as_numer_denom()[0]
+        if any(map(domain.is_nonzero, gap.as_poly(x).coeffs())):
+            reason = say(
+                "By Sacks's complete class theorem, an admissible rule for a normal mean is a posterior mean under "
+                "some prior, proper or not, and so an analytic function of {}. This rule is {} where {}, and {} where "
+                "{}. No analytic function is both, so it is inadmissible.",
+                *(substitute(part, {x: mean}) for part in (x, first, here, second, there)),
+            )
+            return Step(None, S.false, reason)
+    return None
+
+
+def _open_stretch(case: Boolean, x: Symbol, domain: Domain) -> Boolean | None:
+    """That ``x`` lies in an open interval, never empty, throughout which ``case`` holds."""
+    try:
+        cells = region_of(x, [case], domain)
+    except Stuck:
+        return None
+    for cell in cells:
+        is_wide = cell.lower.is_infinite or cell.upper.is_infinite or domain.is_positive(cell.upper - cell.lower)
+        if is_wide and domain.given(inside := strictly_within(x, cell)).proves(case):
+            return inside
+    return None
