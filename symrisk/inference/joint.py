@@ -40,6 +40,9 @@ from symrisk.model.sets import between, indicator
 from symrisk.probability.context import Context
 from symrisk.probability.moments.totals import sum_over
 
+#: In a sample up to this size, ends of the support that differ between draws are listed draw by draw.
+_MOST_LISTED = 6
+
 
 @dataclass(frozen=True)
 class JointDensity:
@@ -164,16 +167,25 @@ class Draw:
         return Product(self.of_data(factor), (self.index, 1, self.source.size))
 
     def bounds(self) -> Iterator[Boolean]:
-        """That every draw lies within the ends of the support. An end that differs between draws is stated of ``x``."""
+        """That every draw lies within the ends of the support."""
         lower, upper = self.family.ends
         support = self.family.support if self.family.is_continuous else S.EmptySet
         least, most = (self.source.min(), self.source.max()) if self.is_sample else (self.source, self.source)
-        for end in _among(Max, lower):
-            value = self.x if end.has(self.index) else least
+        for value, end in self._against(_among(Max, lower), least):
             yield between(value, end, S.Infinity, lower_open=getattr(support, "left_open", False))
-        for end in _among(Min, upper):
-            value = self.x if end.has(self.index) else most
+        for value, end in self._against(_among(Min, upper), most):
             yield between(value, S.NegativeInfinity, end, upper_open=getattr(support, "right_open", False))
+
+    def _against(self, ends: Sequence[Expr], extreme: Expr) -> Iterator[tuple[Expr, Expr]]:
+        """Each end with what it bounds: the ``extreme``, or if it differs between draws, each of a few or ``x``."""
+        size = self.source.size
+        for end in ends:
+            if not end.has(self.index):
+                yield extreme, end
+            elif size.is_Integer and size <= _MOST_LISTED and depends(end, self._context.problem.unknown):
+                yield from ((self.source[k], substitute(end, {self.index: S(k)})) for k in range(1, size + 1))
+            else:
+                yield self.x, end
 
     def _walls(self, piece: Piece) -> Iterator[Boolean]:
         """The moving ends of a piece that an atom beyond them keeps from being ends of the whole support."""

@@ -13,6 +13,7 @@ from sympy import (
     Eq,
     Expr,
     Heaviside,
+    Indexed,
     Max,
     Min,
     Piecewise,
@@ -45,7 +46,7 @@ from symrisk.inference.ranges import Range, data_domain, declared_facts, range_o
 from symrisk.inference.separation import depends, separated
 from symrisk.inference.summaries import Summaries, as_summand, outside_the_sum, with_means
 from symrisk.inference.symbols import CONSTANT, function_of, hat, listed, partial
-from symrisk.model.atoms import DataSymbol, substitute
+from symrisk.model.atoms import DataSymbol, has_data, substitute
 from symrisk.model.data import OrderStatistic, SampleMean
 from symrisk.probability.context import Context
 from symrisk.steps import Ratio, Step, Terms, Text, say
@@ -182,7 +183,7 @@ class Search:
 
     def _what_data_satisfy(self) -> Domain:
         singles = [draw for draw in self._draws if not draw.is_sample]
-        extremes = sorted(self._support.atoms(OrderStatistic), key=str)
+        extremes = sorted(filter(has_data, self._support.atoms(OrderStatistic, Indexed)), key=str)
         bounds = And(self._support, *(bound for draw in singles for bound in draw.bounds()))
         return data_domain([*(draw.source for draw in singles), *extremes], bounds, self._unknown, self._context)
 

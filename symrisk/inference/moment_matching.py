@@ -16,6 +16,7 @@ from symrisk.algebra.solving import zeros
 from symrisk.errors import NoClosedForm, UndefinedError
 from symrisk.inference.independence import rank
 from symrisk.inference.information import unknowns_of
+from symrisk.inference.multipliers import with_nonzero_multipliers
 from symrisk.inference.outside_the_space import with_unmatched_moments
 from symrisk.inference.summaries import in_statistics
 from symrisk.inference.symbols import listed
@@ -73,7 +74,7 @@ def method_of_moments(target: Expr, context: Context) -> Step:
     through = (spelled,) if value in centred else ()
     answer = Step(subject, value, say(lead), through, (stated,), requires=exist)
     fitted = {one: substitute(_simplified(root, domain), back) for one, root in solutions[0].items()}
-    return with_unmatched_moments(answer, fitted, whole)
+    return with_unmatched_moments(with_nonzero_multipliers(answer, whole), fitted, whole)
 
 
 def _identifying_moments(context: Context) -> list[_Equation]:

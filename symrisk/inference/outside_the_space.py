@@ -56,7 +56,7 @@ def with_missed_maxima(answer: Step, estimates: Mapping[Symbol, Expr], context: 
 
 
 def with_excluded_edges(answer: Step, context: Context) -> Step:
-    """The same for counts, which may all fall in one category and so put an estimate on any edge."""
+    """Counts may all fall in one category, and so put an estimate on any edge that the space excludes."""
     excluded = _excluded([one for one in context.problem.unknown if not one.is_Matrix], context)
     return answer.but(remark=_with_sentence(answer.remark, _ONLY_APPROACHED, excluded)) if excluded else answer
 

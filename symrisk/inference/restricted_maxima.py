@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from sympy import Add, And, Eq, Expr, Mul, Ne, Piecewise, Pow, S, Symbol, Tuple
+from sympy import Add, And, Eq, Expr, Ne, Piecewise, S, Symbol, Tuple
 from sympy.logic.boolalg import Boolean
 
 from symrisk.algebra.bounds import Bounds, linear_parts
@@ -20,6 +20,7 @@ from symrisk.inference.information import unknowns_of
 from symrisk.inference.joint import joint_density
 from symrisk.inference.likelihood import log_likelihood_inside
 from symrisk.inference.maximum_likelihood import Search, estimate
+from symrisk.inference.multipliers import multipliers, with_nonzero_multipliers
 from symrisk.inference.outside_the_space import with_missed_maxima
 from symrisk.inference.separation import depends
 from symrisk.inference.summaries import with_means
@@ -52,25 +53,15 @@ def mle(target: Expr, context: Context) -> Step:
         if step is None:
             raise
     assert step is not None
-    below = {part.base for part in step.value.atoms(Pow) if part.exp.is_negative}
-    divisors = below & {factor for one in _multipliers(context) for factor in Mul.make_args(one)}
-    return with_counts_named(step.but(requires=And(step.requires, *(Ne(one, 0) for one in divisors))), context)
+    return with_counts_named(with_nonzero_multipliers(step, context), context)
 
 
 def _if_identified(target: Expr, context: Context) -> Step | None:
     """A known multiplier of an unknown, as c in a mean cθ, must not be 0."""
-    if (needs := context.tidy_condition(And(*(Ne(one, 0) for one in _multipliers(context))))) in (S.true, S.false):
+    if (needs := context.tidy_condition(And(*(Ne(one, 0) for one in multipliers(context))))) in (S.true, S.false):
         return None
     step = estimate(target, context.given(needs))
     return step.but(requires=step.requires & needs)
-
-
-def _multipliers(context: Context) -> list[Expr]:
-    """The known constants that multiply an unknown in the model, and may be 0."""
-    problem = context.problem
-    products = (part for source in problem.sources for part in source.family.atoms(Mul))
-    found = {one.as_independent(*problem.unknown)[0] for one in products if depends(one, problem.unknown)}
-    return [one for one in found if one.free_symbols <= set(problem.parameters) and not context.domain.is_nonzero(one)]
 
 
 def _under_an_order(target: Expr, context: Context) -> Step | None:

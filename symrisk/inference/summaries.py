@@ -190,11 +190,24 @@ def _with_variances(expr: Expr) -> Expr:
     return substitute(expr, squares)
 
 
+def _with_constants_apart(expr: Expr) -> Expr:
+    """``expr`` with Σ(mᵢ − Xᵢ) as Σmᵢ − ΣXᵢ, where ΣXᵢ is there for it to cancel."""
+    totals, apart = expr.atoms(Sum), {}
+    for total in totals:
+        known = Add(*(term for term in Add.make_args(total.function) if not has_data(term)))
+        scale, rest = (total.function - known).as_coeff_Mul()
+        if known != 0 and has_data(rest) and (plain := Sum(rest, *total.limits)) in totals:
+            apart[total] = Sum(known, *total.limits) + scale * plain
+    return substitute(expr, apart)
+
+
 def in_statistics(expr: Expr, context: Context) -> Expr:
     """The shortest way to write a statistic: in means and variances, or in sums."""
     is_exponent = any(power.exp.has(Sum) for power in expr.atoms(Pow))
     named = expr if is_exponent else with_means(expr)
     forms = list(dict.fromkeys([named, expand_mul(named), expr, named := _with_variances(named)]))
+    if (apart := _with_constants_apart(expr)) != expr:
+        forms.append(apart)
     for variance in sorted(named.atoms(SampleVariance), key=str):
         sample = variance.source
         if variance.ddof == 0 and sample.size != 1:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from sympy import Expr, Interval, Mul, Ne, Symbol
-from sympy.logic.boolalg import Boolean
 
-from symrisk.algebra.domain import Domain
 from symrisk.algebra.integrals import integrate
 from symrisk.algebra.monotony import span_of, without
 from symrisk.algebra.outcome import diverges
@@ -53,12 +51,10 @@ def from_information(information: Step, context: Context) -> Step:
         (information,),
         relation="propto",
     )
-    laws, later = {}, context
-    for place, variable in enumerate(variables):
+    laws = {}
+    for place, (variable, later) in enumerate(_in_turn(context).items()):
         own = [root for root in roots if root.has(variable) and not root.has(*variables[:place])]
         laws[variable] = _law(Mul(*own), variable, later, alone=is_scalar)
-        later = Context(context.problem, without(variable, later.domain)).given(*_room_for(laws[variable]))
-    _require_whole_space(laws, context, later.domain)
     if not is_scalar:
         return Step(None, laws, say("As a prior on each parameter, that is"), uses=(kernel,))
     (law,) = laws.values()
@@ -70,20 +66,22 @@ def from_information(information: Step, context: Context) -> Step:
     return Step(variables[0], law, say(words), uses=(kernel,), relation="~")
 
 
-def _room_for(law: Family) -> list[Boolean]:
-    lower, upper = law.ends
-    return [] if lower.is_infinite or upper.is_infinite else [upper > lower]
-
-
-def _require_whole_space(laws: dict[Symbol, Family], context: Context, rest: Domain) -> None:
-    """The ranges of the laws must make up the parameter space, and no more."""
-    ranges = rest.given(*(between(variable, *law.ends, True, True) for variable, law in laws.items()))
+def _in_turn(context: Context) -> dict[Symbol, Context]:
+    """For each unknown, what is known without the earlier ones. Their ranges must make up the parameter space."""
+    stages, ranges, later = {}, [], context
+    for variable in context.problem.unknown:
+        stages[variable], span = later, span_of(variable, later.domain)
+        ranges.append(between(variable, span.lower, span.upper, True, True))
+        room = [] if span.lower.is_infinite or span.upper.is_infinite else [span.upper > span.lower]
+        later = Context(context.problem, without(variable, later.domain)).given(*room)
+    covered = later.domain.given(*ranges)
     for fact in context.domain.facts:
-        if fact.has(*laws) and not isinstance(fact, Ne) and not ranges.proves(fact):
+        if fact.has(*stages) and not isinstance(fact, Ne) and not covered.proves(fact):
             raise NoClosedForm(
                 f"The parameter space, where {fact}, was not written as a range for each parameter. "
                 "Drop that restriction, or list the parameters in another order."
             )
+    return stages
 
 
 def _law(kernel: Expr, x: Symbol, context: Context, *, alone: bool) -> Family:

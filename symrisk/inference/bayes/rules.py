@@ -228,10 +228,11 @@ def _by_median_on_a_scale(shape: LossShape, posterior: Posterior, subject: Label
     if shape.scale is None:
         return None
     (value,), working = quantiles(posterior, S.Half)
+    scale = shape.scale.xreplace({shape.action: posterior.target})
     reason = say(
-        "The loss is the absolute error in {}, so that is best at its posterior median. It is monotone, and so carries "
-        "medians over. The Bayes rule is therefore the posterior median:",
-        shape.scale.xreplace({shape.action: posterior.target}),
+        "This is absolute error on the scale of {}. A monotone change of scale carries medians to medians, so the "
+        "Bayes rule is the posterior median:",
+        -scale if scale.could_extract_minus_sign() else scale,
     )
     return Step(subject, value, reason, uses=(working,))
 

@@ -13,6 +13,7 @@ from symrisk.inference.sufficiency import completeness, lone_count, reduction, s
 from symrisk.inference.symbols import listed
 from symrisk.inference.unbiased.conditioning import by_symmetry, is_function_of
 from symrisk.inference.unbiased.construction import with_mean
+from symrisk.inference.unbiased.correction import by_correction
 from symrisk.inference.unbiased.inversion import NoneExists, NoneFound
 from symrisk.inference.unbiased.polynomials import as_polynomial
 from symrisk.probability.context import Context
@@ -80,7 +81,7 @@ def _complete_statistic(context: Context) -> Step:
 def _with_mean(wanted: Expr, complete: Step, context: Context) -> tuple[Expr, tuple[Step, ...]]:
     try:
         count = lone_count(context)
-        return with_mean(wanted, context) if count is None else as_polynomial(wanted, count.value, context)
+        return _constructed(wanted, context) if count is None else as_polynomial(wanted, count.value, context)
     except NoneExists as cause:
         raise UndefinedError(f"{wanted} has no unbiased estimator: {cause}. Try mle.") from None
     except NoneFound:
@@ -88,3 +89,10 @@ def _with_mean(wanted: Expr, complete: Step, context: Context) -> tuple[Expr, tu
             f"{complete.value} is complete and sufficient, but no function of it with mean {wanted} was found. "
             "There may be none."
         ) from None
+
+
+def _constructed(wanted: Expr, context: Context) -> tuple[Expr, tuple[Step, ...]]:
+    try:
+        return with_mean(wanted, context)
+    except NoneFound:
+        return by_correction(wanted, context)
