@@ -13,6 +13,7 @@ from symrisk.algebra.deadline import DeadlinePassed, time_limit
 from symrisk.algebra.domain import Domain
 from symrisk.errors import OutOfTime, Undecided
 from symrisk.model.atoms import data_in, has_data
+from symrisk.model.families import Improper
 from symrisk.model.problem import map_leaves
 from symrisk.questions.derivation import Derivation, plain
 from symrisk.render.passage import Passage
@@ -75,6 +76,8 @@ class Mark:
 
 
 def _typeset(value: Any, formula: Callable[[Any], str]) -> str:
+    if isinstance(value, Improper):  # the kernel of a proper law is held as one too
+        return formula(value).replace("the improper density", "a density proportional to")
     if isinstance(value, list):
         return f"({', '.join(map(formula, value))})"
     return rf"\text{{{str(value).lower()}}}" if value is S.true or value is S.false else formula(value)

@@ -56,8 +56,9 @@ def read_answer(answer: Any, expected: Any, problem: Problem, letters: Mapping[s
     lexemes = scan(printed.without_words(answer) if in_words else _TRANSPOSED.sub("", answer))
     scope = _AnswerScope(symbols, expected)
     scope.add_data(*problem.sources, *problem.covariates)
-    for source in () if in_words else problem.sources:  # x is the observed X, unless it is a density's variable
-        if not scope.knows(source.name.lower()):
+    variable = printed.variable_in(lexemes, scope) if in_words else None
+    for source in problem.sources:  # x is the observed X, unless it is a density's variable
+        if not scope.knows(source.name.lower()) and (not in_words or variable not in (None, source.name.lower())):
             scope.data[key_of(source.name.lower())] = source
     names = _printed_names(symbols, expected) | _spreads(lexemes, scope.samples, expected) | dict(letters)
     lettered = scope.binding({name: value for name, value in names.items() if not scope.knows(name)})
@@ -70,7 +71,7 @@ def read_answer(answer: Any, expected: Any, problem: Problem, letters: Mapping[s
         clause.body = last_side(clause.body, "=~∝" if in_words else "=~")
     _refuse_operators(answer, lexemes := joined(clauses), scope, expected)
     if in_words:
-        return printed.law_in_words(answer, lexemes, bound, expected)
+        return printed.law_in_words(answer, lexemes, bound, expected, variable)
     if is_number and is_in_cases(clauses):
         return in_cases(answer, clauses, bound)
     return _typed(parse(answer, bound, lexemes=lexemes, as_call=isinstance(expected, Family)), expected)
@@ -121,7 +122,7 @@ def _spreads(lexemes: list[Lexeme], samples: list[Sample], expected: Any) -> dic
         for sample in samples
         for name in (f"S_{sample.name}", *(("S", "s") if len(samples) == 1 else ()))
         if sample.size != 1 and (is_expected or isinstance(sample.family, Normal) or key_of(name) not in bare)
-        if name != "s" or is_expected
+        if name != "s" or is_expected or name not in bare
     }
 
 

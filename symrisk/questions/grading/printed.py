@@ -120,11 +120,19 @@ def without_words(text: str) -> str:
     return _FOR.sub(lambda word: ",".ljust(len(word[0])), text)
 
 
-def law_in_words(text: str, lexemes: list[Lexeme], scope: DataScope, expected: Family) -> Family:
+def variable_in(lexemes: list[Lexeme], scope: DataScope) -> str | None:
+    """The y of ``f(y) = ...``, or the θ of ``π(θ | x) ∝ ...``."""
+    kinds = [one.kind for one in lexemes[:4]]
+    is_head = kinds[:3] == ["NAME", "OPEN", "NAME"] and kinds[3:] in (["CLOSE"], ["BAR"])
+    has_sign = last_side(first := clauses_of(lexemes)[0].body, "=∝") != first
+    return lexemes[2].value if is_head and has_sign and not scope.is_indexed(lexemes[2].value) else None
+
+
+def law_in_words(text: str, lexemes: list[Lexeme], scope: DataScope, expected: Family, letter: str | None) -> Family:
     """A formula and its range, or a table of values. It is of the same kind as ``expected``, unless it is a kernel."""
     taken = {key_of(str(symbol)) for symbol in expected.free_symbols}
     known = set(scope.symbols)
-    formula = parse(text, scope, lexemes=lexemes)
+    formula = parse(text, scope.binding({letter: Dummy()} if letter else {}), lexemes=lexemes)
     if (
         "with probability" in text
         and (table := formula.call())
@@ -138,7 +146,7 @@ def law_in_words(text: str, lexemes: list[Lexeme], scope: DataScope, expected: F
     if (names & known - taken) or len(fresh) > 1:  # the variable is another letter, so x is the observed X
         scope.data |= observed
         fresh = [name for name in fresh if not scope.knows(name)]
-    candidates = fresh or sorted(names & known - taken)
+    candidates = [letter] if letter else fresh or sorted(names & known - taken)
     if len(candidates) != 1:
         raise formula.error("Write a law as a formula in one variable with its range, as in 2x for 0 < x < 1.")
     variable = Dummy(candidates[0], real=True)  # not the parameter of that name, which the data's model holds
