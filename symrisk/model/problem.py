@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from sympy import Basic, Expr, IndexedBase, Piecewise, Product, Sum, Symbol
+from sympy import Basic, Expr, IndexedBase, Piecewise, Product, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from symrisk.caching import cached_property
@@ -98,6 +98,12 @@ class Problem:
         in_matrices = (getattr(part, "is_Matrix", False) for part in (*self.subjects, self.target))
         laws = (*(source.family for source in self.sources), *self.prior.values())
         return any(law.is_vector for law in laws) or any(in_matrices)
+
+    def is_left_open(self, value: Any, conditions: Boolean) -> bool:
+        """Whether ``value`` is a verdict that, under these conditions, says nothing of some values of the unknowns."""
+        falls_at_one_value = self.question in ("is_consistent", "dominates")
+        needs_them_all = value is S.true or (value is S.false and not falls_at_one_value)
+        return needs_them_all and bool(conditions.has(*(self.unknown or self.parameters)))
 
     def but(self, **changes: Any) -> Problem:
         return replace(self, **changes)

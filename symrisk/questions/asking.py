@@ -24,6 +24,7 @@ from symrisk.probability.context import Context
 from symrisk.probability.degeneracy import with_true_divergence
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
 from symrisk.questions.huge_sizes import answered
+from symrisk.questions.real_targets import where_target_is_real, with_real_estimate
 from symrisk.questions.requirements import averaged, open_requirements, require_unambiguous_moments, with_exceptions
 from symrisk.steps import Step
 
@@ -96,12 +97,15 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     renaming = Renaming(problem)
     working = problem.map(renaming.to_working)
     space = Domain(working.space)
+    if real := where_target_is_real(working, space):
+        working = working.but(requires=(*working.requires, *real))
+        problem = problem.but(requires=(*problem.requires, *map(renaming.to_users, real)))
     requires = tidy_condition(And(*open_requirements(Context(working, space))), space)
     if requires is S.false:
         raise ModelError(f"The question makes sense only if {And(*problem.requires)}, which the model rules out.")
     context = Context(working, space.given(requires))
     try:
-        answer = answered(rule, context)
+        answer = with_real_estimate(answered(rule, context), context)
     except UndefinedError as error:
         raise with_exceptions(error, context) from None
     except NoClosedForm as error:

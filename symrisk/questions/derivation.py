@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 from symrisk.algebra.deadline import DEFAULT_TIMEOUT, DeadlinePassed, check_deadline, time_limit
 from symrisk.algebra.long_numbers import TooLong, limited, may_grow_long, short_numbers
 from symrisk.caching import cached_property
-from symrisk.errors import ModelError, OutOfTime, SymriskWarning, UndefinedError
+from symrisk.errors import ModelError, OutOfTime, SymriskWarning, Undecided, UndefinedError
 from symrisk.model.evaluation import Point
 from symrisk.model.inputs import as_seconds, as_sympy
 from symrisk.model.problem import Problem, map_leaves
@@ -126,9 +126,14 @@ class Derivation:
         raise AttributeError(f"This derivation has no {name!r}. The answer itself is its .value.")
 
     def __bool__(self) -> bool:
-        if self.value is S.true or self.value is S.false:
-            return bool(self.value)
-        raise ModelError(f"{self.value} is not simply true or false. Use .value, or .evaluate({{...}}) at a point.")
+        if self.value is not S.true and self.value is not S.false:
+            raise ModelError(f"{self.value} is not simply true or false. Use .value, or .evaluate({{...}}) at a point.")
+        if self._problem.is_left_open(self.value, self.conditions):
+            raise Undecided(
+                f"The verdict is {self.value} where {self.conditions}, which is only part of the parameter space. "
+                "Narrow the space with assume=, or use .value and .conditions."
+            )
+        return bool(self.value)
 
     def _sympy_(self) -> Any:
         if self.conditions is not S.true:

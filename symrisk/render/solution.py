@@ -219,6 +219,8 @@ def _provisos(working: Working, printer: Printer) -> str:
     if conditions is S.true:
         return ""
     stated = setting.joined([f"${one}$" for one in printer.conjuncts(conjuncts(conditions))])
+    if problem.is_left_open(answer.value, conditions):
+        return f"This is shown only for {stated}, and not for the whole parameter space."
     domain = Domain((*problem.space, *problem.requires, answer.all_requires))
     if domain.proves(conditions):
         return f"This holds for {stated}."
