@@ -40,7 +40,9 @@ def _check(problem: Problem, claim: Claim) -> CheckReport:
         if not np.isfinite(values).all():
             return []
         trial = _Trial(problem, point, values, effort)
-        return [*trial.bias_rows(), *(trial.row(direction) for direction in trial.directions())]
+        if (directions := trial.directions()) is None:
+            return []
+        return [*trial.bias_rows(), *map(trial.row, directions)]
 
     is_costly = problem.options["by"] != "risk"
     points = points_for(problem, claim, count=2 if is_costly else 3, edges=False)
@@ -64,7 +66,7 @@ class _Trial:
         mean = mean_at(estimator, point, effort=self.effort)
         return [compare(self.shown, number_at(self.problem.target, point), mean, "the mean")]
 
-    def directions(self) -> list[Array]:
+    def directions(self) -> list[Array] | None:
         """Each constant by itself or, among unbiased rules, the ways to move that leave the mean as it is."""
         axes = np.eye(len(self.constants))
         if not self.is_unbiased:
@@ -79,12 +81,13 @@ class _Trial:
 
         slopes = np.array([means(self.values + 1e-3 * axis) - means(self.values - 1e-3 * axis) for axis in axes]) / 2e-3
         if not np.isfinite(slopes).all():
-            return []
+            return None
         _, sizes, rows = np.linalg.svd(slopes.T)
         return list(rows[int((sizes > 1e-4 * max(sizes.max(), 1e-3)).sum()) :])
 
     def row(self, direction: Array) -> Row:
-        lead = int(np.argmax(np.abs(direction)))
+        # The first large entry, so that rounding cannot break a tie differently in a second run.
+        lead = int(np.argmax(np.abs(direction) > 0.9 * np.abs(direction).max()))
         claimed = float(self.values[lead])
         unit = direction / direction[lead] * (abs(claimed) or 1.0)
         here = self._criterion(self.values)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -127,7 +126,7 @@ def _check_bound(problem: Problem, claim: Claim) -> CheckReport:
             else [*found, compare(point, bound, _by_inequality(method, problem, point, effort), method)]
         )
 
-    return _check_every_row(points_for(problem, claim, count=3, edges=False), rows)
+    return check_points(points_for(problem, claim, count=3, edges=False), rows)
 
 
 def _check_size(problem: Problem, claim: Claim) -> CheckReport:
@@ -153,21 +152,7 @@ def _check_size(problem: Problem, claim: Claim) -> CheckReport:
                 )
         return found
 
-    return _check_every_row(points_for(problem, claim, count=3, edges=False), rows)
-
-
-def _check_every_row(points: list[Point], rows: Any) -> CheckReport:
-    """A bound that is too large passes its first row, so a point counts only if all its rows do."""
-
-    def together(point: Point, effort: Effort) -> list[Row]:
-        found = rows(point, effort)
-        return (
-            found
-            if all(row.passed is not None for row in found)
-            else [replace(row, passed=row.passed and None) for row in found]
-        )
-
-    return check_points(points, together)
+    return check_points(points_for(problem, claim, count=3, edges=False), rows)
 
 
 MEAN = Oracle(_check_mean, _mean_value)

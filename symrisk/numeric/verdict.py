@@ -144,10 +144,13 @@ def _agree(old: Row, new: Row) -> bool:
 
 
 def _is_enough(rows: Sequence[Row]) -> bool:
-    """Sharp agreement at two points. A zero counts only if the claim is zero throughout, since 1% of it is no test."""
+    """Sharp agreement at two points, in every part of the claim.
+
+    A zero counts only if the claim is zero throughout, since 1% of it is no test.
+    """
     defined = [row for row in rows if row.claimed == row.claimed]
     telling = [row for row in defined if row.claimed != 0] or defined
-    passed = {id(row.point) for row in telling if row.passed}
+    passed = {id(row.point) for row in telling} - {id(row.point) for row in telling if not row.passed}
     return bool(passed) and len(passed) >= min(_ROWS_NEEDED, len({id(row.point) for row in telling}))
 
 

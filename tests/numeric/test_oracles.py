@@ -35,8 +35,8 @@ from symrisk.model.families.lattice import Lattice
 from symrisk.model.posing import pose
 from symrisk.numeric import bayes, expectations
 from symrisk.numeric.points import points_for
-from symrisk.numeric.report import Claim
-from symrisk.numeric.verdict import DIVERGES, LOOKS_FINITE
+from symrisk.numeric.report import Claim, Row
+from symrisk.numeric.verdict import DIVERGES, LOOKS_FINITE, report
 from tests.numeric.no_rules import RULES, refuse, switched_off
 
 n, p, a, b, c, i, t, d, v, mu, sigma, theta, lam = symbols("n p a b c i t d v mu sigma theta lam")
@@ -352,3 +352,12 @@ def test_a_point_mass_that_moves_with_the_parameter_gets_no_numeric_posterior():
     X = sr.Observation("X", sr.Mixture({t: HALF, sr.Normal(0, 1): HALF}))
     with pytest.raises(sr.NoClosedForm, match="point mass"):
         bayes.POSTERIOR_MEAN.value(pose("posterior_mean", data=X, prior={t: sr.Normal(0, 1)}), {X: 2})
+
+
+@pytest.mark.parametrize("second", [True, None, False])
+def test_one_part_of_a_claim_does_not_confirm_the_other(second):
+    parts = {"the mean": True, "the best weight": second}
+    points = [{mu: 1}, {mu: 2}, {mu: 3}]
+    rows = [Row(at, 1.0, 1.0, "given", 1e-6, passed, about) for at in points for about, passed in parts.items()]
+
+    assert report(rows).passed is second
