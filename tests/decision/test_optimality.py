@@ -2,6 +2,7 @@ import pytest
 from sympy import Lambda, Max, Rational, S, oo, sqrt, symbols
 
 from symrisk import (
+    AbsoluteLoss,
     Bernoulli,
     Beta,
     Exponential,
@@ -94,6 +95,6 @@ def test_one_draw_is_inadmissible_only_if_there_are_others():
 
 
 def test_an_open_question_is_left_undecided():
-    # The truncated rule is inadmissible, but none of the rules that are tried dominates it.
+    # Sacks's theorem is stated for squared error, and none of the rules that are tried dominates this one.
     with pytest.raises(Undecided):
-        is_admissible(Max(DRAW, 0), theta, assume=[theta >= 0])
+        is_admissible(Max(DRAW, 0), theta, loss=AbsoluteLoss(), assume=[theta >= 0])

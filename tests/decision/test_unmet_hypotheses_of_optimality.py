@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sympy import Abs, E, Eq, FiniteSet, Max, Min, Ne, Rational, S, Symbol, exp, pi, sqrt, symbols, tanh
+from sympy import Abs, E, Eq, FiniteSet, Max, Min, Ne, Piecewise, Rational, S, Symbol, exp, pi, sqrt, symbols, tanh
 
 from symrisk import (
     Bernoulli,
@@ -17,6 +17,7 @@ from symrisk import (
     Pareto,
     Poisson,
     Sample,
+    Undecided,
     Uniform,
     compare,
     dominates,
@@ -217,3 +218,24 @@ def test_an_integer_with_two_values_and_a_narrow_law():
     rule = minimax_estimator(draw, whole, assume=[whole >= 0, whole <= 1])
 
     assert rule.evaluate({draw: 0.51}) == pytest.approx(1 / (1 + np.exp(-1)))
+
+
+@pytest.mark.parametrize(
+    ("rule", "assume"),
+    [
+        (Max(DRAW, 0), [theta >= 0]),
+        (Max(-1, Min(DRAW, 1)), [Abs(theta) <= 1]),
+        (Piecewise((DRAW, Abs(DRAW) > 1), (0, True)), []),
+    ],
+    ids=["truncated", "clipped", "hard threshold"],
+)
+def test_a_rule_for_a_normal_mean_that_is_not_analytic_is_inadmissible(rule, assume):
+    assert is_admissible(rule, theta, assume=assume).value is S.false
+
+
+@pytest.mark.parametrize(
+    "rule", [Piecewise((0, Eq(DRAW, 1)), (DRAW, True)), Piecewise((DRAW, DRAW > 0), (c * DRAW, True))]
+)
+def test_a_rule_that_may_equal_the_draw_almost_surely_is_not_called_inadmissible(rule):
+    with pytest.raises(Undecided):
+        is_admissible(rule, theta)

@@ -118,3 +118,22 @@ def test_one_draw_that_is_sufficient_leaves_any_estimator_alone():
     assert sr.rao_blackwell(1 / X[1], X).value == 1 / X[1]
     Y = sr.Sample("Y", sr.Normal(0, sd=theta), 1)
     assert sr.rao_blackwell(Y[1], Y).value == 0  # only its square is sufficient
+
+
+def test_the_unbiased_inverse_gaussian_shape_needs_four_draws():
+    # λ Σ(1/Xᵢ − 1/X̄) is chi-squared with n − 1 degrees of freedom, and its inverse has mean 1/(n − 3).
+    sample = sr.Sample("X", sr.InverseGaussian(mu, theta), n)
+    result = sr.umvue(sample, theta, unknown=[mu, theta])
+    data = [1, 2, 4, 5, 8]
+
+    assert result.evaluate({sample: data}) == 2 / sum(Rational(1, x) - Rational(1, 4) for x in data)
+    assert [result.conditions.subs(n, size) for size in (3, 4)] == [S.false, S.true]
+
+
+def test_draws_with_different_ends_are_not_summarised_by_the_largest():
+    # The draws Xᵢ/i are uniform on (0, θ).
+    i = symbols("i")
+    sample = sr.Sample("X", sr.Uniform(0, theta * i), 3, index=i)
+
+    assert sr.mle(sample, theta).evaluate({sample: [1, 6, 7]}) == 3
+    assert sr.umvue(sample, theta).evaluate({sample: [1, 6, 7]}) == 4
