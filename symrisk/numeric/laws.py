@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -20,7 +21,7 @@ from symrisk.numeric.quadrature import ERROR, VALUE, Quadrature
 from symrisk.numeric.report import Estimate, Row
 from symrisk.numeric.values import Point, in_doubles
 from symrisk.numeric.variables import placeholder
-from symrisk.numeric.verdict import compare
+from symrisk.numeric.verdict import SHARPNESS, compare
 
 #: The levels of the claimed quantiles at which the two distribution functions are compared.
 _LEVELS = (0.13, 0.47, 0.88)
@@ -53,10 +54,16 @@ def compare_laws(
     except (CannotTell, SymriskError) as reason:
         return [compare(point, 1.0, Estimate.unknown(str(reason)))]
     ours = means(_events(keys, tuple(quantities), len(cuts)), point | bounds, effort)
-    return [
+    rows = [
         compare(point, float(value), _with_a_missed_jump(estimate).widened(SAFETY * error + 1e-7), _event_in_words(cut))
         for cut, estimate, value, error in zip(cuts, ours, theirs[VALUE], theirs[ERROR], strict=True)
     ]
+    return [replace(row, passed=True) if _complement_agrees(row) else row for row in rows]
+
+
+def _complement_agrees(row: Row) -> bool:
+    """A low quantile is confirmed as well by the probability above it."""
+    return row.passed is None and abs(row.claimed - row.computed) <= row.tolerance <= SHARPNESS * (1 - row.claimed)
 
 
 def _with_a_missed_jump(estimate: Estimate) -> Estimate:
