@@ -63,10 +63,12 @@ class Quantiles:
     def __init__(self, variable: Variable, fixed: Mapping[Any, Any], effort: Effort) -> None:
         effort = replace(effort, depth=effort.depth + 15)
         rule, stretches = Quadrature([variable], [], fixed, effort), []
+        # A rare event magnifies the table's error, so a second opinion must not share it.
+        fineness = 5 if effort.budget > QUICK.budget else 1
         for piece in variable.pieces:
             for chart in rule.charts(0, piece, {}, 1) if piece.kind == "interval" else ():
                 for part in (chart.take([row]) for row in range(len(chart))):
-                    cells = max(_LEAST_CELLS, int((part.stop - part.start).item() / _WIDEST_CELL))
+                    cells = fineness * max(_LEAST_CELLS, int((part.stop - part.start).item() / _WIDEST_CELL))
                     place = part.at(part.start + (part.stop - part.start) * np.linspace(0, 1, 2 * cells + 1))
                     heights = np.exp(no_nan(rule.log_density(0, piece, {}, part, place) + place.log_slope))
                     stretches.append(_smooth_stretch(part, heights[0]))

@@ -96,3 +96,13 @@ def test_evaluate_keeps_the_digits_of_a_far_tail_or_says_that_it_cannot():
     assert (float(ends.start), float(ends.end)) == pytest.approx((12, 13), rel=1e-13)
     with pytest.raises(sr.ModelError, match="cancellation"):
         sr.evaluate(ratio, {x: 70.0})
+
+
+@pytest.mark.parametrize("size", [8, 12, 16])
+def test_a_rare_extreme_is_not_rejected_over_the_table_of_quantiles(size):
+    # The least draw is within 1/2 of the upper end only if every draw is.
+    least = sr.Sample("X", sr.Uniform(-3, 3), size).min()
+    problem = pose("probability", subjects=[least > Rational(5, 2)])
+
+    assert expectations.PROBABILITY.check(problem, Claim(Rational(1, 12) ** size)).passed is not False
+    assert expectations.PROBABILITY.check(problem, Claim(Rational(101, 100) / 12**size)).passed is not True
