@@ -24,6 +24,7 @@ from symrisk.probability.context import Context
 from symrisk.probability.degeneracy import with_true_divergence
 from symrisk.questions.derivation import DEFAULT_TIMEOUT, Derivation
 from symrisk.questions.huge_sizes import answered
+from symrisk.questions.poles import away_from_hidden_poles
 from symrisk.questions.real_targets import where_target_is_real, with_real_estimate
 from symrisk.questions.requirements import averaged, open_requirements, require_unambiguous_moments, with_exceptions
 from symrisk.steps import Step
@@ -97,9 +98,9 @@ def _solve(problem: Problem, rule: Rule, oracle: Oracle) -> Derivation:
     renaming = Renaming(problem)
     working = problem.map(renaming.to_working)
     space = Domain(working.space)
-    if real := where_target_is_real(working, space):
-        working = working.but(requires=(*working.requires, *real))
-        problem = problem.but(requires=(*problem.requires, *map(renaming.to_users, real)))
+    if needs := [*where_target_is_real(working, space), *away_from_hidden_poles(working, space)]:
+        working = working.but(requires=(*working.requires, *needs))
+        problem = problem.but(requires=(*problem.requires, *map(renaming.to_users, needs)))
     requires = tidy_condition(And(*open_requirements(Context(working, space))), space)
     if requires is S.false:
         raise ModelError(f"The question makes sense only if {And(*problem.requires)}, which the model rules out.")

@@ -1,7 +1,7 @@
 """Answers that stand on only part of the parameter space say so."""
 
 import pytest
-from sympy import Eq, Rational, S, asin, log, sqrt, symbols
+from sympy import Abs, Eq, Lambda, Piecewise, Rational, S, asin, log, sqrt, symbols
 
 from symrisk import (
     Bernoulli,
@@ -16,6 +16,7 @@ from symrisk import (
     Undecided,
     asymptotic_variance,
     bayes_estimator,
+    coverage,
     cramer_rao,
     dominates,
     is_consistent,
@@ -24,6 +25,8 @@ from symrisk import (
     method_of_moments,
     mle,
     mse,
+    probability,
+    risk,
     umvue,
 )
 
@@ -86,3 +89,25 @@ def test_matched_moments_need_a_multiplier_that_is_not_zero():
 def test_jeffreys_prior_on_a_space_with_a_gap_is_declined_and_not_denied():
     with pytest.raises(NoClosedForm, match="parameter space"):
         jeffreys_prior(Observation("N", Poisson(m**2 - 1)), m)
+
+
+COIN = Observation("X", Bernoulli(p))
+MISS = Lambda((a, c), Piecewise((1, Abs(c - a) > S.Half), (0, True)))
+
+
+@pytest.mark.parametrize(
+    ("question", "at_three_quarters"),
+    [
+        (lambda: risk(COIN, 1 / p, loss=MISS), Rational(1, 4)),
+        (lambda: probability(Abs(COIN - 1 / p) > S.Half), Rational(1, 4)),
+        (lambda: coverage((COIN - S.Half, COIN + S.Half), 1 / p), Rational(3, 4)),
+    ],
+    ids=["risk", "probability", "coverage"],
+)
+def test_a_comparison_does_not_hide_a_division_by_zero(question, at_three_quarters):
+    # At p = 3/4 a head is within 1/2 of 1/p, and a tail is not.
+    result = question()
+
+    assert result.conditions.subs(p, 0) is S.false
+    assert result.evaluate({p: Rational(3, 4)}) == at_three_quarters
+    assert result.check().passed

@@ -1,0 +1,34 @@
+"""A comparison can hide a division by zero: the chance that |X − 1/p| > c has a formula at p = 0, but no meaning."""
+
+from __future__ import annotations
+
+from sympy import Basic, Dummy, Ne, Piecewise, Pow, Tuple, ordered
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
+
+from symrisk.algebra.domain import Domain
+from symrisk.model.atoms import has_data
+from symrisk.model.losses import FormulaLoss, ZeroOneLoss
+from symrisk.model.problem import Problem
+
+_OF_STATISTICS = ("probability", "expectation", "variance", "covariance")
+
+
+def away_from_hidden_poles(problem: Problem, space: Domain) -> list[Boolean]:
+    """That no parameter by which a compared quantity is divided is zero."""
+    divisors = {power.base for power in _compared(problem).atoms(Pow) if power.exp.is_negative}
+    return [
+        Ne(divisor, 0)
+        for divisor in ordered(divisors)
+        if not has_data(divisor)
+        and divisor.free_symbols <= set(problem.symbols) - set(problem.prior)
+        and not space.is_nonzero(divisor)
+    ]
+
+
+def _compared(problem: Problem) -> Basic:
+    if problem.question in _OF_STATISTICS:
+        return Tuple(*filter(has_data, Tuple(*problem.subjects).atoms(Relational)))
+    loss = problem.loss if problem.question == "risk" else None
+    has_cases = isinstance(loss, FormulaLoss | ZeroOneLoss) and loss(Dummy(), Dummy()).has(Piecewise)
+    return Tuple(problem.target) if has_cases or problem.question == "coverage" else Tuple()
