@@ -45,7 +45,7 @@ from symrisk.numeric.arrays import Array, CannotTell, np, times_log, whole
 from symrisk.numeric.cancellation import added
 from symrisk.numeric.cases import Cases
 from symrisk.numeric.functions import LOGARITHMS, array_functions
-from symrisk.numeric.rounding import with_rounding
+from symrisk.numeric.rounding import is_exaggerating, with_rounding
 from symrisk.numeric.special import one_by_one, precise
 
 if TYPE_CHECKING:
@@ -251,7 +251,9 @@ def _relation(expr: Relational, scope: Scope) -> Array:
     gap = left - right
     if expr.rel_op not in ("==", "!="):
         scope.switch(expr, gap)
-    gap = np.where((np.abs(gap) < _ROUNDING * np.abs(left)) | (left == right), 0.0, gap)
+    # Beside a pole of a density, ties that are only rounding have mass, which a wider window shows up.
+    window = _ROUNDING * (10_000 if is_exaggerating() else 1)
+    gap = np.where((np.abs(gap) < window * np.abs(left)) | (left == right), 0.0, gap)
     return np.where(np.isnan(gap), np.nan, _COMPARISONS[expr.rel_op](gap, 0))
 
 

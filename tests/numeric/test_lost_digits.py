@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from sympy import Interval, Rational, S, erf, erfc, erfinv, exp, log, oo, pi, sqrt, symbols
+from sympy import Eq, Interval, Rational, S, erf, erfc, erfinv, exp, log, oo, pi, sqrt, symbols
 
 import symrisk as sr
 from symrisk.model.families.base import VARIABLE
@@ -106,3 +106,11 @@ def test_a_rare_extreme_is_not_rejected_over_the_table_of_quantiles(size):
 
     assert expectations.PROBABILITY.check(problem, Claim(Rational(1, 12) ** size)).passed is not False
     assert expectations.PROBABILITY.check(problem, Claim(Rational(101, 100) / 12**size)).passed is not True
+
+
+@pytest.mark.parametrize("shape", [Rational(9, 13), Rational(1, 3), Rational(1, 10)])
+def test_a_tie_that_is_only_rounding_refutes_nothing(shape):
+    draw = sr.Observation("X", sr.Beta(1, shape))
+    problem = pose("probability", subjects=[Eq(draw**2, 1)])
+
+    assert expectations.PROBABILITY.check(problem, Claim(S.Zero)).passed is not False
