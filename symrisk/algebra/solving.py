@@ -315,6 +315,8 @@ def _by_squaring(factor: Expr, x: Symbol, domain: Domain, depth: int) -> Iterato
         p: c ** (p.exp - S.Half) * root for p in generators(factor) if p.is_Pow and p.base == c and (2 * p.exp).is_odd
     }
     top = factor.xreplace(halves).as_numer_denom()[0]
+    if not top.is_polynomial(root):  # as where the root stands inside a function
+        raise Stuck
     b, a = [S.Zero, *sp.rem(Poly(top, root), Poly(root**2 - c, root)).all_coeffs()][-2:]
     for value, exists in _zeros(sp.expand(a**2 - b**2 * c), x, domain, depth):
         yield Zero(value, And(exists, put(c >= 0, x, value), put(a * b <= 0, x, value)))

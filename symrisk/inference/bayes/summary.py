@@ -8,9 +8,11 @@ from typing import Any
 
 from sympy import (
     Basic,
+    Dummy,
     Eq,
     Expr,
     Indexed,
+    Integral,
     Piecewise,
     Product,
     S,
@@ -141,7 +143,14 @@ def _put_back(expr: Basic, meanings: dict[Symbol, Expr]) -> Basic:
 
     if counts:
         expr = expr.replace(lambda part: isinstance(part, Piecewise), with_safe_conditions)
-    return expr.xreplace(meanings)
+    return expr.replace(lambda part: isinstance(part, Sum | Integral), partial(_rebound, meanings)).xreplace(meanings)
+
+
+def _rebound(meanings: dict[Symbol, Expr], total: Any) -> Expr:
+    """A sum or an integral over the values of a statistic runs over a variable of its own."""
+    if not (bound := [symbol for symbol in total.variables if symbol in meanings]):
+        return total
+    return total.xreplace({symbol: Dummy("z", **symbol.assumptions0) for symbol in bound})
 
 
 def _in_fewer_statistics(found: list[Expr]) -> dict[Expr, Expr]:
