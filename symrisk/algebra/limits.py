@@ -48,8 +48,10 @@ def limit_or_stuck(expr: Expr, x: Symbol, point: Expr, domain: Domain, side: Sid
         path = _LARGE if point is S.Infinity else -_LARGE
     else:
         path = point + (1 / _LARGE if side == "+" else -1 / _LARGE)
-    # xreplace would resize a sample whose size is x.
-    moved = expr.replace(lambda part: part == x, lambda _: path)
+    try:
+        moved = expr.replace(lambda part: part == x, lambda _: path)  # xreplace would resize a sample of size x
+    except TypeError:  # a case compares something that is not real along the path
+        raise Stuck from None
     if moved.has(sp.gamma, sp.beta, sp.binomial, sp.factorial, sp.rf):
         moved = align_gammas(as_gammas(moved))
     return _limit(moved, domain)

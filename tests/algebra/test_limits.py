@@ -53,3 +53,7 @@ def test_the_side_matters():
 
 def test_an_edge_of_the_domain_with_another_limit_is_noticed():
     assert limit((1 - p) ** n, n, oo, Domain([p >= 0, p < 1])) is None
+
+
+def test_a_case_that_is_not_real_along_the_path_gives_no_limit():
+    assert limit(Piecewise((x, sqrt(x - 1) > 2), (0, True)), x, -oo, Domain([])) is None
