@@ -48,15 +48,6 @@ def probability(event: Boolean, context: Context) -> Step:
     return context.once(Probability(event), derive)
 
 
-def probability_where_defined(event: Boolean, context: Context) -> Step:
-    """An event that divides by a constant has no case in which that is zero."""
-    powers = (power for part in context.problem.constants for power in Mul.make_args(part) if power.is_Pow)
-    divisors = [power.base for power in powers if power.exp.is_negative and not context.domain.is_nonzero(power.base)]
-    defined = And(*(Ne(divisor, 0) for divisor in divisors))
-    step = probability(event, context.given(defined))
-    return step.but(requires=step.requires & defined)
-
-
 def _by_cases(event: Boolean, context: Context) -> Step | None:
     subject = Probability(event)
     return (

@@ -39,7 +39,7 @@ def covariance(T: Any, U: Any, **options: Unpack[Options]) -> Derivation:
 
 def probability(event: Any, **options: Unpack[Options]) -> Derivation:
     """The probability of a condition on the data. Join conditions with ``And`` and ``Or``, and write ``Eq`` for =."""
-    return ask("probability", events.probability_where_defined, checks.PROBABILITY, options, event, read=as_condition)
+    return ask("probability", events.probability, checks.PROBABILITY, options, event, read=as_condition)
 
 
 def distribution(T: Any, **options: Unpack[Options]) -> Derivation:

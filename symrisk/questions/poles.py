@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Dummy, Ne, Piecewise, Pow, Tuple, ordered
+from sympy import Basic, Dummy, Ne, Piecewise, Pow, Symbol, Tuple, ordered
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -17,18 +17,17 @@ _OF_STATISTICS = ("probability", "expectation", "variance", "covariance")
 def away_from_hidden_poles(problem: Problem, space: Domain) -> list[Boolean]:
     """That no parameter by which a compared quantity is divided is zero."""
     divisors = {power.base for power in _compared(problem).atoms(Pow) if power.exp.is_negative}
+    fixed = {*problem.symbols, *(covariate.label for covariate in problem.covariates)} - set(problem.prior)
     return [
         Ne(divisor, 0)
         for divisor in ordered(divisors)
-        if not has_data(divisor)
-        and divisor.free_symbols <= set(problem.symbols) - set(problem.prior)
-        and not space.is_nonzero(divisor)
+        if not has_data(divisor) and divisor.atoms(Symbol) <= fixed and not space.is_nonzero(divisor)
     ]
 
 
 def _compared(problem: Problem) -> Basic:
     if problem.question in _OF_STATISTICS:
-        return Tuple(*filter(has_data, Tuple(*problem.subjects).atoms(Relational)))
+        return Tuple(*Tuple(*problem.subjects).atoms(Relational))
     loss = problem.loss if problem.question == "risk" else None
     has_cases = isinstance(loss, FormulaLoss | ZeroOneLoss) and loss(Dummy(), Dummy()).has(Piecewise)
     return Tuple(problem.target) if has_cases or problem.question == "coverage" else Tuple()
