@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sympy import Basic, Dummy, Ne, Piecewise, Pow, Symbol, Tuple, ordered
+from sympy import Basic, Dummy, Ne, Pow, Symbol, Tuple, ordered
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
@@ -26,8 +26,10 @@ def away_from_hidden_poles(problem: Problem, space: Domain) -> list[Boolean]:
 
 
 def _compared(problem: Problem) -> Basic:
-    if problem.question in _OF_STATISTICS:
-        return Tuple(*Tuple(*problem.subjects).atoms(Relational))
-    loss = problem.loss if problem.question == "risk" else None
-    has_cases = isinstance(loss, FormulaLoss | ZeroOneLoss) and loss(Dummy(), Dummy()).has(Piecewise)
-    return Tuple(problem.target) if has_cases or problem.question == "coverage" else Tuple()
+    loss, target = problem.loss, problem.target
+    if problem.question == "coverage":
+        return Tuple(target)
+    averaged = problem.subjects if problem.question in _OF_STATISTICS else ()
+    if problem.question == "risk" and isinstance(loss, FormulaLoss | ZeroOneLoss) and not problem.is_vector:
+        averaged = (loss(target, Dummy(real=True)),)
+    return Tuple(*Tuple(*averaged).atoms(Relational))

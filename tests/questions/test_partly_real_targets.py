@@ -99,10 +99,11 @@ MISS = Lambda((a, c), Piecewise((1, Abs(c - a) > S.Half), (0, True)))
     ("question", "at_three_quarters"),
     [
         (lambda: risk(COIN, 1 / p, loss=MISS), Rational(1, 4)),
+        (lambda: risk(COIN, p, loss=Lambda((a, c), MISS(1 / a, c))), Rational(1, 4)),
         (lambda: probability(Abs(COIN - 1 / p) > S.Half), Rational(1, 4)),
         (lambda: coverage((COIN - S.Half, COIN + S.Half), 1 / p), Rational(3, 4)),
     ],
-    ids=["risk", "probability", "coverage"],
+    ids=["in the target", "in the loss", "probability", "coverage"],
 )
 def test_a_comparison_does_not_hide_a_division_by_zero(question, at_three_quarters):
     # At p = 3/4 a head is within 1/2 of 1/p, and a tail is not.
